@@ -1,0 +1,161 @@
+/* output[..., M, N] = input[..., M, K] x weights[..., K, N] + bias[N].
+ * base.h has the rules common to all operators. */
+#ifndef QUOIN_MATMUL_H
+#define QUOIN_MATMUL_H
+
+#include "base.h"
+#include "convert.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef uint32_t quoin_matrix_layout;
+enum {
+  QUOIN_MATRIX_NK = 0, /* A row for each output channel. */
+  QUOIN_MATRIX_KN = 1  /* A row for each input channel, as in NumPy. Not for Q4_0. */
+};
+
+/*   input                     weights               output            bias
+ *   F32                       F32                   F32               F32
+ *   S8, U8                    S8, U8                S32, S8, U8       S32
+ *                                                   F32               S32 or F32
+ *   QD8, QDU8, QP8, F32, F16  S8, U8, U4, S4, Q4_0  F32, F16          F32
+ * In the last line, F32 and F16 rows are quantized on the fly, to the codes of QD8.
+ *
+ * U4 and S4 weights have `blocks` = ceil(k / block_size) blocks in each output channel. Their
+ * scales are [n, blocks] values of `scale_type`, in either layout. U4 zero points are optional
+ * (default 8): [n, ceil(blocks / 2)] bytes, low nibble first. The counts in `weight_quantization`
+ * are n * blocks, or 0 for no zero points. Q4_0 holds its own scales, and k is a multiple of 32. */
+typedef struct quoin_matmul_desc {
+  size_t struct_size;
+  quoin_type input_type;
+  quoin_type weight_type;
+  quoin_type output_type;
+  quoin_matrix_layout weight_layout;
+  size_t k; /* 0 to 2^24, as is `n`. Both are unused with QUOIN_FLAG_WEIGHTS_AT_SETUP. */
+  size_t n;
+  const void* weights;
+  /* In elements; in bytes for 4-bit types, whose dense rows are padded to whole bytes, and in
+   * layout NK to whole blocks. */
+  size_t weight_row_stride;
+  quoin_weight_quantization weight_quantization;
+  /* U4 and S4: a multiple of 32, or 0 for one block a channel. A block has at most 65536. */
+  uint32_t block_size;
+  quoin_type scale_type; /* U4 and S4: F32 or F16. Otherwise F32. */
+  const void* bias;      /* `n` values. NULL when `bias_type` is NONE. */
+  quoin_type bias_type;  /* An S32 bias has the scale input scale * weight scale. */
+  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP (S8 or U8 input) and QUOIN_FLAG_WEIGHTS_AT_SETUP (F32 or
+   * 8-bit weights). */
+  uint32_t flags;
+  quoin_quantization input_quantization;  /* For S8 or U8 input. */
+  quoin_quantization output_quantization; /* For 8-bit output. */
+  /* An inclusive clamp in the output's own values: codes for 8 bits. Unsupported for S32. */
+  float output_min;
+  float output_max;
+  quoin_qp8_geometry qp8; /* For QP8 input. */
+  uint32_t reserved;      /* 0. */
+  /* A blob from quoin_matmul_pack, in place of `weights` and the fields that describe them.
+   * `weight_type`, `k` and `n` must match it. If it is used in place, it is not copied and must
+   * stay unchanged until the operator and its clones are deleted. */
+  const void* packed;
+  size_t packed_size;
+} quoin_matmul_desc;
+/* clang-format off */
+#define QUOIN_MATMUL_DESC_INIT \
+  {sizeof(quoin_matmul_desc), QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, QUOIN_MATRIX_NK, \
+   0, 0, NULL, 0, {NULL, NULL, 0, 0}, 0, QUOIN_TYPE_F32, NULL, QUOIN_TYPE_NONE, 0, {0, 1.0f}, \
+   {0, 1.0f}, -INFINITY, INFINITY, {1, 4, 1}, 0, NULL, 0}
+/* clang-format on */
+
+/* Any dimension may be 0. The matrices of a batch follow each other, with no gap but the row
+ * stride's. A QP8 input is one buffer for all the rows of all its matrices. */
+typedef struct quoin_matmul_sizes {
+  size_t struct_size;
+  quoin_shape input_shape; /* [..., M, K]; rank 2 or more. */
+  size_t max_threads;      /* The most threads a run may use; at least 1. */
+  size_t input_row_stride; /* 0 for QP8. */
+  size_t output_row_stride;
+  /* With QUOIN_FLAG_WEIGHTS_AT_SETUP: [..., N, K] or [..., K, N], as `weight_layout` says. The
+   * leading dimensions broadcast against the input's as in NumPy. */
+  quoin_shape weight_shape;
+  size_t weight_row_stride;
+} quoin_matmul_sizes;
+#define QUOIN_MATMUL_SIZES_INIT \
+  { sizeof(quoin_matmul_sizes), {0, {0}}, 1, 0, 0, {0, {0}}, 0 }
+
+typedef struct quoin_matmul_buffers {
+  size_t struct_size;
+  const void* input; /* An empty tensor may be NULL. */
+  void* output;
+  void* workspace;
+  size_t workspace_size;
+  /* For QD8 or QDU8 input: one for each row, read by run. */
+  const quoin_quantization* row_quantization;
+  quoin_quantization input_quantization; /* With QUOIN_FLAG_QUANTIZATION_AT_SETUP. */
+  /* With QUOIN_FLAG_WEIGHTS_AT_SETUP, and all read by run. One bias and one set of parameters serve
+   * the whole batch. Setup checks those two, so they must not change until the next setup. */
+  const void* weights;
+  const void* bias;
+  quoin_weight_quantization weight_quantization;
+} quoin_matmul_buffers;
+/* clang-format off */
+#define QUOIN_MATMUL_BUFFERS_INIT \
+  {sizeof(quoin_matmul_buffers), NULL, NULL, NULL, 0, NULL, {0, 1.0f}, NULL, NULL, \
+   {NULL, NULL, 0, 0}}
+/* clang-format on */
+
+/* Create's checks without its allocation. `weights`, `bias` and the weights' parameters may be
+ * NULL; scales and a blob that are given are checked. */
+QUOIN_API quoin_status quoin_matmul_check(const quoin_context* context,
+                                          const quoin_matmul_desc* desc, quoin_error* error);
+
+/* Checks `desc` and packs constant weights. The caller frees `*op` with quoin_delete. */
+QUOIN_API quoin_status quoin_matmul_create(const quoin_context* context,
+                                           const quoin_matmul_desc* desc, quoin_operator** op,
+                                           quoin_error* error);
+
+/* The output shape is [..., M, N]. */
+QUOIN_API quoin_status quoin_matmul_reshape(quoin_operator* op, const quoin_matmul_sizes* sizes,
+                                            quoin_plan* plan, quoin_error* error);
+
+/* QUOIN_INVALID_STATE before a good reshape. */
+QUOIN_API quoin_status quoin_matmul_setup(quoin_operator* op, const quoin_matmul_buffers* buffers,
+                                          quoin_error* error);
+
+/* A blob is used in place if its address is a multiple of this and its layout is the level's. */
+#define QUOIN_PACKED_ALIGNMENT 64
+
+/* The bytes that quoin_matmul_pack writes under the same context. Both read only the fields of
+ * `desc` that describe the weights; this one reads no weights, so their pointers may be NULL. */
+QUOIN_API quoin_status quoin_matmul_packed_size(const quoin_context* context,
+                                                const quoin_matmul_desc* desc, size_t* size,
+                                                quoin_error* error);
+
+/* Packs the weights with their scales and zero points into the caller's buffer, at any alignment.
+ * Any CPU and any later release can open the blob. If `desc->packed` is set, that blob is the
+ * source, which converts it to this level's layout. */
+QUOIN_API quoin_status quoin_matmul_pack(const quoin_context* context,
+                                         const quoin_matmul_desc* desc, void* buffer, size_t size,
+                                         quoin_error* error);
+
+/* Checks a blob's header and sets `weight_type`, `k`, `n`, `packed` and `packed_size` in an
+ * initialized `desc`. A damaged or truncated blob is invalid; a newer format is unsupported. */
+QUOIN_API quoin_status quoin_matmul_describe_packed(const void* packed, size_t packed_size,
+                                                    quoin_matmul_desc* desc, quoin_error* error);
+
+typedef uint32_t quoin_weight_source;
+enum {
+  QUOIN_SOURCE_NONE = 0,     /* NULL, another operator, or weights that come at setup. */
+  QUOIN_SOURCE_PACKED = 1,   /* Packed from `weights` into the operator's memory. */
+  QUOIN_SOURCE_IN_PLACE = 2, /* The caller's blob, which must outlive the operator. */
+  QUOIN_SOURCE_REPACKED = 3  /* Copied from a blob, which the caller may free. */
+};
+
+/* Where a matmul's packed weights are. */
+QUOIN_API quoin_weight_source quoin_matmul_weight_source(const quoin_operator* op);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
