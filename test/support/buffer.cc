@@ -1,0 +1,80 @@
+#include "support/buffer.h"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace quoin_test {
+namespace {
+
+constexpr size_t kChunk = 1024;
+
+// The pattern depends on the address modulo 4, so that aligned floats all read as NaN.
+const uint8_t* pattern_at(const uint8_t* address) {
+  static const std::vector<uint32_t> pattern(kChunk / 4 + 1, 0x7FDA7DA5);
+  return reinterpret_cast<const uint8_t*>(pattern.data()) +
+         reinterpret_cast<uintptr_t>(address) % 4;
+}
+
+void fill_pattern(uint8_t* start, size_t count) {
+  for (size_t i = 0; i < count; i += kChunk) {
+    std::memcpy(start + i, pattern_at(start), std::min(kChunk, count - i));
+  }
+}
+
+bool holds_pattern(const uint8_t* start, size_t count) {
+  for (size_t i = 0; i < count; i += kChunk) {
+    if (std::memcmp(start + i, pattern_at(start), std::min(kChunk, count - i)) != 0) return false;
+  }
+  return true;
+}
+
+void require(bool succeeded, const char* call) {
+  if (succeeded) return;
+  std::perror(call);
+  std::abort();
+}
+
+}  // namespace
+
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+Buffer::Buffer(size_t size, Guard guard) : size_(size) {
+  const size_t page = page_size();
+  pages_size_ = (size + page - 1) / page * page;
+  void* mapping = mmap(nullptr, pages_size_ + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  require(mapping != MAP_FAILED, "mmap");
+  pages_ = static_cast<uint8_t*>(mapping) + page;
+  require(size == 0 || mprotect(pages_, pages_size_, PROT_READ | PROT_WRITE) == 0, "mprotect");
+  data_ = guard == Guard::kBefore ? pages_ : pages_ + pages_size_ - size;
+  fill_pattern(pages_, pages_size_);
+}
+
+Buffer::Buffer(const void* source, size_t size, Guard guard) : Buffer(size, guard) {
+  if (size != 0) std::memcpy(data_, source, size);
+}
+
+Buffer::~Buffer() {
+  const auto before = static_cast<size_t>(data_ - pages_);
+  EXPECT_TRUE(holds_pattern(pages_, before)) << "a write before a buffer of " << size_ << " bytes";
+  EXPECT_TRUE(untouched(size_, pages_size_ - before - size_))
+      << "a write past a buffer of " << size_ << " bytes";
+  munmap(pages_ - page_size(), pages_size_ + 2 * page_size());
+}
+
+void Buffer::reset() { fill_pattern(data_, size_); }
+
+bool Buffer::untouched(size_t offset, size_t count) const {
+  return holds_pattern(data_ + offset, count);
+}
+
+void Buffer::make_read_only() {
+  require(size_ == 0 || mprotect(pages_, pages_size_, PROT_READ) == 0, "mprotect");
+}
+
+}  // namespace quoin_test
