@@ -117,7 +117,7 @@ typedef struct quoin_shape {
   size_t dims[QUOIN_MAX_RANK]; /* Outermost first; those past `rank` are ignored. */
 } quoin_shape;
 
-/* What reshape reports. */
+/* What reshape reports, unless its `plan` is NULL. */
 typedef struct quoin_plan {
   quoin_shape output_shape;
   /* Bytes that setup needs, at any alignment; if 0, the workspace may be NULL. Only run touches

@@ -1,0 +1,38 @@
+# The sources of the `quoin` target.
+target_sources(quoin PRIVATE
+  config/cpu.cc
+  config/levels.cc
+  core/allocator.cc
+  core/arguments.cc
+  core/operator.cc
+  core/status.cc
+  core/threads.cc
+)
+target_include_directories(quoin PRIVATE .)
+add_subdirectory(operators/elementwise)
+
+# A level's file alone is compiled with the level's instructions.
+function(quoin_level source)
+  target_sources(quoin PRIVATE ukernels/${source})
+  set_source_files_properties(ukernels/${source} TARGET_DIRECTORY quoin
+    PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+quoin_level(portable/scalar.cc)
+
+# The compiler knows the target better than CMAKE_SYSTEM_PROCESSOR does.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" QUOIN_TARGET_X86_64)
+check_cxx_symbol_exists(__aarch64__ "" QUOIN_TARGET_AARCH64)
+if(QUOIN_TARGET_X86_64)
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  quoin_level(x86/sse2.cc)
+  quoin_level(x86/sse41.cc -msse4.1)
+  quoin_level(x86/avx2.cc ${avx2})
+  quoin_level(x86/avxvnni.cc ${avx2} -mavxvnni)
+  quoin_level(x86/avx512.cc ${avx512})
+  quoin_level(x86/avx512vnni.cc ${avx512} -mavx512vnni)
+elseif(QUOIN_TARGET_AARCH64)
+  include(ukernels/arm/levels.cmake OPTIONAL)
+endif()

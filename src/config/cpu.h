@@ -1,0 +1,27 @@
+// What the CPU and the operating system offer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace quoin {
+
+enum CpuFeature : uint32_t {
+  kSse41 = 1U << 0,
+  kAvx2 = 1U << 1,  // With FMA3 and F16C.
+  kAvxVnni = 1U << 2,
+  kAvx512 = 1U << 3,  // F, BW, DQ and VL.
+  kAvx512Vnni = 1U << 4,
+  kNeonDot = 1U << 5,
+  kNeonI8mm = 1U << 6,
+};
+
+struct Cpu {
+  uint32_t features;
+  size_t l2_bytes;  // One core's share, or a cautious guess.
+};
+
+// The architecture's baseline if detection fails.
+Cpu detect_cpu();
+
+}  // namespace quoin

@@ -1,0 +1,64 @@
+// The wrapper of vector.h with one lane, in portable C++.
+#pragma once
+
+#include <fp16.h>
+
+#include "ukernels/vector.h"
+
+namespace quoin {
+namespace {
+
+struct Scalar {
+  static constexpr size_t kLanes = 1;
+  using F32 = float;
+  using I32 = int32_t;
+  using U32 = uint32_t;
+
+  static QUOIN_INLINE F32 splat(float value) { return value; }
+  static QUOIN_INLINE I32 splat(int32_t value) { return value; }
+  static QUOIN_INLINE F32 to_float(I32 v) { return static_cast<float>(v); }
+  static QUOIN_INLINE I32 round(F32 v) {
+    // Floats from 2^23 up have no fraction, so adding 2^23 rounds without a call to libm.
+    const float shift = __builtin_copysignf(0x1p23F, v);
+    return static_cast<int32_t>(__builtin_fabsf(v) < 0x1p23F ? (v + shift) - shift : v);
+  }
+  static QUOIN_INLINE F32 at_least(F32 v, F32 bound) { return v < bound ? bound : v; }
+  static QUOIN_INLINE F32 at_most(F32 v, F32 bound) { return v > bound ? bound : v; }
+  static QUOIN_INLINE F32 multiply_add(F32 sum, F32 a, F32 b) { return sum + a * b; }
+
+  template <class V>
+  static QUOIN_INLINE V load_first(const void* from, size_t /*count*/) {
+    return load<V>(from);
+  }
+  template <class V>
+  static QUOIN_INLINE void store_first(void* to, V v, size_t /*count*/) {
+    store(to, v);
+  }
+  static QUOIN_INLINE F32 load_f16(const void* from) {
+    return fp16_ieee_to_fp32_value(load<uint16_t>(from));
+  }
+  static QUOIN_INLINE void store_f16(void* to, F32 v, size_t /*count*/) {
+    store(to, fp16_ieee_from_fp32_value(v));
+  }
+
+  class Codes {
+   public:
+    explicit Codes(CodeRange range) : range_(range) {}
+
+    template <size_t N>
+    QUOIN_INLINE void store(uint8_t* to, const I32* values, size_t count) const {
+      const int32_t low = range_.min - range_.zero_point;
+      const int32_t high = range_.max - range_.zero_point;
+      for (size_t i = 0; i < smaller(N, count); ++i) {
+        const int32_t clamped = values[i] < low ? low : smaller(values[i], high);
+        to[i] = static_cast<uint8_t>((clamped + range_.zero_point) ^ range_.flip);
+      }
+    }
+
+   private:
+    CodeRange range_;
+  };
+};
+
+}  // namespace
+}  // namespace quoin

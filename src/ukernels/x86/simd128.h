@@ -1,0 +1,63 @@
+// The wrapper of vector.h for SSE2.
+#pragma once
+
+#include <fp16.h>
+#include <immintrin.h>
+
+#include "ukernels/vector.h"
+
+namespace quoin {
+namespace {
+
+struct Xmm : VectorBase<16> {
+  static QUOIN_INLINE I32 round(F32 v) { return bits<I32>(_mm_cvtps_epi32(v)); }
+  static QUOIN_INLINE F32 at_least(F32 v, F32 bound) { return _mm_max_ps(bound, v); }
+  static QUOIN_INLINE F32 at_most(F32 v, F32 bound) { return _mm_min_ps(bound, v); }
+  static QUOIN_INLINE F32 multiply_add(F32 sum, F32 a, F32 b) { return sum + a * b; }
+
+  static QUOIN_INLINE F32 load_f16(const void* from) {
+    const auto half = bits<I32>(_mm_unpacklo_epi16(_mm_loadu_si64(from), _mm_setzero_si128()));
+    const I32 magnitude = half & 0x7FFF;
+    constexpr int32_t kRebias = (127 - 15) << 23;
+    const I32 normal = (magnitude << 13) + kRebias + ((magnitude >= 0x7C00) & kRebias);
+    const auto subnormal = bits<I32>(to_float(magnitude) * 0x1p-24F);
+    const auto sign = bits<I32>(bits<U32>(half ^ magnitude) << 16);
+    return bits<F32>((magnitude < 0x400 ? subnormal : normal) | sign);
+  }
+  [[gnu::noinline]] static void store_f16(void* to, F32 v, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      store(static_cast<uint8_t*>(to) + 2 * i, fp16_ieee_from_fp32_value(v[i]));
+    }
+  }
+
+  class Codes {
+   public:
+    QUOIN_INLINE explicit Codes(CodeRange range)
+        : zero_point_(_mm_set1_epi16(range.zero_point)),
+          min_(_mm_set1_epi8(static_cast<char>(range.min))),
+          max_(_mm_set1_epi8(static_cast<char>(range.max))),
+          flip_(_mm_set1_epi8(static_cast<char>(range.flip))) {}
+
+    template <size_t N>
+    QUOIN_INLINE void store(uint8_t* to, const I32* v, size_t count) const {
+      const __m128i low = narrow(v[0], v[N > 1 ? 1 : 0]);
+      const __m128i high = N > 2 ? narrow(v[N > 2 ? 2 : 0], v[N - 1]) : low;
+      const __m128i codes =
+          _mm_min_epu8(_mm_max_epu8(_mm_packus_epi16(low, high), min_), max_) ^ flip_;
+      if constexpr (N <= 2) {
+        store_bytes(to, _mm_cvtsi128_si64(codes), count);
+      } else {
+        store_bytes(to, codes, count);
+      }
+    }
+
+   private:
+    QUOIN_INLINE __m128i narrow(I32 a, I32 b) const {
+      return _mm_adds_epi16(_mm_packs_epi32(bits<__m128i>(a), bits<__m128i>(b)), zero_point_);
+    }
+    __m128i zero_point_, min_, max_, flip_;
+  };
+};
+
+}  // namespace
+}  // namespace quoin
