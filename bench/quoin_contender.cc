@@ -1,0 +1,157 @@
+#include "quoin_contender.h"
+
+#include <algorithm>
+
+namespace bench {
+namespace {
+
+// A transposed convolution's OHWI is [cout / groups, kh, kw, cin].
+Tensor<int8_t> regroup(const Problem& problem) {
+  const Layer& layer = problem.layer;
+  const size_t run = layer.cin / layer.groups;
+  const size_t runs_per_group = problem.weights_s8.size() / layer.cin;
+  Tensor<int8_t> weights(problem.weights_s8.size());
+  for (size_t group = 0; group < layer.groups; ++group) {
+    for (size_t i = 0; i < runs_per_group; ++i) {
+      std::copy_n(&problem.weights_s8[(group * runs_per_group + i) * run], run,
+                  &weights[i * layer.cin + group * run]);
+    }
+  }
+  return weights;
+}
+
+template <typename Buffers>
+Buffers with_tensors(Buffers buffers, const void* input, void* output) {
+  buffers.input = input;
+  buffers.output = output;
+  return buffers;
+}
+
+}  // namespace
+
+QuoinContender::QuoinContender(const Problem& problem, const Machine& machine, ConvOptions options)
+    : problem_(problem),
+      layer_(problem.layer),
+      options_(options),
+      op_(machine),
+      output_(problem.output_bytes()) {
+  if (layer_.op == Op::kConvTranspose && layer_.groups > 1) regrouped_weights_ = regroup(problem);
+  if (layer_.op == Op::kConvert) row_quantization_.resize(layer_.y.size);
+  if (options.weight_zero_points) weight_zero_points_ = random_bytes(layer_.cout, 5);
+}
+
+quoin_conv2d_desc QuoinContender::conv_desc() const {
+  quoin_conv2d_desc desc = QUOIN_CONV2D_DESC_INIT;
+  desc.input_channels = layer_.cin;
+  desc.output_channels = layer_.cout;
+  desc.groups = layer_.groups;
+  desc.kernel_height = layer_.y.kernel;
+  desc.kernel_width = layer_.x.kernel;
+  desc.stride_height = layer_.y.stride;
+  desc.stride_width = layer_.x.stride;
+  if (options_.nchw) desc.input_layout = desc.output_layout = QUOIN_LAYOUT_NCHW;
+  if (problem_.path == Path::kF32) {
+    desc.input_type = desc.weight_type = desc.output_type = desc.bias_type = QUOIN_TYPE_F32;
+    desc.weights = problem_.weights_f32.data();
+    desc.bias = problem_.bias_f32.data();
+    return desc;
+  }
+  const int32_t offset = options_.is_signed ? 0 : kUnsignedOffset;
+  desc.input_type = desc.output_type = options_.is_signed ? QUOIN_TYPE_S8 : QUOIN_TYPE_U8;
+  desc.input_quantization.zero_point = kSignedZeroPoint + offset;
+  desc.output_quantization.zero_point = offset;
+  desc.weight_type = QUOIN_TYPE_S8;
+  desc.weights = (regrouped_weights_.empty() ? problem_.weights_s8 : regrouped_weights_).data();
+  desc.weight_quantization = {problem_.channel_scales.data(), weight_zero_points_.data(),
+                              layer_.cout, weight_zero_points_.size()};
+  desc.bias_type = QUOIN_TYPE_S32;
+  desc.bias = problem_.bias_s32.data();
+  return desc;
+}
+
+quoin_matmul_desc QuoinContender::matmul_desc() const {
+  quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
+  desc.input_type = desc.output_type = desc.bias_type = QUOIN_TYPE_F32;
+  desc.k = layer_.cin;
+  desc.n = layer_.cout;
+  desc.bias = problem_.bias_f32.data();
+  if (problem_.path == Path::kF32) {
+    desc.weight_type = QUOIN_TYPE_F32;
+    desc.weights = problem_.weights_f32.data();
+  } else if (problem_.path == Path::kDynInt8) {
+    desc.weight_type = QUOIN_TYPE_S8;
+    desc.weights = problem_.weights_s8.data();
+    desc.weight_quantization = {problem_.channel_scales.data(), nullptr, layer_.cout, 0};
+  } else {
+    const Tensor<uint16_t>& scales = problem_.block_scales_f16;
+    desc.weight_type = QUOIN_TYPE_U4;
+    desc.weights = problem_.weights_u4.data();
+    desc.weight_quantization = {scales.data(), nullptr, scales.size(), 0};
+    desc.block_size = kBlockSize;
+    desc.scale_type = QUOIN_TYPE_F16;
+  }
+  return desc;
+}
+
+void QuoinContender::create() {
+  if (layer_.is_convolution()) {
+    op_.create(layer_.op == Op::kConv ? quoin_conv2d_create : quoin_conv2d_transpose_create,
+               conv_desc());
+  } else if (layer_.op == Op::kMatmul) {
+    op_.create(quoin_matmul_create, matmul_desc());
+  } else {
+    quoin_convert_desc desc = QUOIN_CONVERT_DESC_INIT;
+    desc.input_type = QUOIN_TYPE_F32;
+    desc.output_type = QUOIN_TYPE_QDU8;
+    op_.create(quoin_convert_create, desc);
+  }
+}
+
+void QuoinContender::reshape() {
+  if (layer_.is_convolution()) {
+    quoin_conv2d_sizes sizes = QUOIN_CONV2D_SIZES_INIT;
+    sizes.height = layer_.y.size;
+    sizes.width = layer_.x.size;
+    sizes.pad_top = sizes.pad_bottom = layer_.y.pad;
+    sizes.pad_left = sizes.pad_right = layer_.x.pad;
+    sizes.output_pad_height = layer_.y.output_pad;
+    sizes.output_pad_width = layer_.x.output_pad;
+    op_.reshape(quoin_conv2d_reshape, sizes);
+  } else if (layer_.op == Op::kMatmul) {
+    quoin_matmul_sizes sizes = QUOIN_MATMUL_SIZES_INIT;
+    sizes.input_shape = {2, {layer_.y.size, layer_.cin}};
+    op_.reshape(quoin_matmul_reshape, sizes);
+  } else {
+    quoin_convert_sizes sizes = QUOIN_CONVERT_SIZES_INIT;
+    sizes.rows = layer_.y.size;
+    sizes.channels = layer_.cin;
+    op_.reshape(quoin_convert_reshape, sizes);
+  }
+}
+
+void QuoinContender::prepare() {
+  reshape();
+  const void* input = problem_.input_f32.data();
+  if (problem_.path == Path::kInt8) {
+    input = problem_.input_u8.data();
+    if (options_.is_signed) input = problem_.input_s8.data();
+  }
+  if (layer_.is_convolution()) {
+    op_.setup(quoin_conv2d_setup,
+              with_tensors<quoin_conv2d_buffers>(QUOIN_CONV2D_BUFFERS_INIT, input, output_.data()));
+  } else if (layer_.op == Op::kMatmul) {
+    op_.setup(quoin_matmul_setup,
+              with_tensors<quoin_matmul_buffers>(QUOIN_MATMUL_BUFFERS_INIT, input, output_.data()));
+  } else {
+    quoin_convert_buffers buffers = QUOIN_CONVERT_BUFFERS_INIT;
+    buffers.computed = row_quantization_.data();
+    op_.setup(quoin_convert_setup, with_tensors(buffers, input, output_.data()));
+  }
+}
+
+std::vector<float> QuoinContender::result() const {
+  if (layer_.op != Op::kConvert) return problem_.decode(output_, options_.is_signed);
+  return dequantize_rows(layer_, output_, false, row_quantization_.data());
+}
+
+}  // namespace bench

@@ -1,0 +1,97 @@
+// A problem on Quoin's public API.
+#ifndef QUOIN_BENCH_QUOIN_CONTENDER_H
+#define QUOIN_BENCH_QUOIN_CONTENDER_H
+
+#include <quoin/quoin.h>
+
+#include <memory>
+
+#include "contender.h"
+
+namespace bench {
+
+// Owns an operator and its workspace, and throws when a call on it fails.
+class Operator {
+ public:
+  explicit Operator(const Machine& machine) : machine_(machine) {}
+
+  template <typename Create, typename Desc>
+  void create(Create function, const Desc& desc) {
+    op_.reset();
+    quoin_operator* op = nullptr;
+    check(function(machine_.context(), &desc, &op, &error_));
+    op_.reset(op);
+  }
+
+  template <typename Reshape, typename Sizes>
+  void reshape(Reshape function, Sizes sizes) {
+    sizes.max_threads = machine_.threads();
+    check(function(op_.get(), &sizes, &plan_, &error_));
+  }
+
+  template <typename Setup, typename Buffers>
+  void setup(Setup function, Buffers buffers) {
+    workspace_.resize(plan_.workspace_size);
+    buffers.workspace = workspace_.data();
+    buffers.workspace_size = workspace_.size();
+    check(function(op_.get(), &buffers, &error_));
+  }
+
+  void run() { check(quoin_run(op_.get(), machine_.executor(), &error_)); }
+  void rest() const { machine_.rest(); }
+  size_t workspace_size() const { return plan_.workspace_size; }
+  const char* kernels() const { return quoin_operator_kernels(op_.get()); }
+
+ private:
+  void check(quoin_status status) const {
+    if (status != QUOIN_OK) throw std::runtime_error(error_.message);
+  }
+
+  const Machine& machine_;
+  std::unique_ptr<quoin_operator, decltype(&quoin_delete)> op_{nullptr, quoin_delete};
+  quoin_plan plan_{};
+  quoin_error error_{};
+  Tensor<uint8_t> workspace_;
+};
+
+// Departures from the defined work of a convolution, for measuring what they cost.
+struct ConvOptions {
+#if defined(__aarch64__) || defined(__arm__)
+  bool is_signed = true;
+#else
+  bool is_signed = false;
+#endif
+  bool nchw = false;
+  bool weight_zero_points = false;
+};
+
+class QuoinContender : public Contender {
+ public:
+  QuoinContender(const Problem& problem, const Machine& machine, ConvOptions options = {});
+
+  void create() override;
+  void reshape();
+  void prepare() override;
+  void run() override { op_.run(); }
+  void rest() override { op_.rest(); }
+  std::vector<float> result() const override;
+  std::string kernels() const override { return op_.kernels(); }
+  size_t workspace_size() const { return op_.workspace_size(); }
+
+ private:
+  quoin_conv2d_desc conv_desc() const;
+  quoin_matmul_desc matmul_desc() const;
+
+  const Problem& problem_;
+  const Layer& layer_;
+  ConvOptions options_;
+  Operator op_;
+  Tensor<int8_t> regrouped_weights_;
+  Tensor<uint8_t> weight_zero_points_;
+  Tensor<uint8_t> output_;
+  Tensor<quoin_quantization> row_quantization_;
+};
+
+}  // namespace bench
+
+#endif
