@@ -1,6 +1,136 @@
+// The tables and arguments of the GEMM kernels. For each row i and column n, a kernel computes
+//   out[i][n] = epilogue(initial[n] + sum over the window's taps and steps of a[i][...] *
+//   w[...][n])
 #pragma once
+
+#include <quoin/base.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ukernels/code_range.h"
+
 namespace quoin {
-struct GemmKernels {};
-struct Int4Kernels {};
-struct DepthwiseKernels {};
+
+// What a kernel reads as `a`. kWidenedU8 is u8 codes in 16-bit elements.
+enum class InputFormat : uint8_t { kF32, kU8, kS8, kWidenedU8 };
+
+// Weights lie in panels of `panel_width` columns. Each step of a panel has `k_group` consecutive
+// weights of its first column, then of its second, and so on.
+struct PanelLayout {
+  uint8_t panel_width;
+  uint8_t k_group;
+};
+
+// Rows lie on a grid, row-major: output pixels, or a single line for a matmul. Strides in bytes.
+struct GridStrides {
+  size_t y;
+  size_t x;
+};
+
+// A rectangle of taps. Each is `steps` contiguous groups of `k_group` elements. Only the height may
+// be 0.
+struct Window {
+  size_t height;
+  size_t width;
+  size_t steps;
+  GridStrides a;
+  GridStrides w;  // Within a panel.
+};
+
+// 4-bit weights have one tap, whose steps are 32 weights each. The offsets count from the start of
+// a panel, and lead to one value for each block and column.
+struct Int4Blocks {
+  size_t steps_per_block;
+  size_t scales_offset;
+  size_t zero_points_offset;  // 0 if there are none.
+  bool f16_scales;
+};
+
+// The stages of the epilogue, in their order. With no store bit, accumulators are stored as is.
+enum EpilogueStage : uint32_t {
+  kResume = 1U << 0,            // f32 only: start from `out` rather than `initial`.
+  kRowQuantization = 1U << 1,   // -= row zero point * column sum; later, scale by the row's too.
+  kWeightZeroPoints = 1U << 2,  // -= weight zero point * row sum.
+  kAddBias = 1U << 3,           // After scaling.
+  kClamp = 1U << 4,
+  kStoreF32 = 1U << 5,
+  kStoreF16 = 1U << 6,
+  kStoreCodes = 1U << 7,  // Needs kClamp, unless the scaled values are known to fit in int32.
+};
+
+// One 4-byte value for each column, readable to the end of the last panel. NULL where unused.
+struct ColumnArrays {
+  const void* initial;  // Of the accumulators' type. NULL stands for zeros.
+  const void* sums;     // Of weight - zero point. For 4 bits they are f32, and scaled.
+  const int32_t* zero_points;
+  const float* scales;
+  const float* bias;
+};
+
+struct Epilogue {
+  uint32_t stages;
+  CodeRange codes;
+  float min;
+  float max;
+  ColumnArrays columns;
+  const quoin_quantization* row_quantization;
+  const int32_t* row_sums;
+};
+
+struct GemmArgs {
+  const uint8_t* a;
+  GridStrides a_strides;
+  uint8_t* out;
+  GridStrides out_strides;
+  size_t grid_width;
+  size_t columns;  // They end within the tile's last panel.
+  Window window;
+  const uint8_t* w;
+  size_t panel_stride;
+  size_t next_w;  // From `w` to the weights that follow these, to prefetch. 0 if unknown.
+  Int4Blocks blocks;
+  Epilogue epilogue;
+};
+
+struct Tile {
+  uint8_t rows;
+  uint8_t columns;
+  // Any number of rows; the last tile of them may be partial.
+  void (*run)(const GemmArgs& args, size_t first_row, size_t end_row);
+};
+
+constexpr size_t kMostTileColumns = 128;
+
+// The kernels that share one layout of weights.
+struct TileSet {
+  // By falling columns and then falling rows. The last is one panel wide.
+  const Tile* tiles;
+  uint8_t count;
+  uint8_t main_columns;  // Wider tiles are only for jobs of as few rows as they have.
+  uint8_t lanes;
+  InputFormat input;
+  PanelLayout layout;
+};
+
+// Sums each row's window of `a`.
+using RowSums = void (*)(const GemmArgs& args, size_t rows, int32_t* sums);
+
+struct GemmKernels {
+  TileSet f32;
+  TileSet int8;
+  RowSums row_sums;  // In int8's input format.
+};
+
+struct Int4Kernels {
+  TileSet int4;
+};
+
+// Column n reads element n of each tap's `a`, which must be readable to the end of the last panel.
+// A tap's weights are one f32, or one int16 with its zero point taken off, for each column.
+struct DepthwiseKernels {
+  TileSet f32;
+  TileSet int8;
+};
+
 }  // namespace quoin

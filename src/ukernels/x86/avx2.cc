@@ -1,18 +1,26 @@
-#include "ukernels/families.h"
-#include "ukernels/x86/simd256.h"
-// After the wrapper, which includes the intrinsics.
+#include "ukernels/x86/dots.h"
+// After the intrinsics.
 #include "ukernels/elementwise/kernels.h"
+#include "ukernels/families.h"
 
 namespace quoin {
 namespace {
 
-void improve(MoveKernels& /*kernels*/) {}
-void improve(GemmKernels& /*kernels*/) {}
-void improve(Int4Kernels& /*kernels*/) {}
-void improve(DepthwiseKernels& /*kernels*/) {}
+void improve(MoveKernels& kernels) { kernels = move_kernels<32, x86::Widen>(); }
+
+void improve(GemmKernels& kernels) {
+  kernels.f32 = x86::dense_tiles<FloatDot<Ymm>>();
+  x86::use_int8_dot<x86::WordDot>(kernels);
+}
+
+void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::ByteNibbleDot>(); }
+
+void improve(DepthwiseKernels& kernels) {
+  kernels = {x86::depthwise_tiles<FloatLanes<Ymm>>(), x86::depthwise_tiles<x86::WordLanes>()};
+}
 
 template <class Family>
-void improve([[maybe_unused]] Family& kernels) {
+void improve(Family& kernels) {
   install_elementwise<Ymm>(kernels);
 }
 

@@ -1,18 +1,16 @@
+#include "ukernels/x86/dots.h"
+// After the intrinsics.
 #include "ukernels/families.h"
-#include "ukernels/x86/simd256.h"
-// After the wrapper, which includes the intrinsics.
-#include "ukernels/elementwise/kernels.h"
 
 namespace quoin {
 namespace {
 
-void improve(MoveKernels& /*kernels*/) {}
-void improve(GemmKernels& /*kernels*/) {}
-void improve(Int4Kernels& /*kernels*/) {}
-void improve(DepthwiseKernels& /*kernels*/) {}
+void improve(GemmKernels& kernels) { x86::use_int8_dot<x86::ByteDot>(kernels); }
+
+void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::VnniNibbleDot>(); }
 
 template <class Family>
-void improve([[maybe_unused]] Family& kernels) {}
+void improve(Family& /*kernels*/) {}
 
 }  // namespace
 

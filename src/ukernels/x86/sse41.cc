@@ -1,18 +1,21 @@
-#include "ukernels/families.h"
-#include "ukernels/x86/simd128.h"
-// After the wrapper, which includes the intrinsics.
+#include "ukernels/x86/dots.h"
+// After the intrinsics.
 #include "ukernels/elementwise/kernels.h"
+#include "ukernels/families.h"
 
 namespace quoin {
 namespace {
 
 void improve(MoveKernels& /*kernels*/) {}
-void improve(GemmKernels& /*kernels*/) {}
-void improve(Int4Kernels& /*kernels*/) {}
+
+void improve(GemmKernels& kernels) { kernels.int8 = x86::dense_tiles<x86::WordDot>(); }
+
+void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::ByteNibbleDot>(); }
+
 void improve(DepthwiseKernels& /*kernels*/) {}
 
 template <class Family>
-void improve([[maybe_unused]] Family& kernels) {
+void improve(Family& kernels) {
   install_elementwise<Xmm>(kernels);
 }
 

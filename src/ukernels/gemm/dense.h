@@ -1,0 +1,67 @@
+// The product for f32 and 8-bit weights, which broadcasts one step of each row. A `Dot` has:
+//   Simd, kSums, kInput, kGroup, kPanelVectors
+//   broadcast(a), weights(w), dot(sum, broadcast, weights)
+#pragma once
+
+#include "ukernels/gemm/tile.h"
+
+namespace quoin {
+namespace {
+
+template <class Dot>
+struct Dense : Dot {
+  static constexpr bool kFloatOutputsMatter = true;
+
+  template <class Acc, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
+                                    const GemmArgs& args, size_t prefetch) {
+    constexpr size_t kInputStep = Dot::kGroup * input_size(Dot::kInput);
+    constexpr size_t kVectorBytes =
+        Dot::Simd::kLanes * Dot::kGroup * (Dot::kSums == Sums::kF32 ? 4 : 1);
+    // Thin tiles have no load slots to spare, and their layers have few weights.
+    constexpr bool kPrefetches = kRows >= 4 && kRows * kVectors >= 12 && kRows < 8;
+    const Window& window = args.window;
+    const size_t panel_stride = args.panel_stride;
+    for (size_t y = 0; y < window.height; ++y) {
+      size_t x = 0;
+      do {
+        const uint8_t* w = args.w + y * window.w.y + x * window.w.x;
+        size_t k = y * window.a.y + x * window.a.x;
+        const size_t end = k + window.steps * kInputStep;
+        do {
+          if constexpr (kPrefetches) prefetch_weights(w, prefetch);
+          decltype(Dot::weights(w)) weights[kVectors];
+          QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+            weights[v] =
+                Dot::weights(weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v));
+          }
+          QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+            const auto input = Dot::broadcast(a[i] + k);
+            QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+              acc[i][v] = Dot::dot(acc[i][v], input, weights[v]);
+            }
+          }
+          w += Dot::kPanelVectors * kVectorBytes;
+          k += kInputStep;
+        } while (k != end);
+      } while (++x < window.width);
+    }
+  }
+};
+
+template <class Wrapper, size_t kVectorsInPanel = 1>
+struct FloatDot {
+  using Simd = Wrapper;
+  using F32 = typename Simd::F32;
+  static constexpr Sums kSums = Sums::kF32;
+  static constexpr InputFormat kInput = InputFormat::kF32;
+  static constexpr size_t kGroup = 1;
+  static constexpr size_t kPanelVectors = kVectorsInPanel;
+
+  static QUOIN_INLINE F32 broadcast(const uint8_t* a) { return Simd::splat(load<float>(a)); }
+  static QUOIN_INLINE F32 weights(const uint8_t* w) { return load<F32>(w); }
+  static QUOIN_INLINE F32 dot(F32 sum, F32 a, F32 w) { return Simd::multiply_add(sum, a, w); }
+};
+
+}  // namespace
+}  // namespace quoin

@@ -1,0 +1,114 @@
+// The integer instructions of the dot products, under one name for each width of register.
+// `Simd` becomes the widest wrapper that this file's instructions allow.
+#pragma once
+
+#if defined(__AVX512BW__)
+#include "ukernels/x86/simd512.h"
+#define QUOIN_X86(name) _mm512_##name
+#elif defined(__AVX2__)
+#include "ukernels/x86/simd256.h"
+#define QUOIN_X86(name) _mm256_##name
+#else
+#include "ukernels/x86/simd128.h"
+#define QUOIN_X86(name) _mm_##name
+#endif
+
+namespace quoin {
+namespace {
+namespace x86 {
+
+#if defined(__AVX512BW__)
+using Simd = Zmm;
+using Register = __m512i;
+using HalfRegister = __m256i;
+#elif defined(__AVX2__)
+using Simd = Ymm;
+using Register = __m256i;
+using HalfRegister = __m128i;
+#else
+using Simd = Xmm;
+using Register = __m128i;
+#endif
+
+// Sums are typed as lanes of int32_t throughout: GCC spills them if they are typed as Register.
+using I32 = Simd::I32;
+using U32 = Simd::U32;
+using U8 = Vector<uint8_t, sizeof(I32)>;
+using U16 = Vector<uint16_t, sizeof(I32)>;
+using I16 = Vector<int16_t, sizeof(I32)>;
+
+template <class V>
+QUOIN_INLINE Register raw(V v) {
+  return bits<Register>(v);
+}
+
+QUOIN_INLINE I32 add(I32 a, I32 b) { return bits<I32>(bits<U32>(a) + bits<U32>(b)); }
+
+// Adds the products of each lane's two pairs of int16.
+QUOIN_INLINE I32 dot_words(I32 sum, I32 a, I32 b) {
+#if defined(__AVX512VNNI__) && defined(__AVX512BW__)
+  return bits<I32>(_mm512_dpwssd_epi32(raw(sum), raw(a), raw(b)));
+#else
+  sum = add(sum, bits<I32>(QUOIN_X86(madd_epi16)(raw(a), raw(b))));
+  // Keeps the compiler from starting all of a tile's products before it adds any, and spilling.
+  asm("" : "+v"(sum));
+  return sum;
+#endif
+}
+
+// Half a register of bytes, as 16-bit elements.
+template <bool kSigned>
+QUOIN_INLINE I16 load_as_words(const uint8_t* from) {
+#if defined(__AVX2__)
+  const auto bytes = load<HalfRegister>(from);
+#else
+  const __m128i bytes = _mm_loadu_si64(from);
+#endif
+#if defined(__SSE4_1__)
+  return bits<I16>(kSigned ? QUOIN_X86(cvtepi8_epi16)(bytes) : QUOIN_X86(cvtepu8_epi16)(bytes));
+#else
+  const auto doubled = bits<I16>(_mm_unpacklo_epi8(bytes, bytes));
+  return kSigned ? doubled >> 8 : doubled & 255;
+#endif
+}
+
+// One byte for each lane, in all four of the lane's bytes.
+QUOIN_INLINE U8 load_repeated_bytes(const uint8_t* from) {
+#if defined(__AVX512BW__)
+  return bits<U8>(bits<U32>(_mm512_cvtepu8_epi32(load<__m128i>(from))) * 0x01010101);
+#elif defined(__AVX2__)
+  return bits<U8>(bits<U32>(_mm256_cvtepu8_epi32(_mm_loadu_si64(from))) * 0x01010101);
+#else
+  const __m128i bytes = _mm_cvtsi32_si128(load<int32_t>(from));
+  const __m128i doubled = _mm_unpacklo_epi8(bytes, bytes);
+  return bits<U8>(_mm_unpacklo_epi16(doubled, doubled));
+#endif
+}
+
+// Deals the 128-bit parts of two vectors out in turn, or gathers them back. Unpacking works within
+// those parts, so it leaves the lanes in the dealt order.
+template <bool kBack>
+QUOIN_INLINE void deal_parts([[maybe_unused]] I32& first, [[maybe_unused]] I32& second) {
+#if defined(__AVX512BW__)
+  const Register a = raw(first);
+  const Register b = raw(second);
+  const Register order = kBack ? _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11)
+                               : _mm512_setr_epi64(0, 1, 4, 5, 8, 9, 12, 13);
+  first = bits<I32>(_mm512_permutex2var_epi64(a, order, b));
+  second = bits<I32>(_mm512_permutex2var_epi64(a, order + (kBack ? 4 : 2), b));
+#elif defined(__AVX2__)
+  const Register a = raw(first);
+  const Register b = raw(second);
+  first = bits<I32>(_mm256_permute2x128_si256(a, b, 0x20));
+  second = bits<I32>(_mm256_permute2x128_si256(a, b, 0x31));
+#endif
+}
+
+// `count` is a multiple of 4.
+QUOIN_INLINE Register load_first_bytes(const uint8_t* from, size_t count) {
+  return Simd::load_first<Register>(from, count / 4);
+}
+
+}  // namespace x86
+}  // namespace
+}  // namespace quoin
