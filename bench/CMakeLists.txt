@@ -8,3 +8,15 @@ set_source_files_properties(peak.cc PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contrac
 add_executable(quoin_compare compare.cc)
 target_link_libraries(quoin_compare PRIVATE quoin_bench_support)
 include(peers.cmake)
+
+if(NOT TARGET benchmark::benchmark)
+  find_package(benchmark 1.7 QUIET)
+endif()
+if(TARGET benchmark::benchmark)
+  add_executable(quoin_bench elementwise_benchmarks.cc layer_benchmarks.cc suite.cc)
+  target_link_libraries(quoin_bench PRIVATE quoin_bench_support benchmark::benchmark)
+  set_source_files_properties(suite.cc PROPERTIES
+    COMPILE_DEFINITIONS QUOIN_BENCH_LAYERS="${CMAKE_CURRENT_SOURCE_DIR}/layers.tsv")
+else()
+  message(WARNING "quoin_bench is left out: it needs Google Benchmark 1.7 (libbenchmark-dev).")
+endif()

@@ -68,7 +68,7 @@ Options parse_options(int argc, char** argv) {
   Options options;
   for (int code = 0; (code = getopt_long(argc, argv, "h", known, nullptr)) != -1;) {
     if (code == '?' || code == 'h') exit_with_usage(code == 'h' ? 0 : 2);
-    if (code == 't') options.threads = parse_count("--threads", optarg, 1, 1024);
+    if (code == 't') options.threads = parse_count("--threads", optarg, 1, kMaxThreads);
     if (code == 'i') options.level = optarg;
     if (code == 'f') options.filters.emplace_back(optarg);
     if (code == 's') options.seconds = parse_seconds(optarg);

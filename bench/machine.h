@@ -6,10 +6,13 @@
 #include <quoin/quoin.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
 namespace bench {
+
+constexpr uint32_t kMaxThreads = 1024;
 
 class Machine {
  public:
