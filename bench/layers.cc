@@ -1,6 +1,7 @@
 #include "layers.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cstring>
@@ -34,13 +35,18 @@ Cells split_cells(const std::string& line) {
   return cells;
 }
 
-void check_header(const Cells& header) {
+Cells parse_header(Cells header) {
+  for (std::string& cell : header) {
+    for (char& c : cell) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
   for (const std::string& column : split_cells(kColumns)) {
     if (std::count(header.begin(), header.end(), column) != 1) {
-      throw std::runtime_error("the header needs exactly one column '" + column +
-                               "'; a table is UTF-8 text with tabs between its columns");
+      throw std::runtime_error(
+          "the header needs exactly one column '" + column +
+          "'; a table is UTF-8 text, with tabs between columns and LF or CRLF after lines");
     }
   }
+  return header;
 }
 
 Op parse_op(const std::string& text) {
@@ -181,8 +187,7 @@ std::vector<Layer> read_layers(const std::string& file) {
     if (cells.empty() || cells[0][0] == '#') continue;
     try {
       if (header.empty()) {
-        check_header(cells);
-        header = cells;
+        header = parse_header(cells);
       } else {
         layers.push_back(parse_layer(header, cells));
       }

@@ -57,7 +57,8 @@ def read_run(path: Path) -> dict[Key, Figures]:
     except (OSError, UnicodeError) as error:
         raise ReportError(f"cannot read {path} as UTF-8 text: {error}") from error
     reader = csv.DictReader(lines, delimiter="\t", restval="")
-    if not set(NAMES + FIGURES) <= set(reader.fieldnames or ()):
+    reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+    if not set(NAMES + FIGURES) <= set(reader.fieldnames):
         raise ReportError(f"{path}, line 1: needs the tab-separated {' '.join(NAMES + FIGURES)}")
     run: dict[Key, Figures] = {}
     for row in reader:
@@ -66,6 +67,8 @@ def read_run(path: Path) -> dict[Key, Figures]:
             continue
         place = f"{path}, line {reader.line_num}"
         key = tuple(cells[name] for name in NAMES)
+        if not all(key):
+            raise ReportError(f"{place}: op, layer or path is empty")
         if key in run:
             raise ReportError(f"{place}: '{' '.join(key)}' comes twice; give each run its own file")
         run[key] = {c: parse_figure(cells[c], f"{place}: {c}") for c in FIGURES if cells[c] != "-"}
@@ -206,7 +209,7 @@ def main() -> None:
             arguments.svg.write_text(chart(families), encoding="utf-8")
     except (ReportError, OSError, csv.Error) as error:
         sys.exit(f"report.py: {error}")
-    print(markdown(rows, families))
+    sys.stdout.buffer.write(f"{markdown(rows, families)}\n".encode())
 
 
 if __name__ == "__main__":
