@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Builds the CMake presets. Source this file from the top of the checkout.
+
+# shellcheck source=scripts/lib/packages.sh
+source scripts/lib/packages.sh
+
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+
+# configure PRESET [CMAKE_ARGUMENT...]
+configure() {
+  cmake --preset "$@" --log-level=WARNING >/dev/null
+}
+
+# build PRESET [TARGET...]. Unless a person is watching, prints only what the compiler says.
+build() {
+  local preset=$1 quiet=
+  shift
+  [[ -t 1 ]] || quiet=--quiet
+  configure "$preset"
+  echo "Building build/$preset"
+  ninja -C "build/$preset" -j "$CMAKE_BUILD_PARALLEL_LEVEL" $quiet "$@"
+}
+
+# need_cross PRESET: the compiler, emulator and libraries of the aarch64 or armhf preset.
+need_cross() {
+  local triplet=aarch64-linux-gnu arch=arm64 benchmark_runtime
+  if [[ $1 == armhf ]]; then triplet=arm-linux-gnueabihf arch=armhf; fi
+  need_packages cmake ninja-build "g++-$triplet" qemu-user libbenchmark-dev
+  # This package's name changes with the release.
+  benchmark_runtime=$(dpkg-query -W -f '${Depends}' libbenchmark-dev | grep -o 'libbenchmark[^ ,]*')
+  need_sysroot "build/$1/sysroot" "$arch" libcpuinfo-dev libcpuinfo0 libpthreadpool-dev \
+    libpthreadpool0 libfp16-dev libgtest-dev libgmock-dev libbenchmark-dev "$benchmark_runtime"
+}

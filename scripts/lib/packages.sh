@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Installs what a script needs. Source this file.
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need_packages DEB...: installs the missing ones on Debian and Ubuntu. Other systems name their
+# packages differently, so there it lists the ones it cannot find and leaves the verdict to CMake.
+need_packages() {
+  local package missing=()
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    for package; do
+      looks_installed "$package" || missing+=("$package")
+    done
+    if ((${#missing[@]})); then
+      echo "Not found; install this system's equivalents of Debian's ${missing[*]}" >&2
+    fi
+    return
+  fi
+  for package; do
+    if [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) != *[ih]i* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  # One broken third-party source fails the update without harming the install.
+  as_root apt-get -qq update >&2 || true
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+    install --no-install-recommends "${missing[@]}" >/dev/null || {
+    echo "Could not install ${missing[*]}" >&2
+    return 1
+  }
+}
+
+# Whether the header or program that a Debian package stands for is present.
+looks_installed() {
+  local name=${1#lib}
+  case $1 in
+    libgtest-dev | libbenchmark-dev) has_header "${name%-dev}/${name%-dev}.h" ;;
+    libstb-dev) has_header stb/stb_image.h || has_header stb_image.h ;;
+    lib*-dev) has_header "${name%-dev}.h" ;;
+    ninja-build) command -v ninja ;;
+    qemu-user) command -v qemu-aarch64 ;;
+    abigail-tools) command -v abidiff ;;
+    *) command -v "$1" ;;
+  esac >/dev/null 2>&1
+}
+
+has_header() {
+  "${CXX:-c++}" -E -x c++ -include "$1" /dev/null
+}
+
+# need_sysroot DIR ARCH DEB...: unpacks another architecture's packages, without their dependencies,
+# into DIR. Installing them instead would remove some of the host's own.
+need_sysroot() {
+  local sysroot arch=$2
+  sysroot=$(realpath -m "$1")
+  shift 2
+  if [[ -f $sysroot/packages && $(<"$sysroot/packages") == "$*" ]]; then return; fi
+  echo "Unpacking $* for $arch" >&2
+  local state=$sysroot/apt deb
+  local apt=(apt-get -qq -o "APT::Architecture=$arch" -o "APT::Architectures=$arch"
+    -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state/cache"
+    -o Dir::State::Status=/dev/null -o "APT::Sandbox::User=$(id -un)")
+  rm -rf "$sysroot"
+  mkdir -p "$state/lists/partial" "$state/cache"
+  "${apt[@]}" update >&2 || true
+  (cd "$state" && "${apt[@]}" download "$@") || {
+    echo "Could not download $*: apt's sources must carry the $arch architecture" >&2
+    return 1
+  }
+  for deb in "$state"/*.deb; do
+    dpkg-deb -x "$deb" "$sysroot"
+  done
+  rm -rf "$state"
+  echo "$*" >"$sysroot/packages"
+}
+
+# What building the library takes.
+need_build_packages() {
+  need_packages cmake ninja-build g++ libcpuinfo-dev libfp16-dev "$@"
+}
