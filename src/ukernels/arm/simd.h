@@ -1,0 +1,55 @@
+// The wrapper of vector.h for AArch64.
+#pragma once
+
+#include <arm_neon.h>
+
+#include "ukernels/vector.h"
+
+namespace quoin {
+namespace {
+
+struct Neon : VectorBase<16> {
+  static QUOIN_INLINE I32 round(F32 v) { return vcvtnq_s32_f32(v); }
+  // Unlike a comparison, these two put -0 below +0.
+  static QUOIN_INLINE F32 at_least(F32 v, F32 bound) { return vmaxq_f32(v, bound); }
+  static QUOIN_INLINE F32 at_most(F32 v, F32 bound) { return vminq_f32(v, bound); }
+  static QUOIN_INLINE F32 multiply_add(F32 sum, F32 a, F32 b) { return vfmaq_f32(sum, a, b); }
+
+  static QUOIN_INLINE F32 load_f16(const void* from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(load<uint16x4_t>(from)));
+  }
+  static QUOIN_INLINE void store_f16(void* to, F32 v, size_t count) {
+    store_bytes(to, vreinterpret_u16_f16(vcvt_f16_f32(v)), count * 2);
+  }
+
+  class Codes {
+   public:
+    QUOIN_INLINE explicit Codes(CodeRange range)
+        : zero_point_(vdupq_n_s16(range.zero_point)),
+          min_(vdupq_n_u8(range.min)),
+          max_(vdupq_n_u8(range.max)),
+          flip_(vdupq_n_u8(range.flip)) {}
+
+    template <size_t N>
+    QUOIN_INLINE void store(uint8_t* to, const I32* v, size_t count) const {
+      const uint8x8_t low = vqmovun_s16(narrow(v[0], v[N > 1 ? 1 : 0]));
+      if constexpr (N <= 2) {
+        const uint8x8_t clamped = vmin_u8(vmax_u8(low, vget_low_u8(min_)), vget_low_u8(max_));
+        store_bytes(to, veor_u8(clamped, vget_low_u8(flip_)), count);
+      } else {
+        const uint8x16_t codes = vqmovun_high_s16(low, narrow(v[2], v[N - 1]));
+        store_bytes(to, veorq_u8(vminq_u8(vmaxq_u8(codes, min_), max_), flip_), count);
+      }
+    }
+
+   private:
+    QUOIN_INLINE int16x8_t narrow(I32 a, I32 b) const {
+      return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(a), b), zero_point_);
+    }
+    int16x8_t zero_point_;
+    uint8x16_t min_, max_, flip_;
+  };
+};
+
+}  // namespace
+}  // namespace quoin
