@@ -1,1 +1,13 @@
-# The examples.
+find_path(QUOIN_stb_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
+add_library(quoin_stb STATIC stb.c)
+target_include_directories(quoin_stb SYSTEM PUBLIC ${QUOIN_stb_INCLUDE})
+target_compile_options(quoin_stb PRIVATE -O2 -w)
+target_link_libraries(quoin_stb PUBLIC m)
+
+foreach(name upscale draw_picture linear_layer)
+  add_executable(${name} ${name}.c)
+  set_target_properties(${name} PROPERTIES C_STANDARD 11 LINKER_LANGUAGE C)
+endforeach()
+target_link_libraries(upscale PRIVATE quoin::quoin quoin_pthreadpool quoin_stb)
+target_link_libraries(draw_picture PRIVATE quoin_stb)
+target_link_libraries(linear_layer PRIVATE quoin::quoin m)

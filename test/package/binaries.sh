@@ -1,0 +1,114 @@
+# shellcheck shell=bash disable=SC2154
+# Checks of the built libraries. Part of test/package/run. $tools is the prefix of the binutils.
+
+small_segments() {
+  readelf -lW "$1" | awk '$1 == "LOAD" {n++; if ($NF !~ /^0x(4000|10000)$/) print} END {exit !n}'
+}
+
+# The functions that the headers declare.
+api_functions() {
+  sed -n '/^QUOIN_API/,/;/p' include/quoin/*.h | grep -oE '\bquoin_[a-z0-9_]+\(' | tr -d '(' | sort
+}
+
+exports() { "${tools}nm" -D --defined-only --format=just-symbols "$1" | sort; }
+
+exports_other_than_api() { diff <(api_functions) <(exports "$1"); }
+
+forbidden_imports() {
+  "${tools}nm" -D --undefined-only --without-symbol-versions "$1" | awk '$1 == "U" {print $2}' |
+    matches -vxE -f test/package/allowed_imports.txt
+}
+
+forbidden_libraries() {
+  readelf -dW "$1" | grep NEEDED | matches -vE '\[(lib(c|m|cpuinfo|quoin)\.so|ld-linux)'
+}
+
+has_soname() { readelf -dW "$1" | grep -E 'SONAME.*\[libquoin\.so\.[0-9]+\]' >/dev/null; }
+
+# The one entry allowed is the C start-up file's.
+static_initializers() { readelf -dW "$1" | awk '/(INIT|FINI)_ARRAYSZ/ && $3 > 8'; }
+
+# The linker could hand a weak copy compiled for a high level to code that runs on any CPU.
+weak_kernel_symbols() {
+  find "$1" -path '*/src/ukernels/*.o' -print0 | xargs -0 "${tools}nm" -AC |
+    matches -E '^[^ ]+ +[WVu] '
+}
+
+stripped_size() {
+  "${tools}strip" -o "$out/stripped" "$1"
+  stat -c %s "$out/stripped"
+}
+
+# check_shared VARIANT [LIMIT_KIB]
+check_shared() {
+  local so=$out/$1/libquoin.so size
+  check "$1: segments are aligned to 16 KB" small_segments "$so"
+  check "$1: exports exactly the API" exports_other_than_api "$so"
+  check "$1: imports only allowed symbols" forbidden_imports "$so"
+  check "$1: needs no C++ runtime" forbidden_libraries "$so"
+  check "$1: has a SONAME" has_soname "$so"
+  check "$1: has no static initializer" static_initializers "$so"
+  check "$1: kernels have no weak symbol" weak_kernel_symbols "$out/$1"
+  if (($# > 1)); then
+    size=$(stripped_size "$so")
+    check "$1: stripped, $((size / 1024)) KiB of at most $2" test "$size" -le $(($2 * 1024))
+  fi
+}
+
+# link_app VARIANT PATTERN [FLAG...]: an empty C program that keeps the matching API functions.
+link_app() {
+  local keep
+  mapfile -t keep < <(api_functions | grep -E "^quoin_($2)" | sed 's/^/-Wl,-u,/')
+  echo 'int main(void) { return 0; }' |
+    "${tools}gcc" -x c - -x none "${keep[@]}" "$out/$1/libquoin.a" "${@:3}" -L"$cpuinfo_dir" \
+      -lcpuinfo -lm -Wl,--gc-sections,-z,max-page-size=16384 -o "$out/app"
+}
+
+# Each operator is named in its functions, its tables and its kernels' namespaces.
+other_operators() {
+  "${tools}nm" "$out/app" | matches -E " quoin_($2)_" | matches -v " quoin_$1_"
+}
+
+host_exports() {
+  link_app "$1" . -shared -fPIC
+  exports "$out/app" | matches quoin
+}
+
+check_static() {
+  local operators=(conv2d matmul convert add requantize prelu unary) operator whole size
+  check "$1: a host's shared library exports nothing of Quoin" host_exports "$1"
+  link_app "$1" .
+  whole=$(stripped_size "$out/app")
+  echo "      $1: an app with every operator has $((whole / 1024)) KiB"
+  for operator in "${operators[@]}"; do
+    link_app "$1" "${operator}_|run|delete"
+    size=$(stripped_size "$out/app")
+    check "$1: an app with $operator alone, $((size / 1024)) KiB, holds no other operator" \
+      other_operators "$operator" "$(IFS='|' && echo "${operators[*]}")"
+  done
+}
+
+group_binaries() {
+  local tools=x86_64-linux-gnu- cpuinfo_dir=/usr/lib/x86_64-linux-gnu
+  library x86_64-shared shared
+  library x86_64-static demo
+  debug_library
+  check_shared x86_64-shared 1024
+  check_shared x86_64-debug
+  check_static x86_64-static
+
+  local sysroot=$PWD/build/aarch64/sysroot
+  local cross=(aarch64 -DQUOIN_SYSROOT="$sysroot")
+  tools=aarch64-linux-gnu- cpuinfo_dir=$sysroot/usr/lib/aarch64-linux-gnu
+  need_cross aarch64
+  library aarch64-static "${cross[@]}"
+  cross+=(-DBUILD_SHARED_LIBS=ON)
+  library aarch64-shared "${cross[@]}"
+  library aarch64-debug "${cross[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
+  # Phones use Clang.
+  library aarch64-clang "${cross[@]}" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+  check_shared aarch64-shared 512
+  check_shared aarch64-clang 512
+  check_shared aarch64-debug
+  check_static aarch64-static
+}

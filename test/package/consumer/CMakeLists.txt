@@ -1,0 +1,25 @@
+# A C project that takes Quoin in the way that ROUTE names.
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES C)
+
+if(ROUTE STREQUAL find_package)
+  find_package(quoin 1.0 REQUIRED)
+elseif(ROUTE STREQUAL fetch_content)
+  include(FetchContent)
+  FetchContent_Declare(quoin GIT_REPOSITORY ${QUOIN_URL} GIT_TAG main SOURCE_DIR ${QUOIN_SOURCE})
+  FetchContent_MakeAvailable(quoin)
+elseif(ROUTE STREQUAL add_subdirectory)
+  # This parent has a cpuinfo target of its own.
+  add_library(cpuinfo INTERFACE)
+  target_link_libraries(cpuinfo INTERFACE -lcpuinfo)
+  add_subdirectory(${QUOIN_SOURCE} quoin)
+  if(DEFINED QUOIN_cpuinfo_LIBRARY)
+    message(FATAL_ERROR "Quoin looked past its parent's cpuinfo")
+  endif()
+endif()
+if(QUOIN_BUILD_TESTS OR QUOIN_BUILD_BENCHMARKS OR QUOIN_WERROR OR TARGET quoin_pthreadpool)
+  message(FATAL_ERROR "An embedded Quoin should add only its library")
+endif()
+
+add_executable(consumer main.c)
+target_link_libraries(consumer PRIVATE quoin::quoin)
