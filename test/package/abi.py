@@ -40,7 +40,9 @@ def growable_structs(abi: ElementTree.Element) -> list[ElementTree.Element]:
 
 def cut_new_fields(abi: ElementTree.Element) -> None:
     baseline = ElementTree.parse(BASELINE).getroot()
-    old_sizes = {s.attrib["name"]: int(s.attrib["size-in-bits"]) for s in growable_structs(baseline)}
+    old_sizes = {
+        s.attrib["name"]: int(s.attrib["size-in-bits"]) for s in growable_structs(baseline)
+    }
     for struct in growable_structs(abi):
         old_size = old_sizes.get(struct.attrib["name"])
         if old_size is None or int(struct.attrib["size-in-bits"]) <= old_size:

@@ -7,7 +7,8 @@ small_segments() {
 
 # The functions that the headers declare.
 api_functions() {
-  sed -n '/^QUOIN_API/,/;/p' include/quoin/*.h | grep -oE '\bquoin_[a-z0-9_]+\(' | tr -d '(' | sort
+  sed -n '/^QUOIN_API/,/;/p' include/quoin/*.h | grep -oE '\bquoin_[a-z0-9_]+\(' | tr -d '(' |
+    sort -u
 }
 
 exports() { "${tools}nm" -D --defined-only --format=just-symbols "$1" | sort; }
@@ -91,18 +92,16 @@ check_static() {
 group_binaries() {
   local tools=x86_64-linux-gnu- cpuinfo_dir=/usr/lib/x86_64-linux-gnu
   library x86_64-shared shared
-  library x86_64-static demo
+  library x86_64-static native
   debug_library
   check_shared x86_64-shared 1024
   check_shared x86_64-debug
   check_static x86_64-static
 
-  local sysroot=$PWD/build/aarch64/sysroot
-  local cross=(aarch64 -DQUOIN_SYSROOT="$sysroot")
-  tools=aarch64-linux-gnu- cpuinfo_dir=$sysroot/usr/lib/aarch64-linux-gnu
+  tools=aarch64-linux-gnu- cpuinfo_dir=build/aarch64/sysroot/usr/lib/aarch64-linux-gnu
   need_cross aarch64
-  library aarch64-static "${cross[@]}"
-  cross+=(-DBUILD_SHARED_LIBS=ON)
+  library aarch64-static aarch64
+  local cross=(aarch64 -DBUILD_SHARED_LIBS=ON)
   library aarch64-shared "${cross[@]}"
   library aarch64-debug "${cross[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
   # Phones use Clang.

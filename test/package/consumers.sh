@@ -39,7 +39,7 @@ group_consumers() {
   git -C "$work/origin" -c user.name=test -c user.email=test@example.invalid \
     -c commit.gpgsign=false commit -qm Snapshot
 
-  library x86_64-static demo
+  library x86_64-static native
   library x86_64-shared shared
   for kind in static shared; do
     cmake --install "$out/x86_64-$kind" --prefix "$work/before-the-move" >/dev/null

@@ -21,9 +21,8 @@ each_initializer_compiles() {
 tail_padding() {
   mkdir -p "$out/freestanding"
   touch "$out/freestanding/math.h"
-  clang --target="$1" -ffreestanding -I"$out/freestanding" -Wpadded -fsyntax-only -Xclang \
-    -fdump-record-layouts-complete -x c include/quoin/quoin.h 2>&1 >/dev/null |
-    matches 'padding size of'
+  clang --target="$1" -ffreestanding -I"$out/freestanding" -Wpadded -fsyntax-only \
+    -x c include/quoin/quoin.h 2>&1 | matches 'padding size of'
 }
 
 module_imports() {
