@@ -7,6 +7,19 @@ target_sources(quoin PRIVATE
   core/operator.cc
   core/status.cc
   core/threads.cc
+  driver/conv/axis.cc
+  driver/conv/convolution.cc
+  driver/conv/folding.cc
+  driver/conv/image.cc
+  driver/conv/pass.cc
+  driver/conv/run.cc
+  driver/conv/schedule.cc
+  driver/conv/weights.cc
+  driver/gemm.cc
+  driver/output_stage.cc
+  operators/conv2d.cc
+  operators/conv2d_checks.cc
+  operators/weighted.cc
 )
 target_include_directories(quoin PRIVATE .)
 add_subdirectory(operators/elementwise)

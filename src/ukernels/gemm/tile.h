@@ -171,11 +171,6 @@ TileSet tile_set() {
           kLanes, Product::kInput,   {Product::kPanelVectors * kLanes, Product::kGroup}};
 }
 
-constexpr size_t input_size(InputFormat format) {
-  if (format == InputFormat::kF32) return 4;
-  return format == InputFormat::kWidenedU8 ? 2 : 1;
-}
-
 // The address of a tile's vector `v` of weights, for vectors of `kBytes`.
 template <size_t kPanelVectors, size_t kBytes>
 QUOIN_INLINE const uint8_t* weight_vector(const uint8_t* w, size_t panel_stride, size_t v) {

@@ -15,6 +15,11 @@ namespace quoin {
 // What a kernel reads as `a`. kWidenedU8 is u8 codes in 16-bit elements.
 enum class InputFormat : uint8_t { kF32, kU8, kS8, kWidenedU8 };
 
+static constexpr size_t input_size(InputFormat format) {
+  if (format == InputFormat::kF32) return 4;
+  return format == InputFormat::kWidenedU8 ? 2 : 1;
+}
+
 // Weights lie in panels of `panel_width` columns. Each step of a panel has `k_group` consecutive
 // weights of its first column, then of its second, and so on.
 struct PanelLayout {

@@ -1,0 +1,92 @@
+#include "driver/conv/folding.h"
+
+#include <algorithm>
+
+namespace quoin {
+namespace {
+
+// Costs are in the time of one vector multiply-add.
+constexpr double kSingleVectorPenalty = 1.15;  // Such a tile loads once for every multiply.
+constexpr double kRunCost = 0.6;               // Starting the loop over a run of steps.
+constexpr double kRowCost = 2;                 // Addressing a row in one block of columns.
+constexpr double kIntegerEpilogueCost = 3;
+constexpr double kFloatEpilogueCost = 2;
+constexpr double kJoinCost = 1.5;   // One row of a cell, copied to a dense output.
+constexpr double kScatterCost = 4;  // One pixel of a cell, copied by itself.
+constexpr double kByteCost = 1. / 24;
+constexpr double kEdgeWaste = 0.01;  // Larger cells overhang the image's edges further.
+
+constexpr int64_t kMostColumns = 8192;
+constexpr int64_t kMostFoldedReach = 1024;
+
+template <class T>
+double real(T value) {
+  return static_cast<double>(value);
+}
+
+// The cost of one output pixel.
+double cost(const Layer& layer, const Gemm& gemm, size_t merged, const Axis& y, const Axis& x) {
+  const size_t groups = layer.groups / merged;
+  const size_t inputs = layer.group_inputs * merged;
+  const int64_t pixels = y.outputs() * x.outputs();
+  const size_t columns = static_cast<size_t>(pixels) * layer.group_outputs * merged;
+  const double vectors = real(round_up(columns, gemm.panel_width())) / gemm.tiles.lanes;
+  const double blocks = real(divide_up<size_t>(columns, gemm.tiles.main_columns));
+  const double passes = real(y.phases() * x.phases());
+
+  double runs = real(x.total_taps());
+  double steps = runs * real(divide_up(inputs, gemm.k_group()));
+  if (groups == 1 && x.tap_step() == 1) {
+    runs = real(std::min(x.phases(), x.total_taps()));
+    const int64_t longest = x.most_taps() * static_cast<int64_t>(inputs);
+    steps = real(x.total_taps()) / real(x.most_taps()) *
+            real(ceiling(longest, static_cast<int64_t>(gemm.k_group())));
+  }
+  const double step_cost = vectors == 1 ? kSingleVectorPenalty : vectors;
+  const double epilogue = gemm.is_float() ? kFloatEpilogueCost : kIntegerEpilogueCost;
+  double total = real(y.total_taps()) * (steps * step_cost + runs * blocks * kRunCost) +
+                 passes * (vectors * epilogue + blocks * kRowCost);
+  if (pixels > 1) {
+    const bool joins = groups == 1 && x.phases() == 1;
+    total += passes * (joins ? real(y.outputs()) * kJoinCost : real(pixels) * kScatterCost);
+    total += passes * real(columns * layer.output_size) * kByteCost;
+  }
+  return total * real(groups) / real(y.output_step() * x.output_step());
+}
+
+}  // namespace
+
+Folding choose_folding(const Layer& layer, const Gemm& gemm, bool may_mix) {
+  Folding best = {1, 0, 0};
+  const size_t widest = std::max<size_t>(gemm.tiles.main_columns, 32);
+  if (layer.group_outputs >= 2 * widest || layer.group_outputs % gemm.tiles.main_columns == 0) {
+    return best;
+  }
+  double best_cost = INFINITY;
+  const size_t most_merged = may_mix ? std::max<size_t>(1, widest / layer.group_outputs) : 1;
+  for (const int64_t fold_y : {0, 1, 2, 4}) {
+    const Axis y(layer.y, fold_y);
+    for (const int64_t fold_x : {0, 1, 2, 3, 4, 5, 8, 16}) {
+      if (!may_mix && std::max(fold_y, fold_x) > 1) continue;
+      const Axis x(layer.x, fold_x);
+      if ((fold_y != 0 && y.reach().size() > kMostFoldedReach) ||
+          (fold_x != 0 && x.reach().size() > kMostFoldedReach)) {
+        continue;
+      }
+      for (size_t merged = 1; merged <= most_merged; ++merged) {
+        const auto channels = static_cast<int64_t>(merged * layer.group_outputs);
+        if (y.outputs() * x.outputs() * channels > kMostColumns) break;
+        if (layer.groups % merged != 0) continue;
+        const double candidate =
+            cost(layer, gemm, merged, y, x) * (1 + kEdgeWaste * real(fold_y + fold_x));
+        if (candidate < best_cost) {
+          best_cost = candidate;
+          best = {merged, fold_y, fold_x};
+        }
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace quoin

@@ -1,0 +1,152 @@
+#include "driver/gemm.h"
+
+#include <algorithm>
+
+namespace quoin {
+namespace {
+
+size_t output_bytes(const Epilogue& epilogue) {
+  if ((epilogue.stages & kStoreCodes) != 0) return 1;
+  return (epilogue.stages & kStoreF16) != 0 ? 2 : 4;
+}
+
+template <class T>
+void skip_words(const T*& array, size_t count) {
+  if (array != nullptr) array = at<T>(array, 4 * count);
+}
+
+// Panel widths are powers of two, and this runs too often for a division.
+size_t panels_in(size_t columns, size_t panel_width) {
+  return (columns + panel_width - 1) >> __builtin_ctzl(panel_width);
+}
+
+}  // namespace
+
+void skip_columns(ColumnArrays& arrays, size_t count) {
+  skip_words(arrays.initial, count);
+  skip_words(arrays.sums, count);
+  skip_words(arrays.zero_points, count);
+  skip_words(arrays.scales, count);
+  skip_words(arrays.bias, count);
+}
+
+void Gemm::stage(const MoveKernels& move, MoveArgs rows, bool is_signed) const {
+  if (tiles.input == InputFormat::kWidenedU8) return move.widen(rows, input_flip(is_signed));
+  rows.columns *= input_bytes();
+  move.copy(rows, input_flip(is_signed));
+}
+
+double Gemm::cycles(double multiply_adds) const {
+  return multiply_adds / static_cast<double>(tiles.lanes * k_group());
+}
+
+size_t Gemm::block_columns(size_t rows, size_t columns_left) const {
+  size_t wanted = panels_in(columns_left, panel_width()) * panel_width();
+  // Two middling blocks run faster than a full one and a single vector.
+  if (wanted == size_t{tiles.main_columns} + tiles.lanes && tiles.main_columns > 2 * tiles.lanes) {
+    wanted = std::max<size_t>(tiles.main_columns - tiles.lanes, panel_width());
+  }
+  const Tile* tile = tiles.tiles;
+  while (tile->columns > wanted || (tile->columns > tiles.main_columns && tile->rows < rows))
+    ++tile;
+  return std::min<size_t>(tile->columns, columns_left);
+}
+
+void Gemm::select_columns(GemmArgs& args, size_t first, size_t count, bool prefetch) const {
+  args.columns = count;
+  args.next_w = prefetch ? panels_in(count, panel_width()) * args.panel_stride : 0;
+  if (first == 0) return;
+  if (depthwise) args.a += first * input_bytes();
+  args.out += first * output_bytes(args.epilogue);
+  args.w += panels_in(first, panel_width()) * args.panel_stride;
+  skip_columns(args.epilogue.columns, first);
+}
+
+void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
+  const Tile* end = tiles.tiles + tiles.count;
+  const Tile* tallest = tiles.tiles;
+  while (tallest->columns >= args.columns + panel_width()) ++tallest;
+  const size_t whole = rows - rows % tallest->rows;
+  const Tile* shortest = tallest;
+  while (whole != rows && shortest + 1 != end && shortest[1].columns == tallest->columns &&
+         shortest[1].rows >= rows - whole) {
+    ++shortest;
+  }
+  if (shortest == tallest) return tallest->run(args, 0, rows);
+  if (whole != 0) tallest->run(args, 0, whole);
+  shortest->run(args, whole, rows);
+}
+
+// Halves the window until a block of its weights, and the next as it is prefetched, stay in L2.
+// NOLINTNEXTLINE(misc-no-recursion): each call halves the window.
+void Gemm::split_depth(const GemmArgs& args, size_t rows) const {
+  const Window& window = args.window;
+  if (window.height * window.width * window.steps * args.columns * 4 <= l2_bytes / 4) {
+    return run_tiles(args, rows);
+  }
+  size_t Window::*side = &Window::steps;
+  size_t a_stride = 4;
+  size_t w_stride = 4 * panel_width();
+  if (window.height > 1 || window.width > 1) {
+    side = window.height > 1 ? &Window::height : &Window::width;
+    a_stride = window.height > 1 ? window.a.y : window.a.x;
+    w_stride = window.height > 1 ? window.w.y : window.w.x;
+  }
+  const size_t half = window.*side / 2;
+  GemmArgs part = args;
+  part.window.*side = half;
+  part.next_w = half * w_stride;
+  part.epilogue.stages &= ~kClamp;
+  split_depth(part, rows);
+
+  part.window.*side = window.*side - half;
+  part.a += half * a_stride;
+  part.w += half * w_stride;
+  part.next_w = args.next_w != 0 ? args.next_w - half * w_stride : 0;
+  part.epilogue.stages = args.epilogue.stages | kResume;
+  split_depth(part, rows);
+}
+
+void Gemm::multiply_block(const GemmArgs& args, size_t rows) const {
+  if (is_float() && !depthwise && rows > tiles.tiles[0].rows) return split_depth(args, rows);
+  run_tiles(args, rows);
+}
+
+void Gemm::multiply(GemmArgs args, size_t rows, bool prefetch) const {
+  for (size_t left = args.columns, done = 0; left != 0; left -= done) {
+    const size_t count = block_columns(rows, left);
+    select_columns(args, done, count, prefetch);
+    multiply_block(args, rows);
+    done = count;
+  }
+}
+
+// A product with a row of ones, a stretch of which is read again and again.
+void sum_panel_columns(const Gemm& gemm, const uint8_t* panel, size_t steps,
+                       const int32_t* zero_points, uint32_t* sums) {
+  constexpr size_t kOnes = 64;
+  alignas(kAlignment) uint16_t ones[kOnes];
+  std::fill_n(ones, kOnes, gemm.input_bytes() == 2 ? 1 : 0x0101);
+  const size_t stretch = kOnes / gemm.k_group();
+  const size_t stretch_bytes = kOnes * gemm.panel_width();
+
+  const auto depth = static_cast<uint32_t>(steps * gemm.k_group());
+  for (size_t n = 0; n < gemm.panel_width(); ++n)
+    sums[n] = 0 - depth * static_cast<uint32_t>(zero_points[n]);
+
+  GemmArgs args{};
+  args.epilogue.columns.initial = sums;
+  args.a = reinterpret_cast<const uint8_t*>(ones);
+  args.out = reinterpret_cast<uint8_t*>(sums);
+  args.grid_width = 1;
+  args.columns = gemm.panel_width();
+  args.w = panel;
+  args.window = {steps / stretch, 1, stretch, {0, 0}, {stretch_bytes, 0}};
+  gemm.multiply_block(args, 1);
+  if (steps % stretch == 0) return;
+  args.w += steps / stretch * stretch_bytes;
+  args.window = {1, 1, steps % stretch, {0, 0}, {0, 0}};
+  gemm.multiply_block(args, 1);
+}
+
+}  // namespace quoin

@@ -1,0 +1,81 @@
+// Runs a product of any size on a set of tile kernels.
+#pragma once
+
+#include <quoin/base.h>
+
+#include "core/size.h"
+#include "ukernels/gemm/types.h"
+#include "ukernels/move/types.h"
+
+namespace quoin {
+
+struct Gemm {
+  TileSet tiles;
+  RowSums row_sums;
+  size_t l2_bytes;
+  bool depthwise;
+
+  size_t panel_width() const { return tiles.layout.panel_width; }
+  size_t k_group() const { return tiles.layout.k_group; }
+  bool is_float() const { return tiles.input == InputFormat::kF32; }
+  size_t input_bytes() const { return input_size(tiles.input); }
+
+  // What turns 8-bit codes, signed or not, into the kernels' own.
+  uint8_t input_flip(bool is_signed) const {
+    return !is_float() && is_signed != (tiles.input == InputFormat::kS8) ? 0x80 : 0;
+  }
+  quoin_quantization staged(quoin_quantization input, bool is_signed) const {
+    if (input_flip(is_signed) != 0) {
+      const auto shift = static_cast<uint32_t>(is_signed ? 128 : -128);
+      input.zero_point = static_cast<int32_t>(static_cast<uint32_t>(input.zero_point) + shift);
+    }
+    return input;
+  }
+  // Whether the kernels read such elements as they are.
+  bool reads_directly(bool is_signed) const {
+    return input_flip(is_signed) == 0 && tiles.input != InputFormat::kWidenedU8;
+  }
+  // Copies rows into the kernels' format. `rows.columns` counts elements.
+  void stage(const MoveKernels& move, MoveArgs rows, bool is_signed) const;
+
+  // A rough time, for choosing how many threads to use.
+  double cycles(double multiply_adds) const;
+
+  // How many of the columns that are left the next block should take.
+  size_t block_columns(size_t rows, size_t columns_left) const;
+
+  // Narrows `args` to `count` columns from `first`, which starts a panel. `prefetch` is for weights
+  // that L2 cannot hold.
+  void select_columns(GemmArgs& args, size_t first, size_t count, bool prefetch) const;
+
+  // For at most block_columns() columns.
+  void multiply_block(const GemmArgs& args, size_t rows) const;
+
+  // For any number of columns.
+  void multiply(GemmArgs args, size_t rows, bool prefetch) const;
+
+ private:
+  void run_tiles(const GemmArgs& args, size_t rows) const;
+  void split_depth(const GemmArgs& args, size_t rows) const;
+};
+
+void skip_columns(ColumnArrays& arrays, size_t count);
+
+// Panels a multiple of 1 KiB apart would fall on the same few sets of the L1 cache.
+inline Size spaced_panel_stride(Size bytes) {
+  return bytes.value() != 0 && bytes.value() % 1024 == 0 ? bytes + kAlignment : bytes;
+}
+
+// Sums weight - zero point over `steps` steps of each column in one panel of 8-bit weights.
+void sum_panel_columns(const Gemm& gemm, const uint8_t* panel, size_t steps,
+                       const int32_t* zero_points, uint32_t* sums);
+
+// Interleaves rows of weights, one for each column of a panel, in groups of `group_bytes`.
+inline void interleave_panel(const MoveKernels& move, const uint8_t* rows, size_t row_stride,
+                             size_t panel_width, size_t group_bytes, size_t groups,
+                             uint8_t* panel) {
+  move.transpose({rows, row_stride, panel, panel_width * group_bytes, panel_width, groups},
+                 group_bytes);
+}
+
+}  // namespace quoin

@@ -1,0 +1,195 @@
+#include "operators/conv2d_checks.h"
+
+#include <algorithm>
+
+namespace quoin {
+namespace {
+
+constexpr uint32_t kLargestWindowValue = 65536;
+
+quoin_status check_count(uint32_t value, size_t limit, const char* name, quoin_error* error) {
+  QUOIN_REQUIRE(value != 0, error, "%s must be at least 1", name);
+  QUOIN_SUPPORT(value <= limit, error, "%s is %u; the limit is %zu", name, value, limit);
+  return QUOIN_OK;
+}
+
+quoin_status check_layout(quoin_layout layout, const char* name, quoin_error* error) {
+  QUOIN_REQUIRE(layout <= QUOIN_LAYOUT_NHCWB16, error, "%s is %u, which is not a quoin_layout",
+                name, layout);
+  QUOIN_SUPPORT(layout != QUOIN_LAYOUT_NHCWB16, error, "%s must be NHWC or NCHW", name);
+  return QUOIN_OK;
+}
+
+quoin_status check_types(const quoin_conv2d_desc& desc, quoin_error* error) {
+  QUOIN_TRY(check_type(desc.input_type, {QUOIN_TYPE_F32, QUOIN_TYPE_S8, QUOIN_TYPE_U8},
+                       "input_type", error));
+  QUOIN_SUPPORT((desc.flags & QUOIN_FLAG_WEIGHTS_AT_SETUP) == 0, error,
+                "flags: a convolution's weights must be constant, and given to create");
+  if (desc.input_type == QUOIN_TYPE_F32) {
+    QUOIN_TRY(check_type(desc.weight_type, {QUOIN_TYPE_F32}, "weight_type", error));
+    QUOIN_TRY(check_flags(desc.flags, 0, error));
+    return check_output_stage(output_stage(desc), QUOIN_TYPE_F32, error);
+  }
+  QUOIN_TRY(check_type(desc.weight_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "weight_type", error));
+  QUOIN_TRY(check_flags(desc.flags, QUOIN_FLAG_QUANTIZATION_AT_SETUP, error));
+  return check_output_stage(output_stage(desc), QUOIN_TYPE_S32, error);
+}
+
+quoin_status check_geometry(const quoin_conv2d_desc& desc, bool transposed, quoin_error* error) {
+  QUOIN_TRY(check_count(desc.input_channels, kMostChannels, "input_channels", error));
+  QUOIN_TRY(check_count(desc.output_channels, kMostChannels, "output_channels", error));
+  QUOIN_TRY(check_count(desc.kernel_height, kLargestWindowValue, "kernel_height", error));
+  QUOIN_TRY(check_count(desc.kernel_width, kLargestWindowValue, "kernel_width", error));
+  QUOIN_TRY(check_count(desc.stride_height, kLargestWindowValue, "stride_height", error));
+  QUOIN_TRY(check_count(desc.stride_width, kLargestWindowValue, "stride_width", error));
+  QUOIN_TRY(check_count(desc.dilation_height, kLargestWindowValue, "dilation_height", error));
+  QUOIN_TRY(check_count(desc.dilation_width, kLargestWindowValue, "dilation_width", error));
+  QUOIN_SUPPORT(
+      !transposed || uint64_t{desc.stride_height} * desc.stride_width <= kLargestWindowValue, error,
+      "stride_height times stride_width is past the limit of %u", kLargestWindowValue);
+  QUOIN_REQUIRE(desc.groups != 0 && desc.input_channels % desc.groups == 0 &&
+                    desc.output_channels % desc.groups == 0,
+                error, "groups is %u; it must divide the %u input and %u output channels",
+                desc.groups, desc.input_channels, desc.output_channels);
+  QUOIN_TRY(check_layout(desc.input_layout, "input_layout", error));
+  QUOIN_TRY(check_layout(desc.output_layout, "output_layout", error));
+  QUOIN_REQUIRE(desc.weight_layout <= QUOIN_WEIGHTS_HWOI, error,
+                "weight_layout is %u, which is not a quoin_weight_layout", desc.weight_layout);
+  return QUOIN_OK;
+}
+
+struct AxisSizes {
+  const char* name;
+  size_t input;
+  uint32_t pad_begin;
+  uint32_t pad_end;
+  uint32_t output_pad;
+};
+
+quoin_status resolve_axis(const AxisSizes& given, const AxisGeometry& axis, AxisExtent& extent,
+                          quoin_error* error) {
+  QUOIN_REQUIRE(given.input != 0, error, "%s must be at least 1", given.name);
+  QUOIN_SUPPORT(std::max<size_t>({given.input, given.pad_begin, given.pad_end}) <= INT32_MAX, error,
+                "the %s and its pads must each be below 2^31", given.name);
+  const int64_t most_output_pad = axis.transposed ? std::max(axis.stride, axis.dilation) - 1 : 0;
+  QUOIN_REQUIRE(given.output_pad <= most_output_pad, error, "output_pad_%s is %u; %s", given.name,
+                given.output_pad,
+                axis.transposed ? "it must be below the stride or the dilation"
+                                : "only a transposed convolution takes it");
+  const auto input = static_cast<int64_t>(given.input);
+  const int64_t span = (axis.kernel - 1) * axis.dilation + 1;
+  const int64_t pads = int64_t{given.pad_begin} + given.pad_end;
+  if (axis.transposed) {
+    extent = {input, (input - 1) * axis.stride + span + given.output_pad - pads, 0,
+              given.pad_begin};
+    QUOIN_REQUIRE(extent.output_size > 0, error, "the pads crop the output's whole %s", given.name);
+  } else {
+    QUOIN_REQUIRE(input + pads >= span, error,
+                  "the padded %s is smaller than the dilated kernel, so the output is empty",
+                  given.name);
+    extent = {input, (input + pads - span) / axis.stride + 1, given.pad_begin, 0};
+  }
+  QUOIN_SUPPORT(extent.output_size <= INT32_MAX, error, "the output's %s must be below 2^31",
+                given.name);
+  return QUOIN_OK;
+}
+
+struct TensorSizes {
+  const char* pixel_name;
+  const char* row_name;
+  quoin_layout layout;
+  quoin_type type;
+  size_t channels;
+  int64_t height;
+  int64_t width;
+  size_t pixel_stride;
+  size_t row_stride;
+};
+
+quoin_status resolve_strides(TensorSizes given, size_t batch, TensorStrides& strides,
+                             quoin_error* error) {
+  const bool nchw = given.layout == QUOIN_LAYOUT_NCHW;
+  QUOIN_REQUIRE(!nchw || (given.pixel_stride == 0 && given.row_stride == 0), error,
+                "%s and %s must be 0 for NCHW", given.pixel_name, given.row_name);
+  const auto width = static_cast<size_t>(given.width);
+  const size_t channels = nchw ? 1 : given.channels;
+  QUOIN_TRY(resolve_stride(given.pixel_stride, channels, given.pixel_name, error));
+  if (given.row_stride == 0) given.row_stride = (Size(width) * given.pixel_stride).value();
+  QUOIN_TRY(resolve_stride(given.row_stride, Size(width - 1) * given.pixel_stride + channels,
+                           given.row_name, error));
+  const size_t size = type_size(given.type);
+  const Size image = Size(given.row_stride) * static_cast<size_t>(given.height) *
+                     (nchw ? given.channels : 1) * size;
+  QUOIN_SUPPORT((image * std::max<size_t>(batch, 1) + Size(given.pixel_stride) * size).fits(),
+                error, "batch, height, width and %s overflow the address space", given.pixel_name);
+  strides = {image.value(), given.row_stride * size, given.pixel_stride * size};
+  return QUOIN_OK;
+}
+
+}  // namespace
+
+quoin_status check_conv2d(const quoin_conv2d_desc& desc, bool transposed, Data data,
+                          ChannelSummary& summary, quoin_error* error) {
+  QUOIN_TRY(check_types(desc, error));
+  QUOIN_TRY(check_geometry(desc, transposed, error));
+  QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
+  const Size depth =
+      Size(desc.input_channels / desc.groups) * desc.kernel_height * desc.kernel_width;
+  const Size count = depth * desc.output_channels;
+  QUOIN_SUPPORT(count.fits() && count.value() <= kMostWeights, error,
+                "channels times kernel size is past the limit of %zu weights", kMostWeights);
+
+  const size_t channels = desc.output_channels;
+  const quoin_weight_quantization& quantization = desc.weight_quantization;
+  QUOIN_TRY(check_pointer(desc.weights, data == Data::kOptional, type_size(desc.weight_type),
+                          "weights", error));
+  QUOIN_TRY(check_bias(desc.bias, desc.bias_type, channels, data, error));
+  QUOIN_TRY(check_weight_quantization(quantization, desc.weight_type, channels, data, error));
+  const OutputStage stage = output_stage(desc);
+  QUOIN_TRY(summarize_channels(stage, static_cast<const float*>(quantization.scales),
+                               quantization.scale_count, desc.bias, channels, depth, summary,
+                               error));
+  if (desc.input_type == QUOIN_TYPE_F32 || desc.flags != 0) return QUOIN_OK;
+  return check_input_quantization(desc.input_quantization, desc.input_type, stage, summary, error);
+}
+
+quoin_status resolve_conv2d_sizes(const quoin_conv2d_sizes& given, const Convolution& conv,
+                                  ConvSizes& sizes, quoin_error* error) {
+  sizes.batch = given.batch;
+  QUOIN_TRY(resolve_axis(
+      {"height", given.height, given.pad_top, given.pad_bottom, given.output_pad_height},
+      conv.y.geometry(), sizes.y, error));
+  QUOIN_TRY(
+      resolve_axis({"width", given.width, given.pad_left, given.pad_right, given.output_pad_width},
+                   conv.x.geometry(), sizes.x, error));
+  QUOIN_TRY(resolve_strides({"input_pixel_stride", "input_row_stride", conv.input_layout,
+                             conv.input_type, conv.input_channels, sizes.y.input_size,
+                             sizes.x.input_size, given.input_pixel_stride, given.input_row_stride},
+                            given.batch, sizes.input, error));
+  return resolve_strides({"output_pixel_stride", "output_row_stride", conv.output_layout,
+                          conv.output_type, conv.output_channels, sizes.y.output_size,
+                          sizes.x.output_size, given.output_pixel_stride, given.output_row_stride},
+                         given.batch, sizes.output, error);
+}
+
+}  // namespace quoin
+
+int quoin_conv2d_axis_is_bias(quoin_layout output_layout, int32_t axis) {
+  const int32_t from_start = axis < 0 ? axis + 4 : axis;
+  return (output_layout == QUOIN_LAYOUT_NCHW && from_start == 1) ||
+                 (output_layout == QUOIN_LAYOUT_NHWC && from_start == 3)
+             ? 1
+             : 0;
+}
+
+int quoin_conv2d_addend_is_bias(quoin_layout output_layout, uint32_t output_channels,
+                                const quoin_shape* addend) {
+  if (addend == nullptr || addend->rank > 4 || output_layout > QUOIN_LAYOUT_NCHW) return 0;
+  for (size_t axis = 0; axis < addend->rank; ++axis) {
+    const auto from_end = static_cast<int32_t>(axis) - static_cast<int32_t>(addend->rank);
+    const bool spans_channels = addend->dims[axis] == output_channels &&
+                                quoin_conv2d_axis_is_bias(output_layout, from_end) != 0;
+    if (addend->dims[axis] != 1 && !spans_channels) return 0;
+  }
+  return 1;
+}
