@@ -8,8 +8,8 @@ quoin_status check_output_stage(const OutputStage& stage, quoin_type sums, quoin
     QUOIN_TRY(check_type(stage.type, {QUOIN_TYPE_S32, QUOIN_TYPE_S8, QUOIN_TYPE_U8, kF32},
                          "output_type", error));
   } else {
-    QUOIN_TRY(
-        check_type(stage.type, {kF32, sums == kF32 ? kF32 : QUOIN_TYPE_F16}, "output_type", error));
+    const quoin_type half = sums == kF32 ? kF32 : quoin_type{QUOIN_TYPE_F16};
+    QUOIN_TRY(check_type(stage.type, {kF32, half}, "output_type", error));
   }
   const quoin_type early_bias = sums == QUOIN_TYPE_S32 ? sums : kF32;
   const quoin_type late_bias = stage.type == kF32 ? kF32 : early_bias;

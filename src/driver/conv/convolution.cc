@@ -17,7 +17,7 @@ void use_kernels(const quoin_conv2d_desc& desc, const Level& level, Convolution&
   const auto dense = select_kernels<GemmKernels>(level);
   conv.gemm = {is_float ? dense.f32 : dense.int8, dense.row_sums, level.l2_bytes, false};
   if (desc.groups == desc.input_channels && desc.groups == desc.output_channels &&
-      desc.groups > std::max(1, conv.gemm.tiles.lanes / 4)) {
+      desc.groups > std::max(1U, conv.gemm.tiles.lanes / 4U)) {
     const auto depthwise = select_kernels<DepthwiseKernels>(level);
     conv.gemm = {is_float ? depthwise.f32 : depthwise.int8, nullptr, level.l2_bytes, true};
   }
