@@ -1,7 +1,87 @@
+// smmla multiplies 8 bytes of two rows by 8 bytes of two columns, into a block of 2 x 2 sums.
+#include "ukernels/arm/int4.h"
+// After the intrinsics.
 #include "ukernels/families.h"
 
 namespace quoin {
 namespace {
+
+using arm::I32;
+
+struct BlockDot : arm::SignedDot<8> {
+  static constexpr size_t kRowsAtOnce = 2;
+  static constexpr bool kTakesBytes = true;
+
+  // A lone row pairs with itself.
+  template <size_t kRows>
+  static QUOIN_INLINE int8x16_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
+    if constexpr (kRows == 1) return bits<int8x16_t>(vdupq_n_u64(load<uint64_t>(a[0] + k)));
+    // GCC turns vcombine into loads of lanes, which need extra moves and address arithmetic.
+    int8x16_t both;
+    asm("zip1 %0.2d, %1.2d, %2.2d"
+        : "=w"(both)
+        : "w"(load<int8x8_t>(a[i] + k)), "w"(load<int8x8_t>(a[(i + 1) % kRows] + k)));
+    return both;
+  }
+  template <size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void add_eight(I32 (&sums)[kRows][kVectors], size_t i, size_t p,
+                                     int8x16_t inputs, const int8x16_t (&w)[4]) {
+    QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) {
+      I32& block = sums[i + j % 2][2 * p + j / 2];
+      block = vmmlaq_s32(block, inputs, w[j]);
+    }
+  }
+
+  template <size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void multiply(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
+                                    const GemmArgs& args, size_t prefetch) {
+    constexpr size_t kEvenRows = kRows + kRows % 2;
+    I32 blocks[kEvenRows][kVectors];
+    QUOIN_UNROLL for (size_t i = 0; i < kEvenRows; ++i) {
+      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) blocks[i][v] = acc[i % kRows][v];
+    }
+    arm::swap_halves(blocks);
+    arm::multiply_taps<BlockDot>(blocks, a, args, prefetch);
+    arm::swap_halves(blocks);
+    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) acc[i][v] = blocks[i][v];
+    }
+  }
+
+  template <size_t kEvenRows, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void multiply_tap(I32 (&blocks)[kEvenRows][kVectors],
+                                        const uint8_t* const (&a)[kRows], size_t k,
+                                        const uint8_t* (&w)[kVectors / 2], size_t steps,
+                                        size_t prefetch) {
+    constexpr bool kPins = kEvenRows * kVectors >= 16;
+    const size_t end = k + steps * 8;
+    do {
+      auto next = load<int8x16_t>(w[0]);
+      int8x16_t inputs[kEvenRows / 2];
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) inputs[i / 2] = load_eight(a, i, k);
+      if constexpr (kRows >= 4 && kVectors >= 4) prefetch_weights(w[0], prefetch);
+      QUOIN_UNROLL for (size_t j = 0; j < 2 * kVectors; ++j) {
+        const int8x16_t weights = next;
+        if (j + 1 < 2 * kVectors) next = load<int8x16_t>(w[(j + 1) / 4] + (j + 1) % 4 * 16);
+        if constexpr (kPins) arm::pin(next);
+        QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
+          I32& block = blocks[i + j % 2][j / 2];
+          block = vmmlaq_s32(block, inputs[i / 2], weights);
+          if constexpr (kPins) arm::pin(block);
+        }
+      }
+      QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) w[p] += 64;
+      k += 8;
+    } while (k != end);
+  }
+};
+
+void improve(GemmKernels& kernels) {
+  kernels.int8 = arm::dense_tiles<BlockDot>();
+  kernels.row_sums = row_sums<BlockDot, arm::ByteSummer>;
+}
+
+void improve(Int4Kernels& kernels) { kernels.int4 = arm::int4_tiles<BlockDot>(); }
 
 template <class Family>
 void improve(Family& /*kernels*/) {}
