@@ -16,9 +16,17 @@ target_sources(quoin PRIVATE
   driver/conv/schedule.cc
   driver/conv/weights.cc
   driver/gemm.cc
+  driver/matmul/format.cc
+  driver/matmul/pack.cc
+  driver/matmul/run.cc
+  driver/matmul/schedule.cc
+  driver/matmul/source.cc
   driver/output_stage.cc
   operators/conv2d.cc
   operators/conv2d_checks.cc
+  operators/matmul.cc
+  operators/matmul_sizes.cc
+  operators/matmul_weights.cc
   operators/weighted.cc
 )
 target_include_directories(quoin PRIVATE .)

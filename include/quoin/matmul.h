@@ -127,7 +127,7 @@ QUOIN_API quoin_status quoin_matmul_setup(quoin_operator* op, const quoin_matmul
 #define QUOIN_PACKED_ALIGNMENT 64
 
 /* The bytes that quoin_matmul_pack writes under the same context. Both read only the fields of
- * `desc` that describe the weights; this one reads no weights, so their pointers may be NULL. */
+ * `desc` that describe the weights; for this one, their pointers may be NULL. */
 QUOIN_API quoin_status quoin_matmul_packed_size(const quoin_context* context,
                                                 const quoin_matmul_desc* desc, size_t* size,
                                                 quoin_error* error);

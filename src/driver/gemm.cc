@@ -22,6 +22,15 @@ size_t panels_in(size_t columns, size_t panel_width) {
 
 }  // namespace
 
+Share share_of(size_t total, size_t unit, size_t index, size_t shares) {
+  if (shares == 1) return {0, total};
+  const uint64_t units = divide_up(total, unit);
+  const auto bound = [&](size_t i) {
+    return std::min(total, static_cast<size_t>(units * i / shares) * unit);
+  };
+  return {bound(index), bound(index + 1)};
+}
+
 void skip_columns(ColumnArrays& arrays, size_t count) {
   skip_words(arrays.initial, count);
   skip_words(arrays.sums, count);
@@ -112,8 +121,8 @@ void Gemm::multiply_block(const GemmArgs& args, size_t rows) const {
   run_tiles(args, rows);
 }
 
-void Gemm::multiply(GemmArgs args, size_t rows, bool prefetch) const {
-  for (size_t left = args.columns, done = 0; left != 0; left -= done) {
+void Gemm::multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const {
+  for (size_t left = end - first, done = first; left != 0; left -= done) {
     const size_t count = block_columns(rows, left);
     select_columns(args, done, count, prefetch);
     multiply_block(args, rows);

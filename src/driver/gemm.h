@@ -9,6 +9,9 @@
 
 namespace quoin {
 
+// The most input or output channels of any layer.
+constexpr size_t kMostChannels = size_t{1} << 24;
+
 struct Gemm {
   TileSet tiles;
   RowSums row_sums;
@@ -51,13 +54,21 @@ struct Gemm {
   // For at most block_columns() columns.
   void multiply_block(const GemmArgs& args, size_t rows) const;
 
-  // For any number of columns.
-  void multiply(GemmArgs args, size_t rows, bool prefetch) const;
+  // For any range of columns that starts a panel.
+  void multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const;
 
  private:
   void run_tiles(const GemmArgs& args, size_t rows) const;
   void split_depth(const GemmArgs& args, size_t rows) const;
 };
+
+struct Share {
+  size_t begin;
+  size_t end;
+};
+
+// Share number `index` of `total`, cut evenly at multiples of `unit`.
+Share share_of(size_t total, size_t unit, size_t index, size_t shares);
 
 void skip_columns(ColumnArrays& arrays, size_t count);
 

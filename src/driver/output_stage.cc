@@ -40,14 +40,17 @@ void use_zero_points(Epilogue& epilogue, const ColumnSources& sources) {
 
 }  // namespace
 
-quoin_status summarize_channels(const OutputStage& stage, const float* scales, size_t scale_count,
+quoin_status summarize_channels(const OutputStage& stage, const void* scales, size_t scale_count,
                                 const void* bias, size_t channels, Size depth,
                                 ChannelSummary& summary, quoin_error* error) {
   summary = {scale_count == 0 ? 1.0F : 0.0F, 0, INT64_MAX, false};
-  QUOIN_TRY(check_finite(scales, scale_count, "weight_quantization.scales", error));
   for (size_t channel = 0; scales != nullptr && channel < scale_count; ++channel) {
-    if (__builtin_fabsf(scales[channel]) > summary.largest_scale) {
-      summary.largest_scale = __builtin_fabsf(scales[channel]);
+    float scale = 0;
+    memcpy(&scale, at<uint8_t>(scales, 4 * channel), sizeof scale);
+    QUOIN_REQUIRE(__builtin_isfinite(scale), error,
+                  "weight_quantization.scales: channel %zu is NaN or Inf", channel);
+    if (__builtin_fabsf(scale) > summary.largest_scale) {
+      summary.largest_scale = __builtin_fabsf(scale);
       summary.largest_channel = channel;
     }
   }

@@ -25,9 +25,9 @@ struct ChannelSummary {
   bool has_huge_bias;
 };
 
-// Checks the scales and an S32 bias, either of which may be NULL. `depth` is how many products an
-// output sums.
-quoin_status summarize_channels(const OutputStage& stage, const float* scales, size_t scale_count,
+// Checks the scales and an S32 bias, either of which may be NULL. The scales are f32 at any
+// alignment. `depth` is how many products an output sums.
+quoin_status summarize_channels(const OutputStage& stage, const void* scales, size_t scale_count,
                                 const void* bias, size_t channels, Size depth,
                                 ChannelSummary& summary, quoin_error* error);
 

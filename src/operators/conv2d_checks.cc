@@ -146,9 +146,8 @@ quoin_status check_conv2d(const quoin_conv2d_desc& desc, bool transposed, Data d
   QUOIN_TRY(check_bias(desc.bias, desc.bias_type, channels, data, error));
   QUOIN_TRY(check_weight_quantization(quantization, desc.weight_type, channels, data, error));
   const OutputStage stage = output_stage(desc);
-  QUOIN_TRY(summarize_channels(stage, static_cast<const float*>(quantization.scales),
-                               quantization.scale_count, desc.bias, channels, depth, summary,
-                               error));
+  QUOIN_TRY(summarize_channels(stage, quantization.scales, quantization.scale_count, desc.bias,
+                               channels, depth, summary, error));
   if (desc.input_type == QUOIN_TYPE_F32 || desc.flags != 0) return QUOIN_OK;
   return check_input_quantization(desc.input_quantization, desc.input_type, stage, summary, error);
 }

@@ -32,7 +32,6 @@ quoin_status check_input_quantization(quoin_quantization quantization, quoin_typ
                                       const OutputStage& stage, const ChannelSummary& summary,
                                       quoin_error* error);
 
-constexpr size_t kMostChannels = size_t{1} << 24;
 constexpr size_t kMostWeights = SIZE_MAX > UINT32_MAX ? uint64_t{1} << 36 : size_t{1} << 30;
 
 }  // namespace quoin

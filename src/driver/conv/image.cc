@@ -141,14 +141,14 @@ void unfold_cells(const Convolution& conv, const ConvSizes& sizes, const Pass& p
 }
 
 void scatter_channels(const Convolution& conv, const ConvSizes& sizes, const OutputImage& band,
-                      const Rectangle& area, Range channels, uint8_t* image) {
+                      const Rectangle& area, Share channels, uint8_t* image) {
   const size_t size = type_size(conv.output_type);
   const size_t plane = sizes.output.image / conv.output_channels;
-  const auto first = static_cast<size_t>(channels.begin);
+  const size_t first = channels.begin;
   const OutputImage target = {image + first * plane, 0, 0, {sizes.output.row, size}};
   for_each_plane_run(area, sizes.x.output_size, [&](int64_t y, size_t run) {
     conv.move.transpose({band.pixel(y, area.x.begin) + first * size, band.strides.x,
-                         target.pixel(y, area.x.begin), plane, run, count(channels)},
+                         target.pixel(y, area.x.begin), plane, run, channels.end - first},
                         size);
   });
 }

@@ -47,6 +47,6 @@ void unfold_cells(const Convolution& conv, const ConvSizes& sizes, const Pass& p
 
 // Copies some channels of `area` from `band` into one NCHW output image.
 void scatter_channels(const Convolution& conv, const ConvSizes& sizes, const OutputImage& band,
-                      const Rectangle& area, Range channels, uint8_t* image);
+                      const Rectangle& area, Share channels, uint8_t* image);
 
 }  // namespace quoin

@@ -108,7 +108,7 @@ void PassRunner::restore_skipped_taps(const Segment& y, const Segment& x, const 
   args.epilogue.columns.initial = initial;
 }
 
-void PassRunner::run(size_t group, Range columns, const OutputImage& output) const {
+void PassRunner::run(size_t group, Share columns, const OutputImage& output) const {
   const Gemm& gemm = conv_.gemm;
   const auto stride = [](int64_t steps, size_t bytes) {
     return static_cast<size_t>(steps) * bytes;
@@ -139,9 +139,9 @@ void PassRunner::run(size_t group, Range columns, const OutputImage& output) con
   const bool restores = conv_.tap_sum_count.value() != 0 && conv_.staged_zero_point != 0;
   const bool prefetch = conv_.weight_bytes.value() > gemm.l2_bytes / 2;
   const auto all_rows = static_cast<size_t>(cells_.y.size() * cells_.x.size());
-  auto done = static_cast<size_t>(columns.begin);
-  for (size_t column = done; column < static_cast<size_t>(columns.end); column += done) {
-    const size_t count = gemm.block_columns(all_rows, static_cast<size_t>(columns.end) - column);
+  size_t done = columns.begin;
+  for (size_t column = done; column < columns.end; column += done) {
+    const size_t count = gemm.block_columns(all_rows, columns.end - column);
     gemm.select_columns(args, done, count, prefetch);
     for_each_region(args, [&](GemmArgs& region, size_t rows, const Segment& y, const Segment& x) {
       alignas(kAlignment) uint32_t initial[kMostTileColumns];

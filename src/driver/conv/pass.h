@@ -21,7 +21,7 @@ class PassRunner {
              const Rectangle& cells, const InputImage& input, int32_t* row_sums);
 
   // `output` is addressed by cell.
-  void run(size_t group, Range columns, const OutputImage& output) const;
+  void run(size_t group, Share columns, const OutputImage& output) const;
 
  private:
   using Segment = Segments::Segment;

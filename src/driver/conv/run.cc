@@ -34,14 +34,6 @@ Range cells_in_phase(const Axis& axis, const AxisExtent& extent, const Phase& ph
           ceiling(outputs.end + shift, axis.output_step())};
 }
 
-Range share(size_t total, size_t unit, size_t index, size_t shares) {
-  const uint64_t units = divide_up(total, unit);
-  const auto bound = [&](size_t i) {
-    return static_cast<int64_t>(std::min<uint64_t>(total, units * i / shares * unit));
-  };
-  return {bound(index), bound(index + 1)};
-}
-
 struct Band {
   const Convolution& conv;
   const ConvSizes& sizes;
@@ -51,8 +43,8 @@ struct Band {
   InputImage input;
   OutputImage output;
   Rectangle pixels;  // Of the output.
-  Range groups;
-  Range columns;
+  Share groups;
+  Share columns;
 
   void run_pass(const Pass& pass) const {
     const Rectangle cells = {cells_in_phase(conv.y, sizes.y, pass.y, pixels.y),
@@ -62,8 +54,7 @@ struct Band {
         conv.sources.zero_points != nullptr ? at<int32_t>(workspace, schedule.row_sums) : nullptr;
     const PassRunner runner(conv, sizes, schedule.clips, pass, cells, input, row_sums);
     const size_t size = type_size(conv.output_type);
-    for (auto group = static_cast<size_t>(groups.begin); group < static_cast<size_t>(groups.end);
-         ++group) {
+    for (size_t group = groups.begin; group < groups.end; ++group) {
       OutputImage target = output;
       target.data += group * conv.group_outputs * size;
       if (conv.is_folded()) {
@@ -89,9 +80,10 @@ struct Band {
 
   void run(const ConvTensors& image, const Rectangle& cells, size_t slice) {
     const bool by_group = conv.groups > 1;
-    groups = by_group ? share(conv.groups, 1, slice, schedule.slices) : Range{0, 1};
-    columns = by_group ? Range{0, static_cast<int64_t>(conv.columns)}
-                       : share(conv.columns, conv.gemm.tiles.main_columns, slice, schedule.slices);
+    groups = by_group ? share_of(conv.groups, 1, slice, schedule.slices) : Share{0, 1};
+    columns = by_group
+                  ? Share{0, conv.columns}
+                  : share_of(conv.columns, conv.gemm.tiles.main_columns, slice, schedule.slices);
     pixels = {outputs_of(conv.y, sizes.y, cells.y), outputs_of(conv.x, sizes.x, cells.x)};
 
     input = {image.input, 0, 0, {sizes.input.row, sizes.input.pixel}};
@@ -109,9 +101,9 @@ struct Band {
     conv.for_each_pass([&](const Pass& pass) { run_pass(pass); });
 
     if (nchw) {
-      const auto outputs = static_cast<int64_t>(conv.group_outputs);
-      const Range channels = by_group || conv.is_folded()
-                                 ? Range{groups.begin * outputs, groups.end * outputs}
+      const size_t outputs = conv.group_outputs;
+      const Share channels = by_group || conv.is_folded()
+                                 ? Share{groups.begin * outputs, groups.end * outputs}
                                  : columns;
       scatter_channels(conv, sizes, output, pixels, channels, image.output);
     }

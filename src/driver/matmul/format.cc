@@ -1,0 +1,162 @@
+#include "driver/matmul/format.h"
+
+#include <cstring>
+
+#include "core/arguments.h"
+#include "driver/gemm.h"
+
+namespace quoin {
+namespace {
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "blobs are stored in native byte order");
+
+constexpr char kMagic[8] = {'Q', 'U', 'O', 'I', 'N', 'P', 'A', 'K'};
+constexpr uint32_t kVersion = 1;
+constexpr size_t kArrayColumns = 64;  // Arrays are padded to this, whatever the panels' width.
+
+enum HeaderFlag : uint32_t {
+  kSignFlipped = 1,
+  kBlockZeroPoints = 2,
+};
+
+struct Header {
+  char magic[8];
+  uint32_t version;
+  uint32_t type;
+  uint32_t k;
+  uint32_t n;
+  uint32_t panel_width;
+  uint32_t k_group;
+  uint32_t block_size;
+  uint32_t scale_type;
+  uint32_t nibble_distance;
+  uint32_t flags;
+  uint64_t bytes;
+  uint32_t reserved;
+  uint32_t checksum;
+};
+static_assert(sizeof(Header) == PackedFormat::kHeaderBytes);
+
+// CRC-32, as zlib computes it, of everything before the checksum.
+uint32_t checksum(const Header& header) {
+  uint32_t crc = UINT32_MAX;
+  for (size_t i = 0; i < offsetof(Header, checksum); ++i) {
+    crc ^= *at<uint8_t>(&header, i);
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ ((crc & 1) != 0 ? 0xEDB88320 : 0);
+  }
+  return ~crc;
+}
+
+Header make_header(const PackedFormat& format) {
+  const Matrix& matrix = format.matrix;
+  const bool flipped = matrix.type == QUOIN_TYPE_U8 || matrix.type == QUOIN_TYPE_U4 ||
+                       matrix.type == QUOIN_TYPE_Q4_0;
+  Header header = {
+      {},
+      kVersion,
+      matrix.type,
+      static_cast<uint32_t>(matrix.k),
+      static_cast<uint32_t>(matrix.n),
+      format.layout.panel_width,
+      format.layout.k_group,
+      static_cast<uint32_t>(matrix.block_size),
+      matrix.scale_type,
+      is_4_bit(matrix.type) ? 16U : 0U,
+      (flipped ? kSignFlipped : 0U) | (matrix.has_block_zero_points ? kBlockZeroPoints : 0U),
+      format.bytes.value(),
+      0,
+      0};
+  memcpy(header.magic, kMagic, sizeof kMagic);
+  header.checksum = checksum(header);
+  return header;
+}
+
+bool is_power_of_two_within(uint32_t value, uint32_t least, uint32_t most) {
+  return value >= least && value <= most && (value & (value - 1)) == 0;
+}
+
+// Whether a PackedFormat can be made of it.
+bool is_plausible(const Header& header) {
+  if (header.k > kMostChannels || header.n > kMostChannels ||
+      !is_power_of_two_within(header.panel_width, 4, kArrayColumns) ||
+      !is_power_of_two_within(header.k_group, 1, header.type == QUOIN_TYPE_F32 ? 1 : 8)) {
+    return false;
+  }
+  if (is_4_bit(header.type)) {
+    return header.block_size != 0 && header.block_size % kRunWeights == 0 &&
+           header.block_size <= kLargestBlock &&
+           (header.scale_type == QUOIN_TYPE_F32 || header.scale_type == QUOIN_TYPE_F16);
+  }
+  return (header.type == QUOIN_TYPE_F32 || is_8_bit(header.type)) && header.block_size == 0 &&
+         header.scale_type == QUOIN_TYPE_F32 && (header.flags & kBlockZeroPoints) == 0;
+}
+
+}  // namespace
+
+PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panels)
+    : matrix(weights), layout(panels), blocks{} {
+  const size_t width = layout.panel_width;
+  const size_t step = is_4_bit(matrix.type) ? kRunWeights : layout.k_group;
+  steps = divide_up(matrix.k, step);
+  padded_k = steps * step;
+  group_bytes = layout.k_group * type_size(matrix.type);
+  column_bytes = is_4_bit(matrix.type) ? padded_k / 2 : padded_k * type_size(matrix.type);
+
+  Size panel = Size(column_bytes) * width;
+  if (is_4_bit(matrix.type)) {
+    blocks = {matrix.block_size / kRunWeights, panel.value(), 0,
+              matrix.scale_type == QUOIN_TYPE_F16};
+    const Size values = Size(matrix.blocks()) * width;
+    panel = panel + values * type_size(matrix.scale_type);
+    if (matrix.has_block_zero_points) {
+      blocks.zero_points_offset = panel.value();
+      panel = panel + values;
+    }
+  }
+  panel = spaced_panel_stride(panel.aligned());
+  panel_stride = panel.value();
+
+  padded_n = round_up(matrix.n, kArrayColumns);
+  BlockLayout blob;
+  blob.add(kHeaderBytes);
+  sums_offset = blob.add(matrix.type != QUOIN_TYPE_F32 ? 4 * padded_n : 0);
+  zero_points_offset = blob.add(is_8_bit(matrix.type) ? 4 * padded_n : 0);
+  scales_offset = blob.add(is_8_bit(matrix.type) ? 4 * padded_n : 0);
+  panels_offset = blob.add(panel * divide_up(matrix.n, width));
+  bytes = blob.size();
+}
+
+void write_header(const PackedFormat& format, uint8_t* blob) {
+  const Header header = make_header(format);
+  memcpy(blob, &header, sizeof header);
+}
+
+quoin_status read_header(const void* blob, size_t size, PackedFormat& format, quoin_error* error) {
+  QUOIN_REQUIRE(blob != nullptr, error, "packed is NULL");
+  QUOIN_REQUIRE(size >= sizeof(Header), error, "packed is truncated: %zu bytes hold no header",
+                size);
+  Header header{};
+  memcpy(&header, blob, sizeof header);
+  QUOIN_REQUIRE(memcmp(header.magic, kMagic, sizeof kMagic) == 0, error,
+                "packed does not begin with the header of Quoin's packed weights");
+  QUOIN_REQUIRE(header.checksum == checksum(header), error,
+                "packed has a damaged header: its checksum is wrong");
+  QUOIN_SUPPORT(header.version <= kVersion, error,
+                "packed has format version %u, from a release newer than this library",
+                header.version);
+  QUOIN_REQUIRE(is_plausible(header), error,
+                "packed has a damaged header: a field is out of range");
+  format = PackedFormat(
+      {header.type, header.k, header.n, header.block_size, header.scale_type,
+       (header.flags & kBlockZeroPoints) != 0},
+      {static_cast<uint8_t>(header.panel_width), static_cast<uint8_t>(header.k_group)});
+  QUOIN_SUPPORT(format.bytes.fits(), error, "packed is too large for this address space");
+  const Header expected = make_header(format);
+  QUOIN_REQUIRE(memcmp(&header, &expected, sizeof header) == 0, error,
+                "packed has a damaged header: its fields disagree");
+  QUOIN_REQUIRE(size >= format.bytes.value(), error,
+                "packed is truncated: packed_size is %zu of %zu", size, format.bytes.value());
+  return QUOIN_OK;
+}
+
+}  // namespace quoin

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "core/arguments.h"
+#include "driver/matmul/matmul.h"
+
+namespace quoin {
+namespace {
+
+constexpr size_t kSmallestBandBytes = size_t{96} << 10;
+constexpr size_t kLargestStagedBytes = size_t{1} << 20;
+constexpr size_t kRowsToRepayWeights = 96;  // Fewer rows would wait for weights from memory.
+constexpr size_t kRowMultiple = 24;         // Of the heights of all main tiles.
+constexpr size_t kItemsPerThread = 4;
+
+bool is_quantized_here(const Matmul& matmul) {
+  return matmul.is_dynamic() &&
+         (matmul.input_type == QUOIN_TYPE_F32 || matmul.input_type == QUOIN_TYPE_F16);
+}
+
+// Evens the bands out, none much larger than `most_rows`.
+void cut(size_t rows, size_t most_rows, MatmulSchedule& schedule) {
+  schedule.band_rows = divide_up(rows, divide_up(rows, most_rows));
+  if (schedule.band_rows >= 2 * kRowMultiple) {
+    schedule.band_rows = std::min(rows, round_up(schedule.band_rows, kRowMultiple / 4));
+  }
+  schedule.bands = divide_up(rows, schedule.band_rows);
+}
+
+size_t count_threads(const Matmul& matmul, const MatmulSizes& sizes, size_t max_threads) {
+  // Reading or packing the weights takes about as long as a few more rows would.
+  const double rows = static_cast<double>(sizes.rows) + (matmul.weights_at_setup ? 8 : 2);
+  const double depth = static_cast<double>(matmul.format.padded_k + 4 * matmul.gemm.k_group());
+  return useful_threads(max_threads,
+                        matmul.gemm.cycles(static_cast<double>(sizes.batch) * rows * depth *
+                                           static_cast<double>(matmul.format.matrix.n)));
+}
+
+// Threads share the larger of the two, weights or input, by splitting it.
+void cut_for_threads(const Matmul& matmul, const MatmulSizes& sizes, MatmulSchedule& schedule) {
+  const size_t items = sizes.batch * schedule.bands;
+  const size_t threads = schedule.threads;
+  if (items >= 2 * kItemsPerThread * threads || items % threads == 0) return;
+  const size_t wanted = divide_up(kItemsPerThread * threads, items);
+  const Size band_bytes =
+      Size(schedule.band_rows) * matmul.format.matrix.k * type_size(matmul.input_type);
+  if (matmul.format.bytes.value() > band_bytes.value() || matmul.weights_at_setup) {
+    schedule.slices =
+        std::min(wanted, divide_up<size_t>(matmul.format.matrix.n, matmul.gemm.tiles.main_columns));
+    if (items * schedule.slices >= threads) return;
+  }
+  cut(sizes.rows, std::max(divide_up(schedule.band_rows, wanted), kRowMultiple / 4), schedule);
+}
+
+}  // namespace
+
+MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, size_t max_threads) {
+  const Gemm& gemm = matmul.gemm;
+  const PackedFormat& format = matmul.format;
+  const bool decodes = is_quantized_here(matmul) || matmul.input_type == QUOIN_TYPE_QP8;
+  const bool stages = decodes || format.padded_k != format.matrix.k ||
+                      !gemm.reads_directly(matmul.input_is_signed());
+  const size_t row_bytes =
+      std::max(kAlignment, round_up(format.padded_k * gemm.input_bytes(), kAlignment));
+
+  MatmulSchedule schedule{};
+  schedule.staged_stride = stages ? spaced_panel_stride(row_bytes).value() : 0;
+  // Every band reads all the weights, so the more of them, the larger the bands.
+  const size_t most = std::min<size_t>(gemm.l2_bytes / 2, 512 << 10);
+  const size_t budget = matmul.weights_at_setup
+                            ? most
+                            : std::clamp((format.bytes * 4).value(), kSmallestBandBytes, most);
+  const size_t least_rows =
+      stages ? std::clamp<size_t>(kLargestStagedBytes / row_bytes, 1, kRowsToRepayWeights)
+             : kRowsToRepayWeights;
+  cut(sizes.rows, std::max(budget / row_bytes, least_rows), schedule);
+  schedule.slices = 1;
+  schedule.threads = count_threads(matmul, sizes, max_threads);
+  if (schedule.threads > 1) cut_for_threads(matmul, sizes, schedule);
+
+  const Size rows = schedule.band_rows;
+  const bool widens = gemm.tiles.input == InputFormat::kWidenedU8;
+  const bool may_have_zero_points =
+      matmul.has_zero_points || (matmul.weights_at_setup && !gemm.is_float());
+  BlockLayout layout;
+  schedule.codes = layout.add(decodes && widens ? rows * format.matrix.k : 0);
+  schedule.staged = layout.add(rows * schedule.staged_stride);
+  schedule.row_quantization =
+      layout.add(matmul.is_dynamic() ? rows * sizeof(quoin_quantization) : 0);
+  schedule.row_sums = layout.add(may_have_zero_points ? rows * 4 : 0);
+  const size_t panels = std::min(divide_up(format.matrix.n, gemm.panel_width()),
+                                 gemm.tiles.tiles[0].columns / gemm.panel_width());
+  schedule.panels =
+      layout.add(matmul.weights_at_setup ? Size(panels) * format.panel_stride + 1 : 0);
+  schedule.thread_bytes = layout.size();
+  return schedule;
+}
+
+}  // namespace quoin

@@ -1,0 +1,283 @@
+// The matmul operator.
+#include <quoin/matmul.h>
+
+#include <algorithm>
+
+#include "core/operator.h"
+#include "operators/elementwise/qp8.h"
+#include "operators/matmul_sizes.h"
+#include "operators/matmul_weights.h"
+
+namespace quoin {
+namespace {
+
+struct MatmulOperator : quoin_operator {
+  Matmul matmul;
+  quoin_weight_source weight_source;
+  ColumnSources sources;
+  bool quantization_at_setup;
+  quoin_quantization input_quantization;
+
+  MatmulShapes shapes;
+  bool empty;
+  MatmulSchedule schedule;
+  MatmulTensors tensors;
+};
+
+void run(const quoin_operator& base, const Threads& threads) {
+  const auto& op = static_cast<const MatmulOperator&>(base);
+  if (!op.empty)
+    run_matmul(op.matmul, op.shapes.sizes, op.schedule, op.tensors, op.workspace, threads);
+}
+
+constexpr OperatorType kMatmul = {"matmul", run};
+
+quoin_status check_types(const quoin_matmul_desc& desc, quoin_error* error) {
+  const quoin_type input = desc.input_type;
+  quoin_type sums = QUOIN_TYPE_QD8;
+  if (desc.weight_type == QUOIN_TYPE_F32) {
+    sums = QUOIN_TYPE_F32;
+    QUOIN_TRY(check_type(input, {QUOIN_TYPE_F32}, "input_type", error));
+  } else if (is_8_bit(input) && is_8_bit(desc.weight_type)) {
+    sums = QUOIN_TYPE_S32;
+  } else {
+    QUOIN_TRY(check_type(
+        input, {QUOIN_TYPE_F32, QUOIN_TYPE_F16, QUOIN_TYPE_QD8, QUOIN_TYPE_QDU8, QUOIN_TYPE_QP8},
+        "input_type", error));
+  }
+  const uint32_t flags = (is_8_bit(input) ? QUOIN_FLAG_QUANTIZATION_AT_SETUP : 0) |
+                         (is_4_bit(desc.weight_type) ? 0 : QUOIN_FLAG_WEIGHTS_AT_SETUP);
+  QUOIN_TRY(check_flags(desc.flags, flags, error));
+  QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
+  if (input == QUOIN_TYPE_QP8) QUOIN_TRY(check_qp8_geometry(desc.qp8, error));
+  return check_output_stage(output_stage(desc), sums, error);
+}
+
+// Checks the bias, and whatever depends on it or on the scales.
+quoin_status summarize(const WeightSource& source, const void* bias, Data data, Matmul& matmul,
+                       quoin_error* error) {
+  const Matrix& matrix = source.matrix;
+  QUOIN_TRY(check_bias(bias, matmul.output_stage.bias_type, matrix.n, data, error));
+  if (!is_8_bit(matrix.type)) return QUOIN_OK;
+  const bool packed = source.packed != nullptr;
+  const void* scales =
+      packed ? source.data + source.packed->scales_offset : source.quantization.scales;
+  return summarize_channels(matmul.output_stage, scales,
+                            packed ? matrix.n : source.quantization.scale_count, bias, matrix.n,
+                            matrix.k, matmul.summary, error);
+}
+
+bool any_zero_point(const WeightSource& source) {
+  if (!is_8_bit(source.matrix.type)) return false;
+  const bool shared = source.packed == nullptr && source.quantization.zero_point_count <= 1;
+  for (size_t column = 0; column < (shared ? 1 : source.matrix.n); ++column) {
+    if (source.zero_point(column) != 0) return true;
+  }
+  return false;
+}
+
+struct Checked {
+  Context context;
+  quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
+  Matmul matmul{};
+  DescribedWeights weights;
+};
+
+quoin_status check(const quoin_context* context, const quoin_matmul_desc* given, Data data,
+                   Checked& checked, quoin_error* error) {
+  QUOIN_TRY(read_context(context, checked.context, error));
+  QUOIN_TRY(read_matmul_desc(given, checked.desc, error));
+  const quoin_matmul_desc& desc = checked.desc;
+  Matmul& matmul = checked.matmul;
+  QUOIN_TRY(choose_matmul_kernels(desc, checked.context.level, matmul.gemm, error));
+  QUOIN_TRY(check_types(desc, error));
+  matmul.input_type = desc.input_type;
+  matmul.qp8 = desc.qp8;
+  matmul.output_stage = output_stage(desc);
+  matmul.weights_at_setup = (desc.flags & QUOIN_FLAG_WEIGHTS_AT_SETUP) != 0;
+  if (matmul.weights_at_setup) {
+    const quoin_weight_quantization& quantization = desc.weight_quantization;
+    QUOIN_REQUIRE(
+        desc.weights == nullptr && desc.packed == nullptr && desc.bias == nullptr &&
+            quantization.scales == nullptr && quantization.zero_points == nullptr,
+        error,
+        "with QUOIN_FLAG_WEIGHTS_AT_SETUP, weights, weight_quantization and bias go to setup");
+    matmul.source.matrix = {desc.weight_type, 0, 0, 0, QUOIN_TYPE_F32, false};
+    matmul.source.layout = desc.weight_layout;
+  } else {
+    QUOIN_TRY(describe_weights(desc, matmul.gemm, data, checked.weights, error));
+    QUOIN_TRY(summarize(checked.weights.source, desc.bias, data, matmul, error));
+    matmul.format = checked.weights.format;
+  }
+  if (!is_8_bit(desc.input_type) || (desc.flags & QUOIN_FLAG_QUANTIZATION_AT_SETUP) != 0) {
+    return QUOIN_OK;
+  }
+  return check_input_quantization(desc.input_quantization, desc.input_type, matmul.output_stage,
+                                  matmul.summary, error);
+}
+
+quoin_weight_source choose_source(const DescribedWeights& weights) {
+  if (weights.source.packed == nullptr) return QUOIN_SOURCE_PACKED;
+  const PanelLayout stored = weights.stored.layout;
+  const PanelLayout wanted = weights.format.layout;
+  const bool aligned =
+      reinterpret_cast<uintptr_t>(weights.source.data) % QUOIN_PACKED_ALIGNMENT == 0;
+  return aligned && stored.panel_width == wanted.panel_width && stored.k_group == wanted.k_group
+             ? QUOIN_SOURCE_IN_PLACE
+             : QUOIN_SOURCE_REPACKED;
+}
+
+quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size derived_bytes,
+                          quoin_error* error) {
+  Matmul& matmul = op.matmul;
+  const PackedFormat& format = matmul.format;
+  const WeightSource& source = checked.weights.source;
+  op.weight_source = choose_source(checked.weights);
+  const bool in_place = op.weight_source == QUOIN_SOURCE_IN_PLACE;
+  BlockLayout layout;
+  layout.add(in_place ? 0 : format.bytes);
+  const size_t bias_offset = layout.add(4 * format.padded_n);
+  const size_t derived_offset = layout.add(derived_bytes);
+  uint8_t* memory = nullptr;
+  QUOIN_TRY(allocate_shared(op, layout.size(), memory, error));
+
+  if (!in_place) MatrixPacker{matmul.gemm, matmul.move, source, format}.pack(memory);
+  matmul.blob = in_place ? source.data : memory;
+  matmul.has_zero_points = any_zero_point(source);
+  auto* bias = at<uint32_t>(memory, bias_offset);
+  for (size_t n = 0; n < format.padded_n; ++n) {
+    bias[n] = n < format.matrix.n ? bias_word(matmul.output_stage, checked.desc.bias, n) : 0;
+  }
+  const bool per_channel = is_8_bit(format.matrix.type);
+  op.sources = {
+      bias, per_channel ? at<float>(matmul.blob, format.scales_offset) : nullptr,
+      matmul.blob + format.sums_offset,
+      matmul.has_zero_points ? at<int32_t>(matmul.blob, format.zero_points_offset) : nullptr};
+  if (!op.quantization_at_setup) {
+    matmul.epilogue = matmul.make_epilogue(op.sources, format.padded_n, memory + derived_offset);
+  }
+  return QUOIN_OK;
+}
+
+quoin_status create(const quoin_context* context, const quoin_matmul_desc* given,
+                    quoin_operator** handle, quoin_error* error) {
+  QUOIN_TRY(begin_create(handle, error));
+  Checked checked;
+  QUOIN_TRY(check(context, given, Data::kRequired, checked, error));
+  const quoin_matmul_desc& desc = checked.desc;
+  const Level& level = checked.context.level;
+  const bool at_setup = (desc.flags & QUOIN_FLAG_QUANTIZATION_AT_SETUP) != 0;
+  const size_t derived_bytes =
+      is_8_bit(desc.input_type) ? checked.matmul.format.padded_n * kDerivedBytes : 0;
+
+  NewOperator<MatmulOperator> op;
+  QUOIN_TRY(op.allocate(kMatmul, checked.context, error, at_setup ? derived_bytes : 0));
+  Matmul& matmul = op->matmul = checked.matmul;
+  matmul.move = select_kernels<MoveKernels>(level);
+  matmul.quantize = select_kernels<QuantizeRowsKernels>(level);
+  matmul.staged_input = matmul.gemm.staged(desc.input_quantization, matmul.input_is_signed());
+  op->quantization_at_setup = at_setup;
+  op->input_quantization = desc.input_quantization;
+  if (!matmul.weights_at_setup)
+    QUOIN_TRY(take_weights(*op, checked, at_setup ? 0 : derived_bytes, error));
+  const char* integers = is_4_bit(desc.weight_type) ? "int4" : "int8";
+  name_kernels(*op, level, "gemm %s", matmul.gemm.is_float() ? "f32" : integers);
+  return op.release(handle);
+}
+
+quoin_status reshape(MatmulOperator& op, const quoin_matmul_sizes* sizes, quoin_plan* plan,
+                     quoin_error* error) {
+  quoin_matmul_sizes given = QUOIN_MATMUL_SIZES_INIT;
+  QUOIN_TRY(
+      read_struct(sizes, given, QUOIN_THROUGH(quoin_matmul_sizes, input_shape), "sizes", error));
+  QUOIN_TRY(check_max_threads(given.max_threads, error));
+  QUOIN_TRY(resolve_matmul_sizes(given, op.matmul, op.shapes, error));
+  op.empty = element_count(op.shapes.output).value() == 0;
+  if (op.empty) return finish_reshape(op, op.shapes.output, 1, 0, plan, error);
+  op.schedule = schedule_matmul(op.matmul, op.shapes.sizes, given.max_threads);
+  return finish_reshape(op, op.shapes.output, op.schedule.threads,
+                        op.schedule.thread_bytes * op.schedule.threads, plan, error);
+}
+
+quoin_status set_up_weights(MatmulOperator& op, const quoin_matmul_buffers& given,
+                            quoin_error* error) {
+  Matmul& matmul = op.matmul;
+  WeightSource& source = matmul.source;
+  const quoin_type type = source.matrix.type;
+  QUOIN_TRY(
+      check_pointer(given.weights, !op.shapes.has_weights, type_size(type), "weights", error));
+  QUOIN_TRY(check_weight_quantization(given.weight_quantization, type, source.matrix.n,
+                                      Data::kRequired, error));
+  source.data = static_cast<const uint8_t*>(given.weights);
+  source.quantization = given.weight_quantization;
+  QUOIN_TRY(summarize(source, given.bias, Data::kRequired, matmul, error));
+  matmul.bias = given.bias;
+  matmul.has_zero_points = any_zero_point(source);
+  return QUOIN_OK;
+}
+
+quoin_status setup(MatmulOperator& op, const quoin_matmul_buffers* buffers, quoin_error* error) {
+  quoin_matmul_buffers given = QUOIN_MATMUL_BUFFERS_INIT;
+  QUOIN_TRY(
+      read_struct(buffers, given, QUOIN_THROUGH(quoin_matmul_buffers, output), "buffers", error));
+  Matmul& matmul = op.matmul;
+  const quoin_type type = matmul.input_type;
+  const bool no_rows = op.shapes.input_rows == 0;
+  const bool no_input = no_rows || (matmul.format.matrix.k == 0 && type != QUOIN_TYPE_QP8);
+  QUOIN_TRY(check_pointer(given.input, no_input, type_size(type), "input", error));
+  QUOIN_TRY(
+      check_pointer(given.output, op.empty, type_size(matmul.output_stage.type), "output", error));
+  if (type == QUOIN_TYPE_QD8 || type == QUOIN_TYPE_QDU8) {
+    QUOIN_TRY(check_pointer(given.row_quantization, no_rows, 4, "row_quantization", error));
+  }
+  if (matmul.weights_at_setup) {
+    QUOIN_TRY(set_up_weights(op, given, error));
+  } else {
+    QUOIN_REQUIRE(given.weights == nullptr && given.bias == nullptr, error,
+                  "buffers.weights and buffers.bias need QUOIN_FLAG_WEIGHTS_AT_SETUP");
+  }
+  if (is_8_bit(type)) {
+    const quoin_quantization input =
+        op.quantization_at_setup ? given.input_quantization : op.input_quantization;
+    QUOIN_TRY(check_input_quantization(input, type, matmul.output_stage, matmul.summary, error));
+    matmul.staged_input = matmul.gemm.staged(input, matmul.input_is_signed());
+  }
+  if (op.quantization_at_setup && !matmul.weights_at_setup) {
+    matmul.epilogue = matmul.make_epilogue(op.sources, matmul.format.padded_n,
+                                           at<uint8_t>(&op, kOwnBytesOffset<MatmulOperator>));
+  }
+  op.tensors = {static_cast<const uint8_t*>(given.input), given.row_quantization,
+                static_cast<uint8_t*>(given.output)};
+  return finish_setup(op, given.workspace, given.workspace_size, error);
+}
+
+}  // namespace
+}  // namespace quoin
+
+quoin_status quoin_matmul_check(const quoin_context* context, const quoin_matmul_desc* desc,
+                                quoin_error* error) {
+  quoin::Checked checked;
+  return check(context, desc, quoin::Data::kOptional, checked, error);
+}
+
+quoin_status quoin_matmul_create(const quoin_context* context, const quoin_matmul_desc* desc,
+                                 quoin_operator** op, quoin_error* error) {
+  return quoin::create(context, desc, op, error);
+}
+
+quoin_status quoin_matmul_reshape(quoin_operator* op, const quoin_matmul_sizes* sizes,
+                                  quoin_plan* plan, quoin_error* error) {
+  QUOIN_TRY(begin_reshape(op, quoin::kMatmul, error));
+  return reshape(static_cast<quoin::MatmulOperator&>(*op), sizes, plan, error);
+}
+
+quoin_status quoin_matmul_setup(quoin_operator* op, const quoin_matmul_buffers* buffers,
+                                quoin_error* error) {
+  QUOIN_TRY(begin_setup(op, quoin::kMatmul, error));
+  return setup(static_cast<quoin::MatmulOperator&>(*op), buffers, error);
+}
+
+quoin_weight_source quoin_matmul_weight_source(const quoin_operator* op) {
+  if (op == nullptr || op->type != &quoin::kMatmul) return QUOIN_SOURCE_NONE;
+  return static_cast<const quoin::MatmulOperator*>(op)->weight_source;
+}
