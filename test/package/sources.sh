@@ -9,20 +9,23 @@ each_header_compiles() {
   done
 }
 
-# With every field listed and in range, as -Wextra and C++'s narrowing rules demand.
+# A source file with a variable of each growable struct.
+initializers() {
+  echo '#include <quoin/quoin.h>'
+  sed -nE 's/^#define (QUOIN_[A-Z0-9_]+)_INIT\b.*/\L\1 an_\1\E = \1_INIT;/p' include/quoin/*.h
+}
+
+# -Wextra notices a field that a macro leaves out.
 each_initializer_compiles() {
-  {
-    echo '#include <quoin/quoin.h>'
-    sed -nE 's/^#define (QUOIN_[A-Z0-9_]+)_INIT\b.*/\L\1 an_\1\E = \1_INIT;/p' include/quoin/*.h
-  } | "$@" -Iinclude -Wall -Wextra -Wpedantic -Werror -fsyntax-only -
+  initializers | "$@" -Iinclude -Wall -Wextra -Wpedantic -Werror -fsyntax-only -
 }
 
 # An older caller's struct_size would cover a field added in the padding, and pass garbage in it.
 tail_padding() {
   mkdir -p "$out/freestanding"
-  touch "$out/freestanding/math.h"
-  clang --target="$1" -ffreestanding -I"$out/freestanding" -Wpadded -fsyntax-only \
-    -x c include/quoin/quoin.h 2>&1 | matches 'padding size of'
+  echo '#define INFINITY __builtin_inff()' >"$out/freestanding/math.h"
+  initializers | clang --target="$1" -ffreestanding -I"$out/freestanding" -Iinclude -Wpadded \
+    -S -o /dev/null -x c - 2>&1 | matches -E 'padding size of|error'
 }
 
 module_imports() {
