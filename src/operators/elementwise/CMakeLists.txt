@@ -1,1 +1,6 @@
 # The elementwise operators.
+target_sources(quoin PRIVATE
+  convert.cc
+  qp8.cc
+  rows.cc
+)

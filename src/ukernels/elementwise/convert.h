@@ -1,0 +1,207 @@
+// The kernels that quantize and dequantize. `Input` is float, or uint16_t for f16.
+#pragma once
+
+#include "ukernels/elementwise/loops.h"
+
+namespace quoin {
+namespace {
+
+template <class Simd, class Input>
+QUOIN_INLINE typename Simd::F32 load_reals(const void* array, size_t index, size_t lanes) {
+  if constexpr (sizeof(Input) == 4) {
+    return load_lanes<Simd, typename Simd::F32>(array, index, lanes);
+  } else {
+    using Halves = Vector<uint16_t, 2 * Simd::kLanes>;
+    const auto halves = Extras<Simd::kLanes>::template load_part<Halves>(
+        static_cast<const Input*>(array) + index, 2 * lanes);
+    return Simd::load_f16(&halves);
+  }
+}
+
+// Extremes, lane by lane. Compared as signed integers, the largest of some floats' bits is the most
+// positive float's; as unsigned, the most negative one's. Unlike a float maximum, this keeps NaN.
+template <class Simd, class Input>
+QUOIN_INLINE void scan_row(const void* row, size_t count, typename Simd::I32& positive,
+                           typename Simd::I32& negative) {
+  using I32 = typename Simd::I32;
+  using U32 = typename Simd::U32;
+  constexpr size_t kLanes = Simd::kLanes;
+  const auto sign = bits<U32>(Simd::splat(-0.0F));
+  I32 high{};
+  U32 low = sign;
+  const auto take = [&](auto a, auto b) QUOIN_BODY {
+    high = maximum(high, maximum(bits<I32>(a), bits<I32>(b)));
+    low = maximum(low, maximum(bits<U32>(a), bits<U32>(b)));
+  };
+  const auto at = [&](size_t i) QUOIN_BODY { return load_reals<Simd, Input>(row, i, kLanes); };
+  if (count >= kLanes) {
+    size_t i = 0;
+    for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+      take(at(i), at(i + kLanes));
+      take(at(i + 2 * kLanes), at(i + 3 * kLanes));
+    }
+    // Seeing an element twice does no harm, so the tail overlaps.
+    const size_t last = count - kLanes;
+    for (; i < count; i += 2 * kLanes) take(at(smaller(i, last)), at(smaller(i + kLanes, last)));
+  } else if (count != 0) {
+    const auto part = load_reals<Simd, Input>(row, 0, count);
+    take(part, part);
+  }
+  positive = high;
+  negative = bits<I32>(low ^ sign);
+}
+
+// Leaves the maximum of vector r in lane r of vector 0, in both arrays. Folding the rows together
+// takes a few shuffles a row, where reducing each on its own takes a chain of them.
+template <class Simd>
+QUOIN_INLINE void reduce_rows(typename Simd::I32* positive, typename Simd::I32* negative,
+                              size_t rows) {
+  using Extra = Extras<Simd::kLanes>;
+  size_t width = Simd::kLanes;
+  for (; width > 1 && rows > 1; width /= 2, rows = (rows + 1) / 2) {
+    for (size_t r = 0; r < rows; r += 2) {
+      const size_t next = smaller(r + 1, rows - 1);
+      positive[r / 2] = Extra::pair_max(positive[r], positive[next]);
+      negative[r / 2] = Extra::pair_max(negative[r], negative[next]);
+    }
+  }
+  for (; width > 1; width /= 2) {
+    positive[0] = Extra::pair_max(positive[0], positive[0]);
+    negative[0] = Extra::pair_max(negative[0], negative[0]);
+  }
+}
+
+// qd8's parameters, with a row in each lane.
+template <class Simd>
+QUOIN_INLINE void choose_scales(typename Simd::I32 positive, typename Simd::I32 negative,
+                                RowScales& scales, size_t first_row) {
+  using F32 = typename Simd::F32;
+  const auto finite = maximum(positive, negative) < 0x7F800000;
+  const F32 zero{};
+  const F32 high = finite ? bits<F32>(positive) : zero;
+  const F32 low = finite ? -bits<F32>(negative) : zero;
+  // A range that overflows is halved, and a tiny one is widened until its scale is a normal float.
+  const F32 range = high - low;
+  const auto huge = range == __builtin_inff();
+  const F32 steps = huge ? Simd::splat(127.5F) : Simd::splat(255.0F);
+  const F32 span =
+      huge ? high * 0.5F - low * 0.5F : Simd::at_least(range, Simd::splat(255 * 0x1p-126F));
+  const F32 multiplier = range == 0.0F ? Simd::splat(1.0F) : steps / span;
+  const F32 a = low * multiplier;
+  const F32 b = high * multiplier;
+  const F32 ideal = (-128.0F + a) + (127.0F + b) > 0.0F ? -128.0F - a : 127.0F - b;
+  const F32 zero_point =
+      Simd::at_most(Simd::at_least(ideal, Simd::splat(-128.0F)), Simd::splat(127.0F));
+  store(scales.multiplier + first_row, finite ? multiplier : zero);
+  store(scales.scale + first_row, finite ? 1.0F / multiplier : Simd::splat(__builtin_nanf("")));
+  store(scales.zero_point + first_row, Simd::round(finite ? zero_point : zero));
+}
+
+template <class Simd, class Input>
+[[gnu::noinline]] void measure_rows(const void* input, size_t stride, size_t rows, size_t channels,
+                                    RowScales& scales) {
+  const auto* row = static_cast<const uint8_t*>(input);
+  for (size_t first = 0; first < rows; first += Simd::kLanes) {
+    const size_t count = smaller(Simd::kLanes, rows - first);
+    typename Simd::I32 positive[Simd::kLanes];
+    typename Simd::I32 negative[Simd::kLanes];
+    size_t r = 0;
+    do {
+      scan_row<Simd, Input>(row + (first + r) * stride, channels, positive[r], negative[r]);
+    } while (++r < count);
+    reduce_rows<Simd>(positive, negative, count);
+    choose_scales<Simd>(positive[0], negative[0], scales, first);
+  }
+}
+
+// Setting a float's last bit moves a tie away from zero, and no other value across one.
+// `upcoming` is the distance in bytes to input that is worth fetching meanwhile.
+template <class Simd, class Input, bool kTiesAway>
+QUOIN_INLINE void quantize_row(const void* input, uint8_t* output, size_t count, float multiplier,
+                               int32_t zero_point, uint8_t flip, size_t upcoming) {
+  using F32 = typename Simd::F32;
+  const CodeRange range = {static_cast<uint8_t>(zero_point + 128), 0, 255, flip};
+  if (__builtin_expect(bits<uint32_t>(multiplier) == 0, 0)) {
+    if (count != 0) __builtin_memset(output, range.zero_point ^ flip, count);
+    return;
+  }
+  const F32 factor = Simd::splat(multiplier);
+  write_codes<Simd>(
+      output, count, typename Simd::Codes(range),
+      [&](size_t i, size_t lanes) QUOIN_BODY {
+        const F32 value = load_reals<Simd, Input>(input, i, lanes) * factor;
+        return Simd::round(kTiesAway ? bits<F32>(bits<typename Simd::I32>(value) | 1) : value);
+      },
+      [&](size_t i) QUOIN_BODY {
+        const auto* ahead = static_cast<const uint8_t*>(input) + upcoming + i * sizeof(Input);
+        QUOIN_UNROLL
+        for (size_t line = 0; line < kCodeBlock<Simd> * sizeof(Input) / 64; ++line) {
+          __builtin_prefetch(ahead + 64 * line);
+        }
+      });
+}
+
+// Each group of rows is measured before the one ahead of it is quantized, which hides the latency
+// of the reductions and divisions.
+template <class Simd, class Input>
+void quantize_rows(const QuantizeRowsArgs& given) {
+  const QuantizeRowsArgs args = given;
+  const auto* input = static_cast<const uint8_t*>(args.input);
+  const size_t group = rows_to_measure(args.channels * sizeof(Input));
+  const uint8_t flip = args.unsigned_codes ? 0 : 0x80;
+  RowScales scales[2];
+  const auto measure = [&](size_t first, RowScales& into) QUOIN_BODY {
+    if (first >= args.rows) return;
+    measure_rows<Simd, Input>(input + first * args.input_stride, args.input_stride,
+                              smaller(group, args.rows - first), args.channels, into);
+  };
+  measure(0, scales[0]);
+  for (size_t first = 0, turn = 0; first < args.rows; first += group, turn ^= 1) {
+    measure(first + group, scales[turn ^ 1]);
+    const RowScales& own = scales[turn];
+    for (size_t r = 0, row = first; r < smaller(group, args.rows - first); ++r, ++row) {
+      const size_t upcoming = row + 2 * group < args.rows ? 2 * group * args.input_stride : 0;
+      quantize_row<Simd, Input, false>(input + row * args.input_stride,
+                                       args.output + row * args.output_stride, args.channels,
+                                       own.multiplier[r], own.zero_point[r], flip, upcoming);
+      args.parameters[row] = {own.zero_point[r] + (flip ^ 0x80), own.scale[r]};
+    }
+  }
+}
+
+template <class Simd, class Input>
+void quantize_for_qp8(const void* input, uint8_t* output, size_t count, float multiplier,
+                      int32_t zero_point) {
+  quantize_row<Simd, Input, true>(input, output, count, multiplier, zero_point, 0x80, 0);
+}
+
+template <class Simd>
+Extremes find_extremes(const float* input, size_t count) {
+  typename Simd::I32 positive[Simd::kLanes];
+  typename Simd::I32 negative[Simd::kLanes];
+  scan_row<Simd, float>(input, count, positive[0], negative[0]);
+  reduce_rows<Simd>(positive, negative, 1);
+  return {load<int32_t>(positive), load<int32_t>(negative)};
+}
+
+// ONNX divides; a reciprocal would round some values differently. NaN gets the lowest code.
+template <class Simd>
+void quantize(const float* input, uint8_t* output, size_t count, float scale, CodeRange range) {
+  write_codes<Simd>(output, count, typename Simd::Codes(range),
+                    [&](size_t i, size_t lanes) QUOIN_BODY {
+                      const auto value = load_reals<Simd, float>(input, i, lanes) / scale;
+                      return Simd::round(Simd::at_most(maximum(value, Simd::splat(-kSaturated)),
+                                                       Simd::splat(kSaturated)));
+                    });
+}
+
+template <class Simd>
+void dequantize(const uint8_t* input, float* output, size_t count, float scale, CodeOrigin origin) {
+  const Differences<Simd> differences(origin);
+  write_words<Simd>(output, count, [&](size_t i, size_t lanes) QUOIN_BODY {
+    return differences(input + i, lanes) * scale;
+  });
+}
+
+}  // namespace
+}  // namespace quoin
