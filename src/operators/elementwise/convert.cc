@@ -65,13 +65,12 @@ void for_each_run(const Convert& op, const Threads& threads, bool shared, const 
   const size_t output_size = type_size(op.desc.output_type);
   const bool join = shared && op.input_stride == op.channels * input_size &&
                     op.output_stride == op.channels * output_size;
-  for_each_piece(threads, join ? 1 : op.rows, join ? op.rows * op.channels : op.channels,
-                 kAlignment, [&](size_t row, size_t column, size_t count) {
-                   body(row,
-                        at<uint8_t>(op.buffers.input, row * op.input_stride + column * input_size),
-                        at<uint8_t>(op.buffers.output, row * op.output_stride + column * output_size),
-                        count);
-                 });
+  for_each_piece(
+      threads, join ? 1 : op.rows, join ? op.rows * op.channels : op.channels, kAlignment,
+      [&](size_t row, size_t column, size_t count) {
+        body(row, at<uint8_t>(op.buffers.input, row * op.input_stride + column * input_size),
+             at<uint8_t>(op.buffers.output, row * op.output_stride + column * output_size), count);
+      });
 }
 
 void run_given(const Convert& op, const Threads& threads, const quoin_quantization* given,
@@ -84,7 +83,7 @@ void run_given(const Convert& op, const Threads& threads, const quoin_quantizati
                    op.steps.dequantize(input, at<float>(output, 0), count, own.scale, origin);
                  } else {
                    op.steps.quantize(at<float>(input, 0), output, count, own.scale,
-                                       {origin.zero_point, 0, 255, origin.flip});
+                                     {origin.zero_point, 0, 255, origin.flip});
                  }
                });
 }
@@ -146,7 +145,8 @@ quoin_status read_desc(const quoin_context* given_context, const quoin_convert_d
                        Context& context, quoin_convert_desc& desc, quoin_error* error) {
   QUOIN_TRY(read_context(given_context, context, error));
   desc = QUOIN_CONVERT_DESC_INIT;
-  QUOIN_TRY(read_struct(given, desc, QUOIN_THROUGH(quoin_convert_desc, output_type), "desc", error));
+  QUOIN_TRY(
+      read_struct(given, desc, QUOIN_THROUGH(quoin_convert_desc, output_type), "desc", error));
   QUOIN_TRY(check_types(desc, error));
   const bool has_codes = is_8_bit(code_type(desc));
   uint32_t offered = has_codes ? QUOIN_FLAG_QUANTIZATION_AT_SETUP : 0;

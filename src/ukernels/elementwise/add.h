@@ -46,7 +46,8 @@ void add_codes(const AddArgs& given, const AddParameters& parameters) {
   for (size_t row = 0; row < args.rows; ++row) {
     const uint8_t* a = args.a + row * args.a_stride;
     const uint8_t* b = args.b + row * args.b_stride;
-    const F32 scalar = static_cast<float>((*b ^ b_origin.flip) - b_origin.zero_point) * b_multiplier;
+    const F32 scalar =
+        static_cast<float>((*b ^ b_origin.flip) - b_origin.zero_point) * b_multiplier;
     const auto sum = [&](size_t i, size_t lanes) QUOIN_BODY {
       const F32 value = a_differences(a + i, lanes) * a_multiplier +
                         (kScalarB ? scalar : b_differences(b + i, lanes) * b_multiplier);

@@ -187,12 +187,12 @@ Extremes find_extremes(const float* input, size_t count) {
 // ONNX divides; a reciprocal would round some values differently. NaN gets the lowest code.
 template <class Simd>
 void quantize(const float* input, uint8_t* output, size_t count, float scale, CodeRange range) {
-  write_codes<Simd>(output, count, typename Simd::Codes(range),
-                    [&](size_t i, size_t lanes) QUOIN_BODY {
-                      const auto value = load_reals<Simd, float>(input, i, lanes) / scale;
-                      return Simd::round(Simd::at_most(maximum(value, Simd::splat(-kSaturated)),
-                                                       Simd::splat(kSaturated)));
-                    });
+  write_codes<Simd>(
+      output, count, typename Simd::Codes(range), [&](size_t i, size_t lanes) QUOIN_BODY {
+        const auto value = load_reals<Simd, float>(input, i, lanes) / scale;
+        return Simd::round(
+            Simd::at_most(maximum(value, Simd::splat(-kSaturated)), Simd::splat(kSaturated)));
+      });
 }
 
 template <class Simd>

@@ -107,9 +107,9 @@ struct AddKernels {
 // and then starts over for kWrap more, so that a block of elements may begin at any channel.
 struct ChannelParameters {
   static constexpr size_t kWrap = 64;
-  const void* multipliers;  // f32, or signed Q31 for the fixed-point modes. PReLU: for negatives.
-  const int32_t* shifts;    // Fixed point: to the right after the Q31 product, or left before it.
-  bool shifts_left;         // Some shift is negative.
+  const void* multipliers;    // f32, or signed Q31 for the fixed-point modes. PReLU: for negatives.
+  const int32_t* shifts;      // Fixed point: to the right after the Q31 product, or left before it.
+  bool shifts_left;           // Some shift is negative.
   float positive_multiplier;  // PReLU.
   CodeOrigin origin;          // PReLU.
   CodeRange range;
