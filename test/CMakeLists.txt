@@ -4,6 +4,8 @@ include(GNUInstallDirs)
 # The references fix the order of float operations, as the library does.
 add_compile_options(-O1 -ffp-contract=off)
 set(CMAKE_CXX_STANDARD 17)
+# Libraries and programs can share one precompiled header only if their flags agree.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 add_library(quoin_test_support STATIC
   support/buffer.cc
@@ -19,12 +21,26 @@ target_precompile_headers(quoin_test_support PRIVATE <gtest/gtest.h>)
 
 function(quoin_add_test name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE quoin_test_support)
-  target_precompile_headers(${name} PRIVATE <gtest/gtest.h>)
+  target_link_libraries(${name} PRIVATE quoin_test_linear)
+  target_precompile_headers(${name} REUSE_FROM quoin_test_support)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
+add_library(quoin_test_linear STATIC
+  linear/conv2d_case.cc
+  linear/layer.cc
+  linear/matmul_case.cc)
+target_link_libraries(quoin_test_linear PUBLIC quoin_test_support)
+target_precompile_headers(quoin_test_linear REUSE_FROM quoin_test_support)
+
 set(conformance_sources
+  linear/conv2d_random_test.cc
+  linear/conv2d_test.cc
+  linear/edge_cases_test.cc
+  linear/matmul_random_test.cc
+  linear/matmul_test.cc
+  linear/packed_test.cc
+  linear/tvm_test.cc
   support/support_test.cc)
 include(elementwise/sources.cmake OPTIONAL)
 quoin_add_test(quoin_conformance ${conformance_sources})

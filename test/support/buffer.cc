@@ -77,4 +77,12 @@ void Buffer::make_read_only() {
   require(size_ == 0 || mprotect(pages_, pages_size_, PROT_READ) == 0, "mprotect");
 }
 
+void Buffer::seal(size_t offset, size_t count) {
+  const size_t page = page_size();
+  const size_t start = static_cast<size_t>(data_ - pages_) + offset;
+  const size_t first = (start + page - 1) / page * page;
+  const size_t last = (start + count) / page * page;
+  require(first >= last || mprotect(pages_ + first, last - first, PROT_NONE) == 0, "mprotect");
+}
+
 }  // namespace quoin_test

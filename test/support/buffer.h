@@ -44,6 +44,8 @@ class Buffer {
   bool untouched() const { return untouched(0, size_); }
   // From here on, a write faults.
   void make_read_only();
+  // From here on, any access faults on the whole pages within `count` bytes from `offset`.
+  void seal(size_t offset, size_t count);
 
  private:
   uint8_t* pages_;  // The accessible pages; there is a no-access page on either side.

@@ -37,6 +37,12 @@ Tensor::Tensor(quoin_type type, Offsets offsets, Guard guard, const Values& valu
     : Tensor(type, std::move(offsets), guard) {
   set(values);
   buffer_.make_read_only();
+  if (!std::is_sorted(offsets_.begin(), offsets_.end())) return;
+  const size_t size = type_size(type);
+  for (size_t i = 1; i < offsets_.size(); ++i) {
+    const size_t end = offsets_[i - 1] + 1;
+    if (offsets_[i] > end + 1000) buffer_.seal(end * size, (offsets_[i] - end) * size);
+  }
 }
 
 Tensor::Tensor(quoin_type type, Guard guard, const Values& values)

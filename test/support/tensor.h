@@ -17,7 +17,8 @@ using Offsets = std::vector<size_t>;
 Offsets strided(const Dims& dims, const Dims& strides);
 Offsets dense(size_t count);
 
-// Elements at given offsets of a guarded buffer, which ends with the last of them.
+// Elements at given offsets of a guarded buffer, which ends with the last of them. In an input,
+// whole pages between elements are no-access too.
 class Tensor {
  public:
   Tensor(quoin_type type, Offsets offsets, Guard guard);

@@ -1,0 +1,403 @@
+#include "linear/matmul_case.h"
+
+#include <optional>
+
+namespace quoin_test {
+namespace {
+
+bool is_dynamic(const Layer& layer) {
+  return !is_8_bit(layer.input_type) && layer.weight_type != kF32;
+}
+
+Dims with_matrix(Dims batch, size_t rows, size_t columns) {
+  batch.push_back(rows);
+  batch.push_back(columns);
+  return batch;
+}
+
+Offsets row_offsets(size_t rows, size_t length, size_t gap) {
+  return strided({rows, length}, {length + gap, 1});
+}
+
+size_t stride_or_default(size_t length, size_t gap) { return gap == 0 ? 0 : length + gap; }
+
+// The matrix of `batch` that NumPy's broadcasting pairs with matrix `index` of `output_batch`.
+size_t broadcast_index(const Dims& batch, const Dims& output_batch, size_t index) {
+  size_t result = 0;
+  size_t stride = 1;
+  for (size_t axis = 1; axis <= batch.size(); ++axis) {
+    const size_t output_length = output_batch[output_batch.size() - axis];
+    const size_t length = batch[batch.size() - axis];
+    result += index % output_length % length * stride;
+    index /= output_length;
+    stride *= length;
+  }
+  return result;
+}
+
+struct QuantizedRows {
+  Values codes;
+  std::vector<quoin_quantization> parameters;
+};
+
+// qd8, for ordinary rows. Other inputs are passed through.
+QuantizedRows quantize(const MatmulCase& matmul) {
+  QuantizedRows rows = {matmul.input, {matmul.input_rows(), matmul.layer.input_quantization}};
+  if (!is_dynamic(matmul.layer)) return rows;
+  for (size_t row = 0; row < rows.parameters.size(); ++row) {
+    double* x = rows.codes.data() + row * matmul.k;
+    float low = 0;
+    float high = 0;
+    for (size_t i = 0; i < matmul.k; ++i) {
+      low = std::min(low, static_cast<float>(x[i]));
+      high = std::max(high, static_cast<float>(x[i]));
+    }
+    const float multiplier = low == high ? 1 : 255 / (high - low);
+    const float a = low * multiplier;
+    const float b = high * multiplier;
+    const float ideal = (-128 + a) + (127 + b) > 0 ? -128 - a : 127 - b;
+    const float zero_point = std::nearbyint(std::clamp(ideal, -128.0F, 127.0F));
+    for (size_t i = 0; i < matmul.k; ++i) {
+      const float code = std::nearbyint(static_cast<float>(x[i]) * multiplier) + zero_point;
+      x[i] = std::clamp(code, -128.0F, 127.0F);
+    }
+    rows.parameters[row] = {static_cast<int32_t>(zero_point), 1 / multiplier};
+  }
+  return rows;
+}
+
+// KleidiAI leaves the slots of missing rows unwritten, so here they hold rubbish.
+Values qp8_bytes(const MatmulCase& matmul, const QuantizedRows& rows) {
+  const size_t mr = matmul.qp8.mr;
+  const size_t run = matmul.qp8.kr / matmul.qp8.sr;
+  const size_t padded = (matmul.k + 31) / 32 * 32;
+  const size_t block_bytes = mr * (padded + 8);
+  std::vector<int8_t> bytes((rows.parameters.size() + mr - 1) / mr * block_bytes, -1);
+  for (size_t row = 0; row < rows.parameters.size(); ++row) {
+    int8_t* block = &bytes[row / mr * block_bytes];
+    for (size_t i = 0; i < padded; ++i) {
+      block[(i / run * mr + row % mr) * run + i % run] =
+          static_cast<int8_t>(rows.codes[row * matmul.k + std::min(i, matmul.k - 1)]);
+    }
+    const int32_t offset = -rows.parameters[row].zero_point;
+    std::memcpy(block + mr * padded + 4 * (row % mr), &offset, 4);
+    std::memcpy(block + mr * (padded + 4) + 4 * (row % mr), &rows.parameters[row].scale, 4);
+  }
+  return {bytes.begin(), bytes.end()};
+}
+
+Tensor input_tensor(const MatmulCase& matmul, QuantizedRows& rows) {
+  const quoin_type type = matmul.layer.input_type;
+  if (type == kQp8) return {kS8, rng().guard(), qp8_bytes(matmul, rows)};
+  if (type == kQdu8) {
+    for (double& code : rows.codes) code += 128;
+    for (quoin_quantization& row : rows.parameters) row.zero_point += 128;
+  }
+  return {type, row_offsets(matmul.input_rows(), matmul.k, matmul.input_gap), rng().guard(),
+          type == kF32 || type == kF16 ? matmul.input : rows.codes};
+}
+
+// Rows of `row_bytes`, low nibble first. Spare nibbles hold rubbish.
+Values nibble_rows(const Values& values, size_t rows, size_t length, size_t row_bytes) {
+  Values bytes(rows * row_bytes);
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t i = 0; i < 2 * row_bytes; ++i) {
+      const int nibble = i < length ? static_cast<int>(values[row * length + i]) & 15 : 11;
+      bytes[row * row_bytes + i / 2] += nibble << (i % 2 * 4);
+    }
+  }
+  return bytes;
+}
+
+Values q4_0_blocks(const MatmulCase& matmul) {
+  Values bytes;
+  for (size_t block = 0; block < matmul.layer.scales.size(); ++block) {
+    uint16_t scale = 0;
+    store(kF16, &scale, 0, matmul.layer.scales[block]);
+    bytes.push_back(scale & 255);
+    bytes.push_back(scale >> 8);
+    const double* w = &matmul.weights[block * 32];
+    for (size_t i = 0; i < 16; ++i) bytes.push_back(w[i] + 16 * w[i + 16]);
+  }
+  return bytes;
+}
+
+// In elements, or in bytes for the 4-bit types.
+size_t weight_row_length(const MatmulCase& matmul) {
+  const bool kn = matmul.weight_layout == QUOIN_MATRIX_KN;
+  if (!is_4_bit(matmul.layer.weight_type)) return kn ? matmul.n : matmul.k;
+  if (matmul.layer.weight_type == kQ40) return matmul.blocks() * 18;
+  return ((kn ? matmul.n : matmul.blocks() * matmul.block_length()) + 1) / 2;
+}
+
+Tensor weight_tensor(const MatmulCase& matmul) {
+  const quoin_type type = matmul.layer.weight_type;
+  const bool kn = matmul.weight_layout == QUOIN_MATRIX_KN;
+  const size_t matrices = product(matmul.weight_batch);
+  Values values;
+  for (const size_t i : strided({matrices, kn ? matmul.k : 1, matmul.n, kn ? 1 : matmul.k},
+                                {matmul.n * matmul.k, 1, matmul.k, 1})) {
+    values.push_back(matmul.weights[i]);
+  }
+  const size_t rows = matrices * (kn ? matmul.k : matmul.n);
+  const size_t length = weight_row_length(matmul);
+  if (type == kQ40) values = q4_0_blocks(matmul);
+  if (type == kU4 || type == kS4) {
+    values = nibble_rows(values, rows, kn ? matmul.n : matmul.k, length);
+  }
+  return {type, row_offsets(rows, length, matmul.weight_gap), rng().guard(), values};
+}
+
+// The layer with its 4-bit parameters as the API takes them.
+Layer stored_layer(const MatmulCase& matmul) {
+  Layer layer = matmul.layer;
+  if (layer.weight_type == kQ40) {
+    layer.scales.clear();
+    layer.scale_type = kF32;
+  }
+  if (layer.weight_type == kU4 && !layer.zero_points.empty()) {
+    layer.zero_points =
+        nibble_rows(layer.zero_points, matmul.n, matmul.blocks(), (matmul.blocks() + 1) / 2);
+  }
+  return layer;
+}
+
+// 4-bit weights with their scales and zero points applied.
+Values dequantized_weights(const MatmulCase& matmul) {
+  const Layer& layer = matmul.layer;
+  Values weights = matmul.weights;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const size_t block = i / matmul.k * matmul.blocks() + i % matmul.k / matmul.block_length();
+    const double zero = for_channel(layer.zero_points, block, layer.weight_type == kS4 ? 0 : 8);
+    weights[i] = (weights[i] - zero) * layer.scales[block];
+  }
+  return weights;
+}
+
+// A kernel may take the zero points off after its float sums, so the terms that it rounds are as
+// large as the codes allow, however small the centred values are.
+double magnitude_of_4_bit_sum(const MatmulCase& matmul, size_t channel) {
+  double magnitude = 0;
+  for (size_t block = 0; block < matmul.blocks(); ++block) {
+    const size_t length = std::min(matmul.block_length(), matmul.k - block * matmul.block_length());
+    magnitude += 255 * 15 * static_cast<double>(length) *
+                 std::fabs(matmul.layer.scales[channel * matmul.blocks() + block]);
+  }
+  return magnitude;
+}
+
+}  // namespace
+
+Dims MatmulCase::output_batch() const {
+  Dims batch(std::max(input_batch.size(), weight_batch.size()), 1);
+  for (const Dims& side : {input_batch, weight_batch}) {
+    for (size_t axis = 0; axis < side.size(); ++axis) {
+      if (side[axis] != 1) batch[batch.size() - side.size() + axis] = side[axis];
+    }
+  }
+  return batch;
+}
+
+MatmulCase random_matmul(quoin_type input_type, quoin_type weight_type, size_t m, size_t k,
+                         size_t n) {
+  MatmulCase matmul;
+  Layer& layer = matmul.layer = random_layer(input_type, weight_type, n);
+  matmul.m = m;
+  matmul.k = weight_type == kQ40 ? (k + 31) / 32 * 32 : k;
+  matmul.n = n;
+  if (weight_type != kQ40 && rng().one_in(2)) matmul.weight_layout = QUOIN_MATRIX_KN;
+  if (input_type == kQp8) {
+    const auto sr = rng().pick<uint32_t>({1, 1, 2, 3});
+    matmul.qp8 = {rng().pick<uint32_t>({1, 1, 2, 4, 5, 16, 64}), sr << rng().size(0, 5), sr};
+    if (rng().one_in(3)) EXPECT_OK(quoin_qp8_fastest_geometry(context(), &matmul.qp8, error()));
+  }
+  if (is_4_bit(weight_type)) {
+    matmul.block_size = weight_type == kQ40 ? 32 : rng().pick<uint32_t>({0, 32, 32, 64, 96, 256});
+    if (k == 0) matmul.block_size = 32;
+    layer.scale_type = weight_type == kQ40 ? kF16 : rng().pick({kF32, kF16});
+    layer.scales = rng().values(layer.scale_type, n * matmul.blocks());
+    if (weight_type == kU4 && rng().one_in(2)) {
+      layer.zero_points = rng().values(kU4, layer.scales.size());
+    }
+  }
+  draw_input(matmul);
+  draw_weights(matmul);
+  return matmul;
+}
+
+void draw_input(MatmulCase& matmul) {
+  const quoin_type type = matmul.layer.input_type;
+  const quoin_type value_type = is_8_bit(type) || type == kF16 ? type : kF32;
+  matmul.input = rng().values(value_type, matmul.input_rows() * matmul.k);
+  if (!is_dynamic(matmul.layer)) return;
+  // Each row has its own range, some of them on one side of zero.
+  for (size_t row = 0; row < matmul.input_rows(); ++row) {
+    const double shift = rng().real(-1.5, 1.5);
+    const double scale = rng().one_in(30) ? 0 : rng().scale(-8, -3);
+    for (size_t i = row * matmul.k; i < (row + 1) * matmul.k; ++i) {
+      matmul.input[i] = round_to(value_type, (matmul.input[i] + shift) * scale);
+    }
+  }
+}
+
+void draw_weights(MatmulCase& matmul) {
+  matmul.weights =
+      rng().values(matmul.layer.weight_type, product(matmul.weight_batch) * matmul.n * matmul.k);
+}
+
+std::string to_string(const MatmulCase& matmul) {
+  return format("matmul %s x %s, m %zu, k %zu, n %zu, %s, block %u, qp8 %u/%u/%u, gaps %zu %zu %zu; %s",
+                to_string(matmul.input_batch).c_str(), to_string(matmul.weight_batch).c_str(),
+                matmul.m, matmul.k, matmul.n, matmul.weight_layout == QUOIN_MATRIX_KN ? "KN" : "NK",
+                matmul.block_size, matmul.qp8.mr, matmul.qp8.kr, matmul.qp8.sr, matmul.input_gap,
+                matmul.weight_gap, matmul.output_gap, to_string(matmul.layer).c_str());
+}
+
+Sums reference(const MatmulCase& matmul) {
+  const Layer& layer = matmul.layer;
+  const bool blockwise = is_4_bit(layer.weight_type);
+  const Dims batch = matmul.output_batch();
+  const QuantizedRows rows = quantize(matmul);
+  const Values weights = blockwise ? dequantized_weights(matmul) : matmul.weights;
+  Sums sums = zero_sums(layer, product(batch) * matmul.m * matmul.n, matmul.n,
+                        blockwise ? matmul.blocks() : matmul.k);
+  for (size_t row = 0; row < product(batch) * matmul.m; ++row) {
+    const size_t input_row =
+        broadcast_index(matmul.input_batch, batch, row / matmul.m) * matmul.m + row % matmul.m;
+    const size_t matrix = broadcast_index(matmul.weight_batch, batch, row / matmul.m);
+    sums.input_scales.push_back(rows.parameters[input_row].scale);
+    for (size_t channel = 0; channel < matmul.n; ++channel) {
+      const size_t index = row * matmul.n + channel;
+      accumulate(rows.codes.data() + input_row * matmul.k, rows.parameters[input_row].zero_point,
+                 weights.data() + (matrix * matmul.n + channel) * matmul.k,
+                 blockwise ? 0 : for_channel(layer.zero_points, channel, 0), matmul.k, index, sums);
+      if (!blockwise) continue;
+      sums.magnitudes[index] =
+          row == 0 ? magnitude_of_4_bit_sum(matmul, channel) : sums.magnitudes[channel];
+    }
+  }
+  return sums;
+}
+
+MatmulDesc::MatmulDesc(const MatmulCase& matmul)
+    : stored_layer_(stored_layer(matmul)), arrays_(stored_layer_), weights_(weight_tensor(matmul)) {
+  const size_t row_stride = stride_or_default(weight_row_length(matmul), matmul.weight_gap);
+  arrays_.describe(desc);
+  desc.weight_layout = matmul.weight_layout;
+  desc.qp8 = matmul.qp8;
+  if (matmul.weights_at_setup()) {
+    const bool kn = matmul.weight_layout == QUOIN_MATRIX_KN;
+    sizes.weight_shape = to_shape(
+        with_matrix(matmul.weight_batch, kn ? matmul.k : matmul.n, kn ? matmul.n : matmul.k));
+    sizes.weight_row_stride = row_stride;
+    buffers.weights = weights_.data();
+    buffers.bias = arrays_.bias();
+    buffers.weight_quantization = arrays_.weight_quantization();
+    return;
+  }
+  desc.k = matmul.k;
+  desc.n = matmul.n;
+  desc.weights = weights_.data();
+  desc.weight_row_stride = row_stride;
+  desc.weight_quantization.zero_point_count = matmul.layer.zero_points.size();
+  desc.scale_type = stored_layer_.scale_type;
+  if (matmul.layer.weight_type != kQ40) desc.block_size = matmul.block_size;
+}
+
+quoin_status create(const MatmulCase& matmul, Operator& op) {
+  const MatmulDesc described(matmul);
+  const quoin_status checked = quoin_matmul_check(context(), &described.desc, nullptr);
+  const quoin_status created = quoin_matmul_create(context(), &described.desc, op.out(), error());
+  EXPECT_TRUE(checked == QUOIN_OK || checked == created) << "check and create disagree";
+  return created;
+}
+
+quoin_status create_from(const void* blob, size_t size, const MatmulCase& matmul, Operator& op) {
+  Layer layer = matmul.layer;
+  layer.scales.clear();
+  layer.zero_points.clear();
+  const LayerArrays arrays(layer);
+  quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
+  arrays.describe(desc);
+  desc.k = matmul.k;
+  desc.n = matmul.n;
+  desc.qp8 = matmul.qp8;
+  desc.packed = blob;
+  desc.packed_size = size;
+  const quoin_status checked = quoin_matmul_check(context(), &desc, nullptr);
+  const quoin_status created = quoin_matmul_create(context(), &desc, op.out(), error());
+  EXPECT_TRUE(checked == QUOIN_OK || checked == created) << "check and create disagree";
+  return created;
+}
+
+Blob pack(const quoin_matmul_desc& desc, const quoin_context* packing_context) {
+  size_t size = 0;
+  EXPECT_OK(quoin_matmul_packed_size(packing_context, &desc, &size, error()));
+  const size_t offset = rng().one_in(2) ? 0 : rng().size(1, 63);
+  const Buffer buffer(offset + size, offset == 0 ? rng().guard() : Guard::kBefore);
+  // Rubbish shows up any byte that is left unwritten, when two blobs are compared.
+  std::memset(buffer.data() + offset, rng().integer(0, 255), size);
+  EXPECT_OK(quoin_matmul_pack(packing_context, &desc, buffer.data() + offset, size, error()));
+  EXPECT_TRUE(buffer.untouched(0, offset));
+  return {buffer.data() + offset, buffer.data() + offset + size};
+}
+
+Blob pack(const MatmulCase& matmul, const quoin_context* packing_context) {
+  return pack(MatmulDesc(matmul).desc, packing_context);
+}
+
+void compute(const MatmulCase& matmul, quoin_operator* op, size_t threads, Values& result) {
+  const Layer& layer = matmul.layer;
+  quoin_matmul_sizes sizes = QUOIN_MATMUL_SIZES_INIT;
+  quoin_matmul_buffers buffers = QUOIN_MATMUL_BUFFERS_INIT;
+  std::optional<MatmulDesc> late;
+  if (matmul.weights_at_setup()) {
+    sizes = late.emplace(matmul).sizes;
+    buffers = late->buffers;
+  }
+  sizes.input_shape = to_shape(with_matrix(matmul.input_batch, matmul.m, matmul.k));
+  sizes.max_threads = threads;
+  sizes.input_row_stride = stride_or_default(matmul.k, matmul.input_gap);
+  sizes.output_row_stride = stride_or_default(matmul.n, matmul.output_gap);
+  quoin_plan plan;
+  ASSERT_OK(quoin_matmul_reshape(op, &sizes, &plan, error()));
+  ASSERT_EQ(to_dims(plan.output_shape), with_matrix(matmul.output_batch(), matmul.m, matmul.n));
+
+  QuantizedRows rows = quantize(matmul);
+  const Tensor input = input_tensor(matmul, rows);
+  const Buffer row_parameters(rows.parameters, rng().guard());
+  const size_t output_rows = product(matmul.output_batch()) * matmul.m;
+  const Tensor output(layer.output_type, row_offsets(output_rows, matmul.n, matmul.output_gap),
+                      rng().guard());
+  const Workspace workspace(plan, rng());
+  buffers.input = input.data();
+  buffers.output = output.data();
+  workspace.lend_to(buffers);
+  if (layer.input_type == kQd8 || layer.input_type == kQdu8) {
+    buffers.row_quantization = row_parameters.as<quoin_quantization>();
+  }
+  if ((layer.flags & QUOIN_FLAG_QUANTIZATION_AT_SETUP) != 0) {
+    buffers.input_quantization = layer.input_quantization;
+  }
+  ASSERT_OK(quoin_matmul_setup(op, &buffers, error()));
+  ASSERT_OK(run(op, threads, error()));
+  result = output.get();
+}
+
+void expect_output(const MatmulCase& matmul, quoin_operator* op, const Expected& expected) {
+  SCOPED_TRACE(to_string(matmul) + "; " + quoin_operator_kernels(op));
+  expect_on_all_threads(
+      expected, [&](size_t threads, Values& result) { compute(matmul, op, threads, result); });
+}
+
+void expect_output(const MatmulCase& matmul, const Expected& expected) {
+  Operator op;
+  ASSERT_OK(create(matmul, op)) << to_string(matmul);
+  expect_output(matmul, op, expected);
+}
+
+void expect_reference(const MatmulCase& matmul) {
+  expect_output(matmul, finish(matmul.layer, reference(matmul)));
+}
+
+}  // namespace quoin_test
