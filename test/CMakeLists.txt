@@ -21,17 +21,18 @@ target_precompile_headers(quoin_test_support PRIVATE <gtest/gtest.h>)
 
 function(quoin_add_test name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE quoin_test_linear)
+  target_link_libraries(${name} PRIVATE quoin_test_cases)
   target_precompile_headers(${name} REUSE_FROM quoin_test_support)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
-add_library(quoin_test_linear STATIC
+add_library(quoin_test_cases STATIC
+  contract/subject.cc
   linear/conv2d_case.cc
   linear/layer.cc
   linear/matmul_case.cc)
-target_link_libraries(quoin_test_linear PUBLIC quoin_test_support)
-target_precompile_headers(quoin_test_linear REUSE_FROM quoin_test_support)
+target_link_libraries(quoin_test_cases PUBLIC quoin_test_support)
+target_precompile_headers(quoin_test_cases REUSE_FROM quoin_test_support)
 
 set(conformance_sources
   linear/conv2d_random_test.cc
@@ -47,3 +48,15 @@ quoin_add_test(quoin_conformance ${conformance_sources})
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(quoin_conformance PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS quoin_conformance RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+
+quoin_add_test(quoin_contract_test
+  contract/arguments_test.cc
+  contract/calls_test.cc
+  contract/memory_test.cc)
+
+quoin_add_test(quoin_process_test contract/process_test.cc)
+target_link_libraries(quoin_process_test PRIVATE quoin_cpuinfo ${CMAKE_DL_LIBS})
+
+if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+  quoin_add_test(quoin_large_test contract/large_test.cc)
+endif()

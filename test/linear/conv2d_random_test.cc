@@ -157,7 +157,8 @@ void test_reach(const Family& family) {
 }
 
 bool add_tests() {
-  constexpr quoin_type kPairings[][2] = {{kF32, kF32}, {kS8, kS8}, {kS8, kU8}, {kU8, kS8}, {kU8, kU8}};
+  constexpr quoin_type kPairings[][2] = {
+      {kF32, kF32}, {kS8, kS8}, {kS8, kU8}, {kU8, kS8}, {kU8, kU8}};
   for (const Family& family : kFamilies) {
     for (const auto& types : kPairings) {
       const std::string name =

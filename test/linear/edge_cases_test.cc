@@ -9,10 +9,10 @@ namespace {
 struct Dots {
   Layer layer;
   size_t k = 1;
-  Values input;             // [m, k]
-  Values weights;           // [n, k]
-  Values expected;          // [m, n]
-  double tolerance = 0;     // Where it is not 0, create may instead refuse and name the channel.
+  Values input;          // [m, k]
+  Values weights;        // [n, k]
+  Values expected;       // [m, n]
+  double tolerance = 0;  // Where it is not 0, create may instead refuse and name the channel.
 
   size_t m() const { return input.size() / k; }
   size_t n() const { return weights.size() / k; }
@@ -44,9 +44,10 @@ std::vector<Dots> saturation_in_16_bits() {
 
 std::vector<Dots> narrow_intermediate() {
   // The last sum is past the range of int32, and wraps.
-  std::vector<Dots> all = {dots(kS32, {127}, {-128}, {-65025}),
-                           dots(kS32, Values(33025, 127), Values(33025, -128), {-2147450625}, 33025),
-                           dots(kS32, Values(33026, 127), Values(33026, -128), {2147451646}, 33026)};
+  std::vector<Dots> all = {
+      dots(kS32, {127}, {-128}, {-65025}),
+      dots(kS32, Values(33025, 127), Values(33025, -128), {-2147450625}, 33025),
+      dots(kS32, Values(33026, 127), Values(33026, -128), {2147451646}, 33026)};
   for (Dots& each : all) {
     each.layer.input_quantization.zero_point = -128;
     each.layer.zero_points = {127};
@@ -179,7 +180,8 @@ void test_widths(const Dots& base, void (*expect)(const Dots&)) {
 }
 
 void add(const std::string& name, std::vector<Dots> (*cases)()) {
-  const auto add_operator = [&](const char* suite, const char* prefix, void (*expect)(const Dots&)) {
+  const auto add_operator = [&](const char* suite, const char* prefix,
+                                void (*expect)(const Dots&)) {
     add_level_test(suite, prefix + name, __FILE__, __LINE__, [=] {
       for (const Dots& base : cases()) test_widths(base, expect);
     });

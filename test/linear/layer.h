@@ -28,9 +28,9 @@ struct Layer {
 struct Sums {
   size_t channels = 0;
   Values values;
-  Values magnitudes;    // Sums of absolute products; empty if `values` must be met exactly.
+  Values magnitudes;     // Sums of absolute products; empty if `values` must be met exactly.
   size_t roundings = 0;  // How often a float sum may be rounded, each time by 2^-24 of that.
-  Values input_scales;  // One a row, where the rows have their own.
+  Values input_scales;   // One a row, where the rows have their own.
 };
 
 struct Expected {

@@ -246,11 +246,12 @@ void draw_weights(MatmulCase& matmul) {
 }
 
 std::string to_string(const MatmulCase& matmul) {
-  return format("matmul %s x %s, m %zu, k %zu, n %zu, %s, block %u, qp8 %u/%u/%u, gaps %zu %zu %zu; %s",
-                to_string(matmul.input_batch).c_str(), to_string(matmul.weight_batch).c_str(),
-                matmul.m, matmul.k, matmul.n, matmul.weight_layout == QUOIN_MATRIX_KN ? "KN" : "NK",
-                matmul.block_size, matmul.qp8.mr, matmul.qp8.kr, matmul.qp8.sr, matmul.input_gap,
-                matmul.weight_gap, matmul.output_gap, to_string(matmul.layer).c_str());
+  return format(
+      "matmul %s x %s, m %zu, k %zu, n %zu, %s, block %u, qp8 %u/%u/%u, gaps %zu %zu %zu; %s",
+      to_string(matmul.input_batch).c_str(), to_string(matmul.weight_batch).c_str(), matmul.m,
+      matmul.k, matmul.n, matmul.weight_layout == QUOIN_MATRIX_KN ? "KN" : "NK", matmul.block_size,
+      matmul.qp8.mr, matmul.qp8.kr, matmul.qp8.sr, matmul.input_gap, matmul.weight_gap,
+      matmul.output_gap, to_string(matmul.layer).c_str());
 }
 
 Sums reference(const MatmulCase& matmul) {

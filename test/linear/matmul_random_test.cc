@@ -79,7 +79,8 @@ void weights_at_setup(quoin_type input_type, quoin_type weight_type) {
     expect_output(first, op, finish(first.layer, reference(first)));
 
     const bool one_large = i == 1;
-    const Dims large_sizes = {rng().log_size(1, 40), rng().log_size(100, 1500), rng().size(50, 150)};
+    const Dims large_sizes = {rng().log_size(1, 40), rng().log_size(100, 1500),
+                              rng().size(50, 150)};
     const MatmulCase drawn =
         draw_case(input_type, weight_type, one_large ? large_sizes : small_sizes());
     MatmulCase next = drawn;

@@ -100,7 +100,8 @@ void damaged(quoin_type weight_type) {
   constexpr size_t kHeaderBytes = 64;
   const MatmulCase matmul = random_matmul(kF32, weight_type, 1, 40, 5);
   const Blob blob = pack(matmul, context());
-  for (const size_t size : {blob.size() - 1, kHeaderBytes, kHeaderBytes - 1, size_t{3}, size_t{0}}) {
+  for (const size_t size :
+       {blob.size() - 1, kHeaderBytes, kHeaderBytes - 1, size_t{3}, size_t{0}}) {
     SCOPED_TRACE(format("cut to %zu bytes", size));
     expect_rejected(matmul, {blob.data(), blob.data() + size});
   }

@@ -25,20 +25,12 @@ uint64_t seed() { return environment_number("QUOIN_TEST_SEED", 1); }
 
 quoin_context current_context = QUOIN_CONTEXT_INIT;
 
-class LevelTest : public testing::Test {
+class FunctionTest : public testing::Test {
  public:
-  LevelTest(const char* level_name, std::function<void()> body)
-      : level_name_(level_name), body_(std::move(body)) {}
-
-  void TestBody() override {
-    if (quoin_level_supported(level_name_) == 0) GTEST_SKIP() << "this CPU lacks " << level_name_;
-    current_context.max_level = level_name_;
-    body_();
-    current_context.max_level = nullptr;
-  }
+  explicit FunctionTest(std::function<void()> body) : body_(std::move(body)) {}
+  void TestBody() override { body_(); }
 
  private:
-  const char* level_name_;
   std::function<void()> body_;
 };
 
@@ -92,15 +84,23 @@ quoin_context context_for(const char* level_name) {
   return capped;
 }
 
+void add_test(const std::string& suite, const std::string& name, const char* file, int line,
+              const std::function<void()>& body) {
+  // Returning the base class lets a suite mix these with plain TESTs.
+  testing::RegisterTest(suite.c_str(), name.c_str(), nullptr, nullptr, file, line,
+                        [=]() -> testing::Test* { return new FunctionTest(body); });
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): gtest owns the factory.
+
 bool add_level_test(const std::string& suite, const std::string& name, const char* file, int line,
                     const std::function<void()>& body) {
   for (size_t i = 0; quoin_level_name(i) != nullptr; ++i) {
     const char* level_name = quoin_level_name(i);
-    // Returning the base class lets a suite mix these with plain TESTs. gtest owns the factory.
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks)
-    testing::RegisterTest(suite.c_str(), (name + "/" + level_name).c_str(), nullptr, nullptr, file,
-                          line,
-                          [=]() -> testing::Test* { return new LevelTest(level_name, body); });
+    add_test(suite, name + "/" + level_name, file, line, [=] {
+      if (quoin_level_supported(level_name) == 0) GTEST_SKIP() << "this CPU lacks " << level_name;
+      current_context.max_level = level_name;
+      body();
+      current_context.max_level = nullptr;
+    });
   }
   return true;
 }

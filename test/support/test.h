@@ -45,6 +45,8 @@ quoin_context context_for(const char* level_name);
 
 inline bool failed() { return testing::Test::HasFailure(); }
 
+void add_test(const std::string& suite, const std::string& name, const char* file, int line,
+              const std::function<void()>& body);
 // Registers `suite.name/LEVEL` for each of this architecture's levels. Absent levels skip.
 bool add_level_test(const std::string& suite, const std::string& name, const char* file, int line,
                     const std::function<void()>& body);
