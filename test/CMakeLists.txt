@@ -1,3 +1,5 @@
+option(QUOIN_BUILD_FUZZERS "Build the libFuzzer targets (Clang only)" OFF)
+
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 
@@ -30,7 +32,8 @@ add_library(quoin_test_cases STATIC
   contract/subject.cc
   linear/conv2d_case.cc
   linear/layer.cc
-  linear/matmul_case.cc)
+  linear/matmul_case.cc
+  linear/matmul_formats.cc)
 target_link_libraries(quoin_test_cases PUBLIC quoin_test_support)
 target_precompile_headers(quoin_test_cases REUSE_FROM quoin_test_support)
 
@@ -59,4 +62,14 @@ target_link_libraries(quoin_process_test PRIVATE quoin_cpuinfo ${CMAKE_DL_LIBS})
 
 if(CMAKE_SIZEOF_VOID_P EQUAL 8)
   quoin_add_test(quoin_large_test contract/large_test.cc)
+endif()
+
+if(QUOIN_BUILD_FUZZERS)
+  target_compile_options(quoin PRIVATE -fsanitize=fuzzer-no-link)
+  foreach(name calls packed)
+    add_executable(quoin_${name}_fuzzer fuzz/${name}_fuzzer.cc)
+    target_include_directories(quoin_${name}_fuzzer PRIVATE .)
+    target_compile_options(quoin_${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(quoin_${name}_fuzzer PRIVATE quoin::quoin -fsanitize=fuzzer)
+  endforeach()
 endif()
