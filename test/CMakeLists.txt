@@ -37,6 +37,19 @@ add_library(quoin_test_cases STATIC
 target_link_libraries(quoin_test_cases PUBLIC quoin_test_support)
 target_precompile_headers(quoin_test_cases REUSE_FROM quoin_test_support)
 
+file(GLOB blobs CONFIGURE_DEPENDS fixtures/*.blob)
+set(rows "")
+foreach(blob IN LISTS blobs)
+  cmake_path(GET blob STEM name)
+  file(READ "${blob}" hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND rows "{\"${name}\", \"${escaped}\"sv},\n")
+endforeach()
+file(CONFIGURE OUTPUT saved_blobs.inc CONTENT "${rows}" @ONLY)
+set_property(SOURCE fixtures/fixtures_test.cc PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+add_executable(quoin_save_fixtures EXCLUDE_FROM_ALL fixtures/save.cc)
+target_link_libraries(quoin_save_fixtures PRIVATE quoin_test_cases)
+
 set(conformance_sources
   linear/conv2d_random_test.cc
   linear/conv2d_test.cc

@@ -1,5 +1,6 @@
 // Packed matmul weights: moved between levels, shared, misaligned and damaged.
 #include "linear/matmul_case.h"
+#include "support/blob_header.h"
 
 namespace quoin_test {
 namespace {
@@ -97,7 +98,6 @@ void expect_rejected(const MatmulCase& matmul, const Blob& bytes) {
 }
 
 void damaged(quoin_type weight_type) {
-  constexpr size_t kHeaderBytes = 64;
   const MatmulCase matmul = random_matmul(kF32, weight_type, 1, 40, 5);
   const Blob blob = pack(matmul, context());
   for (const size_t size :
@@ -113,6 +113,34 @@ void damaged(quoin_type weight_type) {
   }
 }
 
+// With a good checksum, a wrong field is refused, or else describes weights inside the blob.
+void forged(quoin_type weight_type) {
+  const MatmulCase matmul = random_matmul(kF32, weight_type, 2, 40, 5);
+  const Blob good = pack(matmul, context());
+  Operator op;
+  Blob newer = good;
+  forge_field(newer.data(), kVersionOffset, 1);
+  ASSERT_TRUE(newer == good) << "the version or the checksum is not as documented";
+  forge_field(newer.data(), kVersionOffset, 2);
+  EXPECT_UNSUPPORTED(create_from(newer.data(), newer.size(), matmul, op), "version");
+
+  for (size_t offset = 0; offset < kChecksumOffset && !failed(); offset += 4) {
+    for (const uint32_t value : {0U, 1U, 2U, 3U, 8U, 64U, 128U, 1U << 24, 0xFFFFFFFFU}) {
+      if (small_run() && !rng().one_in(6)) continue;
+      SCOPED_TRACE(format("the field at %zu is %u", offset, value));
+      const Buffer blob(good, Guard::kAfter);
+      forge_field(blob.data(), offset, value);
+      const quoin_status status = create_from(blob.data(), blob.size(), matmul, op);
+      Values result;
+      if (status == QUOIN_OK) {
+        compute(matmul, op, 1, result);
+      } else {
+        EXPECT_REFUSED(status, status, "packed");
+      }
+    }
+  }
+}
+
 bool add_tests() {
   for (const quoin_type type : {kF32, kS8, kU8, kU4, kS4, kQ40}) {
     const auto add = [=](const char* name, void (*body)(quoin_type)) {
@@ -123,6 +151,7 @@ bool add_tests() {
     add("in_place_only_if_aligned", in_place_only_if_aligned);
     add("shared_by_unlike_operators", shared_by_unlike_operators);
     add("damaged", damaged);
+    add("forged", forged);
   }
   return true;
 }
