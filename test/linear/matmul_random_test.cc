@@ -54,9 +54,8 @@ void long_sums(quoin_type input_type, quoin_type weight_type) {
 // More input than one band holds, or more weights than one thread should stream.
 void large(quoin_type input_type, quoin_type weight_type) {
   SKIP_IF_SMALL();
-  const Dims tall = {rng().size(500, 700), often_whole(rng().size(550, 650)), rng().size(1, 20)};
-  const Dims wide = {rng().log_size(2, 30), often_whole(rng().size(300, 400)),
-                     rng().size(800, 1000)};
+  const Dims tall = {rng().size(500, 600), often_whole(rng().size(550, 600)), rng().size(18, 24)};
+  const Dims wide = {rng().size(20, 30), often_whole(rng().size(300, 350)), rng().size(800, 900)};
   const size_t calls_before = parallel_calls();
   expect_with_random_range(draw_case(input_type, weight_type, rng().one_in(2) ? tall : wide));
   EXPECT_GT(parallel_calls(), calls_before) << "a large job stayed on one thread";

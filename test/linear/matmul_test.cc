@@ -83,6 +83,15 @@ LEVEL_TEST(matmul, gaps_are_not_read) {
   }
 }
 
+LEVEL_TEST(matmul, one_row_is_shared_among_threads) {
+  SKIP_IF_SMALL();
+  for (const quoin_type weight_type : {kF32, kS8, kQ40}) {
+    const size_t calls_before = parallel_calls();
+    expect_reference(random_matmul(kF32, weight_type, 1, 2048, rng().size(1000, 1100)));
+    EXPECT_GT(parallel_calls(), calls_before) << type_name(weight_type);
+  }
+}
+
 LEVEL_TEST(matmul, stale_plan) {
   for (const quoin_type weight_type : {kF32, kS8, kU4}) {
     MatmulCase matmul = random_matmul(kF32, weight_type, 1, 70, 37);

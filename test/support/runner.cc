@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <thread>
 
 namespace quoin_test {
 namespace {
@@ -34,6 +35,13 @@ void bracketed_parallel_for(void* pool, quoin_task task, void* task_data, size_t
   bracket.task.store(task, std::memory_order_release);
   quoin_pthreadpool_parallel_for(pool, bracketed_task, task_data, count);
   EXPECT_EQ(bracket.finished.load(std::memory_order_acquire), count);
+}
+
+void thread_for_each_task(void* /*data*/, quoin_task task, void* task_data, size_t count) {
+  if (count > 1) ++parallel_call_count;
+  std::vector<std::thread> threads;
+  for (size_t index = 0; index < count; ++index) threads.emplace_back(task, task_data, index);
+  for (std::thread& thread : threads) thread.join();
 }
 
 pthreadpool_t shared_pool(size_t threads) {
@@ -66,16 +74,13 @@ size_t parallel_calls() { return parallel_call_count; }
 
 quoin_status run(quoin_operator* op, size_t threads, quoin_error* error) {
   if (threads == 1) return quoin_run(op, nullptr, error);
-  const quoin_executor executor = pool_executor(threads);
-  const size_t calls_before = parallel_calls();
-  const quoin_status status = quoin_run(op, &executor, error);
-  // Idle workers would spin for milliseconds, and starve the test on a machine with few cores.
-  if (parallel_calls() != calls_before) {
-    pthreadpool_parallelize_1d(
-        shared_pool(threads), [](void*, size_t) {}, nullptr, threads,
-        PTHREADPOOL_FLAG_YIELD_WORKERS);
-  }
-  return status;
+  // pthreadpool spins for milliseconds when it has more threads than the machine has free cores,
+  // which would be most of the suite's time. So it takes its turn with threads that do not spin.
+  const bool pooled = parallel_calls() % 32 == 0;
+  const quoin_executor executor =
+      pooled ? pool_executor(threads)
+             : quoin_executor{sizeof(quoin_executor), thread_for_each_task, nullptr, threads};
+  return quoin_run(op, &executor, error);
 }
 
 quoin_error* error() {

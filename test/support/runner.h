@@ -59,11 +59,10 @@ class Workspace {
 
 // An executor over a shared pthreadpool of that many threads.
 quoin_executor pool_executor(size_t threads);
-// How many calls of such executors have had more than one task so far.
-size_t parallel_calls();
-
-// quoin_run on such an executor, or with none for one thread.
+// quoin_run on that many threads, with no executor for one.
 quoin_status run(quoin_operator* op, size_t threads, quoin_error* error);
+// How many calls of these two's executors have had more than one task so far.
+size_t parallel_calls();
 
 // The calling thread's error struct, for ok() and refused() to read.
 quoin_error* error();
