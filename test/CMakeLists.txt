@@ -51,6 +51,7 @@ add_executable(quoin_save_fixtures EXCLUDE_FROM_ALL fixtures/save.cc)
 target_link_libraries(quoin_save_fixtures PRIVATE quoin_test_cases)
 
 set(conformance_sources
+  fixtures/fixtures_test.cc
   linear/conv2d_random_test.cc
   linear/conv2d_test.cc
   linear/edge_cases_test.cc
