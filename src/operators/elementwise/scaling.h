@@ -55,6 +55,17 @@ inline FixedPoint to_fixed_point(double real) {
   return {real < 0 ? -multiplier : multiplier, shift};
 }
 
+// Both sets of parameters, and that the ratio of their scales is finite as f32.
+inline quoin_status check_rescaling(quoin_quantization input, quoin_type input_type,
+                                    quoin_quantization output, quoin_type output_type,
+                                    quoin_error* error) {
+  QUOIN_TRY(check_quantization(input, input_type, "input_quantization", error));
+  QUOIN_TRY(check_quantization(output, output_type, "output_quantization", error));
+  QUOIN_SUPPORT(__builtin_isfinite(input.scale / output.scale), error,
+                "input_quantization.scale over the output's scale overflows f32");
+  return QUOIN_OK;
+}
+
 inline quoin_status check_rounding(quoin_rounding rounding, quoin_error* error) {
   QUOIN_REQUIRE(rounding <= QUOIN_ROUNDING_TRUNCATE, error,
                 "rounding is %u, which is not a quoin_rounding", rounding);

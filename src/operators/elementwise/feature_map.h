@@ -1,0 +1,31 @@
+// Checking and addressing a quoin_feature_map. Offsets count elements.
+#pragma once
+
+#include <quoin/unary.h>
+
+#include <cstddef>
+
+namespace quoin {
+
+constexpr size_t kBrickChannels = 16;
+
+// A map that is written must also not overlap itself.
+quoin_status check_feature_map(const quoin_feature_map& map, size_t element_size, bool written,
+                               const char* name, quoin_error* error);
+
+// The rest take a checked map.
+inline size_t pixel_stride(const quoin_feature_map& map) {
+  return map.layout == QUOIN_LAYOUT_NHWC ? map.stride_w : kBrickChannels;
+}
+
+// From one group of kBrickChannels channels to the next.
+inline size_t brick_stride(const quoin_feature_map& map) {
+  return map.layout == QUOIN_LAYOUT_NHWC ? kBrickChannels : map.stride_c;
+}
+
+size_t pixel_offset(const quoin_feature_map& map, size_t y, size_t x);
+
+// Whether the elements lie end to end in one tile, in the layout's own order.
+bool is_gapless(const quoin_feature_map& map);
+
+}  // namespace quoin
