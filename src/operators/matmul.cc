@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/operator.h"
-#include "operators/elementwise/qp8.h"
+#include "driver/qp8.h"
 #include "operators/matmul_sizes.h"
 #include "operators/matmul_weights.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "operators/elementwise/qp8.h"
+#include "driver/qp8.h"
 #include "operators/matmul_weights.h"
 
 namespace quoin {

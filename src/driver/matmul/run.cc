@@ -3,7 +3,7 @@
 
 #include "core/arguments.h"
 #include "driver/matmul/matmul.h"
-#include "operators/elementwise/qp8.h"
+#include "driver/qp8.h"
 
 namespace quoin {
 namespace {

@@ -1,13 +1,13 @@
 # The elementwise operators.
 target_sources(quoin PRIVATE
+  ../../driver/qp8.cc
+  ../../driver/short_rows.cc
   add.cc
   channelwise.cc
   convert.cc
   feature_map.cc
   prelu.cc
-  qp8.cc
   requantize.cc
-  rows.cc
   unary.cc
   unary_table.cc
 )

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "core/operator.h"
-#include "operators/elementwise/rows.h"
 #include "operators/elementwise/scaling.h"
+#include "operators/elementwise/spans.h"
 
 namespace quoin {
 namespace {

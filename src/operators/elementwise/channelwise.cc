@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "operators/elementwise/rows.h"
 #include "operators/elementwise/scaling.h"
+#include "operators/elementwise/spans.h"
 
 namespace quoin {
 

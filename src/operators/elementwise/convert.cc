@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "core/operator.h"
-#include "operators/elementwise/qp8.h"
-#include "operators/elementwise/rows.h"
+#include "driver/qp8.h"
 #include "operators/elementwise/scaling.h"
+#include "operators/elementwise/spans.h"
 
 namespace quoin {
 namespace {

@@ -4,9 +4,10 @@
 #include <cstring>
 
 #include "core/operator.h"
+#include "driver/short_rows.h"
 #include "operators/elementwise/feature_map.h"
-#include "operators/elementwise/rows.h"
 #include "operators/elementwise/scaling.h"
+#include "operators/elementwise/spans.h"
 #include "operators/elementwise/unary_table.h"
 
 namespace quoin {

@@ -1,10 +1,10 @@
-#include "operators/elementwise/qp8.h"
+#include "driver/qp8.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "core/arguments.h"
-#include "operators/elementwise/rows.h"
+#include "driver/short_rows.h"
 
 namespace quoin {
 namespace {

@@ -1,4 +1,4 @@
-#include "operators/elementwise/rows.h"
+#include "driver/short_rows.h"
 
 #include <cstring>
 

@@ -1,9 +1,8 @@
-// Rows of elements: sharing them among threads, and moving short ones.
+// Sharing elements among threads.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 
 #include "core/size.h"
 #include "core/threads.h"
@@ -34,11 +33,5 @@ void for_each_piece(const Threads& threads, size_t rows, size_t columns, size_t 
     }
   });
 }
-
-constexpr size_t kShortRowBytes = 64;
-
-// For rows of 1 to kShortRowBytes, where a call to memcpy would cost more than the copy.
-void copy_short_rows(uint8_t* to, size_t to_stride, const uint8_t* from, size_t from_stride,
-                     size_t rows, size_t bytes);
 
 }  // namespace quoin
