@@ -1,0 +1,129 @@
+// Conv, ConvTranspose, QLinearConv and ConvInteger.
+#include <quoin/conv2d.h>
+
+#include "layer.h"
+#include "step.h"
+#include "window.h"
+
+namespace quoin_ort {
+namespace {
+
+Channels channels_of(const Node& node) {
+  const Dims& dims = weight_operand(node)->dims;
+  require(dims.size() == 3 || dims.size() == 4, "the convolution is not 1-D or 2-D");
+  const bool transposed = node.op == "ConvTranspose";
+  Channels channels;
+  channels.weight_axis = transposed ? 1 : 0;
+  channels.groups = transposed ? narrow(node.integer("group", 1)) : 1;
+  channels.count = narrow(dims[channels.weight_axis]) * channels.groups;
+  require(channels.count <= 1 << 24, "there are more than 2^24 channels");
+  channels.trailing = dims.size() - 2;
+  channels.output_rank = dims.size();
+  return channels;
+}
+
+quoin_layout layout_of(const Value* value) {
+  return value->channels_last ? QUOIN_LAYOUT_NHWC : QUOIN_LAYOUT_NCHW;
+}
+
+class ConvStep : public Step {
+ public:
+  ConvStep(const Node& node, const quoin_context* context)
+      : Step(node),
+        transposed_(node.op == "ConvTranspose"),
+        layer_(node, channels_of(node), nodes) {
+    require(layer_.weights->constant, "the weights are not constant");
+    const Dims& dims = layer_.weights->dims;
+    windows_ = read_windows(node, dims);
+    inputs = layer_.inputs();
+    outputs = {layer_.output};
+    layouts = Layouts::kAny;
+
+    const auto& [height, width] = windows_;
+    layer_.describe(desc_);
+    desc_.weight_layout = transposed_ ? QUOIN_WEIGHTS_IOHW : QUOIN_WEIGHTS_OIHW;
+    desc_.groups = narrow(node.integer("group", 1));
+    const uint32_t all = narrow(dims[0]);
+    const uint32_t grouped = narrow(int64_t{narrow(dims[1])} * desc_.groups);
+    desc_.input_channels = transposed_ ? all : grouped;
+    desc_.output_channels = transposed_ ? grouped : all;
+    desc_.kernel_height = height.kernel;
+    desc_.kernel_width = width.kernel;
+    desc_.stride_height = height.stride;
+    desc_.stride_width = width.stride;
+    desc_.dilation_height = height.dilation;
+    desc_.dilation_width = width.dilation;
+    call(transposed_ ? quoin_conv2d_transpose_check : quoin_conv2d_check, context, &desc_);
+    check_output_padding();
+  }
+
+  void create(const quoin_context* context) override {
+    desc_.input_layout = layout_of(layer_.input);
+    desc_.output_layout = layout_of(layer_.output);
+    create_operator(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create, context,
+                    desc_);
+  }
+
+  void run(Frame& frame) const override {
+    const Tensor& input = frame[layer_.input];
+    const bool is_2d = rank() == 4;
+    require(input.dims.size() == rank() && input.dims[1] == desc_.input_channels,
+            "the input's rank or channels do not fit the weights");
+    const int64_t height = is_2d ? input.dims[2] : 1;
+    const Padding vertical = windows_[0].padding(height);
+    const Padding horizontal = windows_[1].padding(input.dims.back());
+
+    quoin_conv2d_sizes sizes = QUOIN_CONV2D_SIZES_INIT;
+    sizes.batch = input.dims[0];
+    sizes.height = height;
+    sizes.width = input.dims.back();
+    sizes.pad_top = vertical.begin;
+    sizes.pad_bottom = vertical.end;
+    sizes.output_pad_height = vertical.extra;
+    sizes.pad_left = horizontal.begin;
+    sizes.pad_right = horizontal.end;
+    sizes.output_pad_width = horizontal.extra;
+    const Operator op = clone();
+    const quoin_plan plan = reshape(quoin_conv2d_reshape, op, sizes, frame);
+
+    Dims dims = to_onnx_order(layer_.output, to_dims(plan.output_shape));
+    if (!is_2d) dims.erase(dims.begin() + 2);
+    quoin_conv2d_buffers buffers = QUOIN_CONV2D_BUFFERS_INIT;
+    buffers.input = input.data;
+    buffers.output = frame.allocate(layer_.output, dims);
+    buffers.input_quantization = layer_.input_quantization(frame);
+    frame.execute(op.get(), plan, quoin_conv2d_setup, buffers);
+  }
+
+ private:
+  size_t rank() const { return layer_.weights->dims.size(); }
+
+  // Quoin checks this at reshape, which is too late to hand the node back.
+  void check_output_padding() const {
+    const Dims& dims = layer_.input->dims;
+    for (size_t from_end = 1; from_end <= rank() - 2; ++from_end) {
+      const Window& window = windows_[2 - from_end];
+      const int64_t size = dims.size() == rank() ? dims[rank() - from_end] : -1;
+      const Padding padding = size < 0 ? window.given : window.padding(size);
+      require(padding.extra < std::max(window.stride, window.dilation),
+              "the output padding is not below the stride or dilation");
+    }
+  }
+
+  bool transposed_;
+  Layer layer_;
+  std::array<Window, 2> windows_;
+  quoin_conv2d_desc desc_ = QUOIN_CONV2D_DESC_INIT;
+};
+
+}  // namespace
+
+StepPointer match_conv(const Node& node, const quoin_context* context) {
+  if (node.op != "Conv" && node.op != "ConvTranspose" && node.op != "QLinearConv" &&
+      node.op != "ConvInteger") {
+    return nullptr;
+  }
+  return std::make_unique<ConvStep>(node, context);
+}
+
+}  // namespace quoin_ort

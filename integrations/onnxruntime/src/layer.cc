@@ -1,0 +1,212 @@
+#include "layer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "error.h"
+
+namespace quoin_ort {
+namespace {
+
+bool is_qlinear(const Node& node) { return node.op == "QLinearConv" || node.op == "QLinearMatMul"; }
+
+Value* other_operand(const Node& binary, const Value* operand) {
+  return binary.inputs[binary.inputs[0] == operand ? 1 : 0];
+}
+
+}  // namespace
+
+const Value* weight_operand(const Node& node) {
+  const Value* weights = node.inputs[is_qlinear(node) ? 3 : 1];
+  require(weights->has_rank, "the weights' rank is unknown");
+  return weights;
+}
+
+Layer::Layer(const Node& node, const Channels& channels, Nodes& nodes)
+    : input(node.inputs[0]), weights(node.inputs[1]), output(node.outputs[0]), channels_(channels) {
+  if (is_qlinear(node)) {
+    read_qlinear(node);
+  } else if (node.op == "ConvInteger" || node.op == "MatMulInteger") {
+    read_integer(node, nodes);
+  } else {
+    read_float_or_qdq(node, nodes);
+  }
+}
+
+void Layer::read_qlinear(const Node& node) {
+  const std::vector<Value*>& in = node.inputs;
+  input_quantization_ = read_quantized(input, in[1], in[2], 0).per_tensor();
+  set_weights(read_quantized(in[3], in[4], in[5], static_cast<int64_t>(channels_.weight_axis)));
+  output_quantization_ = read_quantized(output, in[6], in[7], 0).per_tensor();
+  if (const Value* addend = node.input(8)) {
+    require(addend->constant && product(addend->dims) == channels_.count,
+            "the bias is not a constant with one value for each channel");
+    const auto* values = static_cast<const int32_t*>(addend->data);
+    integer_bias_.assign(values, values + channels_.count);
+  }
+}
+
+void Layer::read_integer(const Node& node, Nodes& nodes) {
+  set_weights(
+      read_quantized(weights, nullptr, node.input(3), static_cast<int64_t>(channels_.weight_axis)));
+  Value* zero_point = node.input(2);
+  if (zero_point == nullptr || zero_point->constant) {
+    input_quantization_ = read_quantized(input, nullptr, zero_point, 0).per_tensor();
+    return;
+  }
+  require(zero_point->is_scalar() || zero_point->dims == Dims{1},
+          "the input's zero point is not one number");
+  input_zero_point_ = zero_point;
+  if (take_dynamic_scaling(nodes)) {
+    const std::vector<double> reals = take_bias(nullptr, nodes);
+    float_bias_.assign(reals.begin(), reals.end());
+    clamp_ = take_clamp(output, nodes);
+  }
+}
+
+void Layer::read_float_or_qdq(const Node& node, Nodes& nodes) {
+  require(output->type == QUOIN_TYPE_F32, "the output is not float32");
+  const bool quantized =
+      weights->producer != nullptr && weights->producer->op == "DequantizeLinear";
+  if (quantized) {
+    const Quantized activation = take_dequantize(input, nodes);
+    input = activation.codes;
+    input_quantization_ = activation.per_tensor();
+    set_weights(take_dequantize(weights, nodes));
+  }
+  const std::vector<double> reals = take_bias(node.input(2), nodes);
+  clamp_ = take_clamp(output, nodes);
+  if (!quantized || !is_quantized_next(output)) {
+    float_bias_.assign(reals.begin(), reals.end());
+    return;
+  }
+  const Quantized result = take_quantize(output, nodes);
+  output = result.codes;
+  output_quantization_ = result.per_tensor();
+  clamp_ = quantize(clamp_, output_quantization_, output->type);
+  quantize_bias(reals);
+}
+
+// Quoin wants parameters by full output channel.
+void Layer::set_weights(const Quantized& quantized) {
+  weights = quantized.codes;
+  const size_t given = quantized.parameters.size();
+  size_t count = 1;
+  size_t repeat = 1;
+  if (given > 1) {
+    const auto rank = static_cast<int64_t>(weights->dims.size());
+    const auto axis = static_cast<size_t>(quantized.axis + (quantized.axis < 0 ? rank : 0));
+    count = channels_.count;
+    // With one input channel a group, a ConvTranspose's axis 0 counts its groups.
+    const bool by_group = axis == 0 && given == channels_.groups &&
+                          weights->dims.at(0) == static_cast<int64_t>(given);
+    const bool by_channel = axis == channels_.weight_axis && given * channels_.groups == count;
+    require(by_group || by_channel, "the weights' scales do not follow the output channels");
+    if (by_group) repeat = count / given;
+  }
+  for (size_t channel = 0; channel < count; ++channel) {
+    const quoin_quantization& parameters = quantized.parameters[channel / repeat % given];
+    weight_scales_.push_back(parameters.scale);
+    weight_zero_points_.push_back(static_cast<uint8_t>(parameters.zero_point));
+  }
+}
+
+// Cast(accumulators) * (DynamicQuantizeLinear's scale * the weights' scales).
+bool Layer::take_dynamic_scaling(Nodes& nodes) {
+  const Node* quantizer = input->producer;
+  if (quantizer == nullptr || quantizer->op != "DynamicQuantizeLinear") return false;
+  const Node* cast = sole_consumer(output, "Cast");
+  if (!weights->constant || cast == nullptr) return false;
+  const Node* scaling = sole_consumer(cast->outputs[0], "Mul");
+  if (scaling == nullptr) return false;
+  const Node* factors = private_producer(other_operand(*scaling, cast->outputs[0]), "Mul");
+  Value* scale = quantizer->outputs[1];
+  if (factors == nullptr || (factors->inputs[0] != scale && factors->inputs[1] != scale)) {
+    return false;
+  }
+  const Value* constant = other_operand(*factors, scale);
+  if (!constant->constant || !varies_by_channel_only(constant)) return false;
+
+  const std::vector<double> reals = take_real_constant(constant, nodes);
+  weight_scales_.assign(reals.begin(), reals.end());
+  input_scale_ = scale;
+  output = scaling->outputs[0];
+  nodes.insert(nodes.end(), {cast, factors, scaling});
+  return true;
+}
+
+// The node's own bias `operand`, or else the constant of an Add that follows it.
+std::vector<double> Layer::take_bias(const Value* operand, Nodes& nodes) {
+  if (operand != nullptr) {
+    const bool is_vector = operand->dims == Dims{static_cast<int64_t>(channels_.count)};
+    require(is_vector || (channels_.trailing == 0 && varies_by_channel_only(operand)),
+            "the bias does not have one value for each channel");
+  } else {
+    const Node* add = sole_consumer(output, "Add");
+    if (add == nullptr) return {};
+    operand = other_operand(*add, output);
+    if (!is_real_constant(operand) || !varies_by_channel_only(operand)) return {};
+    nodes.push_back(add);
+    output = add->outputs[0];
+  }
+  std::vector<double> reals = take_real_constant(operand, nodes);
+  require(!reals.empty(), "the bias is empty");
+  reals.resize(channels_.count, reals[0]);
+  return reals;
+}
+
+// A bias that was quantized with the usual scale gets its own codes back.
+void Layer::quantize_bias(const std::vector<double>& reals) {
+  for (size_t channel = 0; channel < reals.size(); ++channel) {
+    const float scale = input_quantization_.scale * weight_scales_[channel % weight_scales_.size()];
+    const double code = reals[channel] == 0 ? 0 : std::nearbyint(reals[channel] / scale);
+    require(code >= INT32_MIN && code <= INT32_MAX, "the bias does not fit 32 bits");
+    integer_bias_.push_back(static_cast<int32_t>(code));
+  }
+}
+
+// Whether broadcasting `constant` onto the output keeps its shape and treats all pixels alike.
+bool Layer::varies_by_channel_only(const Value* constant) const {
+  const Dims& dims = constant->dims;
+  if (channels_.count == 0 || dims.size() > channels_.output_rank) return false;
+  if (product(dims) == 1) return true;
+  return product(dims) == channels_.count && dims.size() > channels_.trailing &&
+         static_cast<size_t>(dims[dims.size() - 1 - channels_.trailing]) == channels_.count;
+}
+
+std::vector<Value*> Layer::inputs() const {
+  std::vector<Value*> values = {input, input_zero_point_, input_scale_};
+  values.erase(std::remove(values.begin(), values.end(), nullptr), values.end());
+  return values;
+}
+
+quoin_quantization Layer::input_quantization(const Frame& frame) const {
+  quoin_quantization result = input_quantization_;
+  if (input_zero_point_ != nullptr) {
+    const Tensor& zero_point = frame[input_zero_point_];
+    require(product(zero_point.dims) == 1, "the input's zero point is not one number");
+    result.zero_point = integer_at(input->type, zero_point.data, 0);
+  }
+  if (input_scale_ != nullptr) {
+    result.scale = *static_cast<const float*>(frame[input_scale_].data);
+    require(!std::isnan(result.scale), "the dynamically quantized input holds NaN or Inf");
+  }
+  return result;
+}
+
+quoin_weight_quantization Layer::weight_quantization() const {
+  return {weight_scales_.data(), weight_zero_points_.data(), weight_scales_.size(),
+          weight_zero_points_.size()};
+}
+
+quoin_type Layer::bias_type() const {
+  if (!integer_bias_.empty()) return QUOIN_TYPE_S32;
+  return float_bias_.empty() ? QUOIN_TYPE_NONE : QUOIN_TYPE_F32;
+}
+
+const void* Layer::bias() const {
+  if (!integer_bias_.empty()) return integer_bias_.data();
+  return float_bias_.empty() ? nullptr : float_bias_.data();
+}
+
+}  // namespace quoin_ort
