@@ -5,6 +5,9 @@
 namespace quoin {
 namespace {
 
+constexpr size_t kShortWindow = 160;
+constexpr int kFewestBusyVectors = 15;
+
 size_t output_bytes(const Epilogue& epilogue) {
   if ((epilogue.stages & kStoreCodes) != 0) return 1;
   return (epilogue.stages & kStoreF16) != 0 ? 2 : 4;
@@ -75,6 +78,12 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* end = tiles.tiles + tiles.count;
   const Tile* tallest = tiles.tiles;
   while (tallest->columns >= args.columns + panel_width()) ++tallest;
+  // After a short window, the tallest tile's burst of stores leaves the multipliers idle.
+  if (!depthwise && args.window.height * args.window.width * args.window.steps <= kShortWindow &&
+      tallest + 1 != end && tallest[1].columns == tallest->columns &&
+      tallest[1].rows * tallest->columns >= kFewestBusyVectors * tiles.lanes) {
+    ++tallest;
+  }
   const size_t whole = rows - rows % tallest->rows;
   const Tile* shortest = tallest;
   while (whole != rows && shortest + 1 != end && shortest[1].columns == tallest->columns &&

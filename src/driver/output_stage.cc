@@ -102,6 +102,15 @@ int32_t signed_zero_point(const quoin_weight_quantization& quantization, quoin_t
   return (type == QUOIN_TYPE_U8 ? byte : byte ^ 0x80) - 128;
 }
 
+bool has_zero_points(const quoin_weight_quantization& quantization, quoin_type type) {
+  if (quantization.zero_point_count != 0 && quantization.zero_points == nullptr) return false;
+  for (size_t channel = 0; channel < std::max<size_t>(quantization.zero_point_count, 1);
+       ++channel) {
+    if (signed_zero_point(quantization, type, channel) != 0) return true;
+  }
+  return false;
+}
+
 Epilogue float_epilogue(const OutputStage& stage, const ColumnSources& sources) {
   Epilogue epilogue = with_float_output(stage, 0);
   epilogue.columns.initial = sources.bias;

@@ -50,6 +50,9 @@ float weight_scale(const quoin_weight_quantization& quantization, size_t channel
 int32_t signed_zero_point(const quoin_weight_quantization& quantization, quoin_type type,
                           size_t channel);
 
+// Whether any of those zero points is not 0. Those not given to a check count as 0.
+bool has_zero_points(const quoin_weight_quantization& quantization, quoin_type type);
+
 Epilogue float_epilogue(const OutputStage& stage, const ColumnSources& sources);
 
 // For inputs that are quantized row by row.

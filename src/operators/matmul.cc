@@ -69,8 +69,8 @@ quoin_status summarize(const WeightSource& source, const void* bias, Data data, 
 
 bool any_zero_point(const WeightSource& source) {
   if (!is_8_bit(source.matrix.type)) return false;
-  const bool shared = source.packed == nullptr && source.quantization.zero_point_count <= 1;
-  for (size_t column = 0; column < (shared ? 1 : source.matrix.n); ++column) {
+  if (source.packed == nullptr) return has_zero_points(source.quantization, source.matrix.type);
+  for (size_t column = 0; column < source.matrix.n; ++column) {
     if (source.zero_point(column) != 0) return true;
   }
   return false;

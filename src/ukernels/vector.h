@@ -45,6 +45,15 @@ QUOIN_INLINE To bits(From value) {
   return __builtin_bit_cast(To, value);
 }
 
+// Keeps the compiler from loading a vector again for each use, or from reordering sums around it.
+template <class V>
+QUOIN_INLINE V in_register(V value) {
+#if defined(__x86_64__)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 template <class T>
 QUOIN_INLINE T smaller(T a, T b) {
   return a < b ? a : b;

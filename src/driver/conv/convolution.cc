@@ -20,14 +20,17 @@ void use_kernels(const quoin_conv2d_desc& desc, const Level& level, Convolution&
       desc.groups > std::max(1U, conv.gemm.tiles.lanes / 4U)) {
     const auto depthwise = select_kernels<DepthwiseKernels>(level);
     conv.gemm = {is_float ? depthwise.f32 : depthwise.int8, nullptr, level.l2_bytes, true};
+    if (!is_float && depthwise.symmetric_int8.count != 0 &&
+        !has_zero_points(desc.weight_quantization, desc.weight_type)) {
+      conv.gemm.tiles = depthwise.symmetric_int8;
+    }
   }
 }
 
 }  // namespace
 
 size_t Convolution::weight_size() const {
-  if (gemm.is_float()) return 4;
-  return gemm.depthwise ? 2 : 1;
+  return gemm.is_float() || gemm.depthwise ? gemm.input_bytes() : 1;
 }
 
 void Convolution::shape_pass(Pass& pass) const {
@@ -39,8 +42,8 @@ void Convolution::shape_pass(Pass& pass) const {
     window.steps = 1;
     window.w.x = padded_columns * weight_size();
     window.w.y = window.width * window.w.x;
-    pass.panel_stride = gemm.panel_width() * weight_size();
-    pass.group_bytes = window.height * window.w.y;
+    pass.panel_stride = gemm.panel_width() * gemm.k_group() * weight_size();
+    pass.group_bytes = round_up(window.height * window.width, gemm.k_group()) * window.w.x;
     return;
   }
   window.steps = divide_up(joins_taps ? taps * group_inputs : group_inputs, gemm.k_group());
@@ -77,7 +80,8 @@ quoin_status plan_convolution(const quoin_conv2d_desc& desc, bool transposed, bo
   conv.padded_columns = round_up(conv.columns, conv.gemm.panel_width());
 
   const bool whole_steps = conv.group_inputs % conv.gemm.k_group() == 0;
-  conv.joins_taps = !whole_steps && conv.groups == 1 && conv.x.tap_step() == 1;
+  conv.joins_taps =
+      !whole_steps && !conv.gemm.depthwise && conv.groups == 1 && conv.x.tap_step() == 1;
   const bool deep =
       !conv.gemm.depthwise && whole_steps && conv.group_inputs >= kShallowestClippedTap;
   conv.can_clip = (conv.gemm.is_float() || deep) &&

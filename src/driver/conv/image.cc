@@ -19,7 +19,11 @@ void for_each_plane_run(const Rectangle& area, int64_t image_width, const Visit&
 
 void fill_zero_point(const Convolution& conv, uint8_t* to, size_t bytes) {
   if (conv.gemm.tiles.input == InputFormat::kWidenedU8) {
-    std::fill_n(at<uint16_t>(to, 0), bytes / 2, static_cast<uint16_t>(conv.staged_zero_point));
+    const uint64_t words = static_cast<uint64_t>(conv.staged_zero_point) * 0x0001000100010001;
+    size_t done = 0;
+    for (; done + sizeof words <= bytes; done += sizeof words)
+      memcpy(to + done, &words, sizeof words);
+    for (; done < bytes; done += 2) memcpy(to + done, &words, 2);
   } else if (bytes != 0) {
     memset(to, conv.staged_zero_point, bytes);
   }

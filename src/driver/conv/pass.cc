@@ -33,6 +33,18 @@ void find_segments(const Axis& axis, const AxisExtent& extent, const Phase& phas
   }
 }
 
+// Kernels run fastest along a line, so a column of cells, or lines that follow on, become one.
+void straighten(GemmArgs& args, size_t rows) {
+  if (args.grid_width == 1) {
+    args.a_strides.x = args.a_strides.y;
+    args.out_strides.x = args.out_strides.y;
+  }
+  if (args.a_strides.y == args.grid_width * args.a_strides.x &&
+      args.out_strides.y == args.grid_width * args.out_strides.x) {
+    args.grid_width = rows;
+  }
+}
+
 }  // namespace
 
 PassRunner::PassRunner(const Convolution& conv, const ConvSizes& sizes, bool clips,
@@ -63,6 +75,7 @@ void PassRunner::for_each_region(const GemmArgs& whole, const Visit& visit) cons
         window.width = 1;
       }
       args.out = output.pixel(y->cells.begin, x->cells.begin);
+      args.out_strides = whole.out_strides;
       args.grid_width = static_cast<size_t>(x->cells.size());
       if (window.height != 0) {
         args.a = input.pixel(first_input(conv_.y, sizes_.y, pass_.y, y->cells.begin) +
@@ -77,6 +90,7 @@ void PassRunner::for_each_region(const GemmArgs& whole, const Visit& visit) cons
       }
       args.epilogue.columns.initial = whole.epilogue.columns.initial;
       const size_t rows = static_cast<size_t>(y->cells.size()) * args.grid_width;
+      straighten(args, rows);
       visit(args, rows, *y, *x);
       if (args.epilogue.row_sums != nullptr) args.epilogue.row_sums += rows;
     }

@@ -181,14 +181,19 @@ class Packer {
     if (!conv_.gemm.is_float()) std::fill_n(sums, conv_.padded_columns, 0);
     for (size_t tap = 0; tap < pass.window.height * pass.window.width; ++tap) {
       const uint8_t* from = kernel_.channel(0) + tap_offsets_[tap];
-      uint8_t* to = weights + tap * pass.window.w.x;
+      const size_t group = conv_.gemm.k_group();
+      uint8_t* to = weights + (tap - tap % group) * pass.window.w.x + tap % group;
       if (conv_.gemm.is_float()) {
         gather<4>(to, from, stride, conv_.columns);
         continue;
       }
       for (size_t n = 0; n < conv_.columns; ++n) {
         const int32_t weight = (from[n * stride] ^ flip() ^ 0x80) - 128 - zero_points_[n];
-        *at<int16_t>(to, 2 * n) = static_cast<int16_t>(weight);
+        if (conv_.weight_size() == 2) {
+          *at<int16_t>(to, 2 * n) = static_cast<int16_t>(weight);
+        } else {
+          to[n * group] = static_cast<uint8_t>(weight);
+        }
         sums[n] += static_cast<uint32_t>(weight);
       }
     }
@@ -206,13 +211,13 @@ class Packer {
   size_t listed_pixel_ = SIZE_MAX;
 };
 
-// Spreads the channels' parameters over the columns. True if any zero point is not 0.
-bool fill_columns(const quoin_conv2d_desc& desc, const OutputStage& stage, const ConvArrays& arrays,
+// Spreads the channels' parameters over the columns.
+void fill_columns(const quoin_conv2d_desc& desc, const OutputStage& stage, const ConvArrays& arrays,
                   uint8_t* memory, const Convolution& conv) {
   auto* bias = at<uint32_t>(memory, arrays.bias);
   auto* scales = at<float>(memory, arrays.scales);
   auto* zero_points = at<int32_t>(memory, arrays.zero_points);
-  bool any_zero_point = false;
+
   for (size_t index = 0, group = 0; index < conv.all_columns.value();) {
     for (size_t n = 0, output = 0; n < conv.padded_columns; ++n, ++index) {
       // Padding columns repeat real channels; their results are dropped.
@@ -222,11 +227,9 @@ bool fill_columns(const quoin_conv2d_desc& desc, const OutputStage& stage, const
       if (conv.gemm.is_float()) continue;
       scales[index] = weight_scale(desc.weight_quantization, channel);
       zero_points[index] = signed_zero_point(desc.weight_quantization, desc.weight_type, channel);
-      any_zero_point = any_zero_point || zero_points[index] != 0;
     }
     if (++group == conv.groups) group = 0;
   }
-  return any_zero_point;
 }
 
 }  // namespace
@@ -244,13 +247,14 @@ quoin_status pack_convolution(const quoin_conv2d_desc& desc, bool transposed,
                               const Allocator& allocator, Convolution& conv, quoin_error* error) {
   Scratch scratch(allocator);
   QUOIN_TRY(scratch.allocate(Packer::scratch_bytes(conv), error));
-  const bool any_zero_point = fill_columns(desc, stage, arrays, memory, conv);
+  fill_columns(desc, stage, arrays, memory, conv);
   Packer packer(desc, transposed, arrays, memory, conv, scratch.data());
   conv.for_each_pass([&](const Pass& pass) { packer.pack(pass); });
 
   conv.weights = memory + arrays.weights;
   conv.tap_sums = at<int32_t>(memory, arrays.tap_sums);
-  const bool needs_row_sums = any_zero_point && !conv.gemm.depthwise;
+  const bool needs_row_sums = !conv.gemm.is_float() && !conv.gemm.depthwise &&
+                              has_zero_points(desc.weight_quantization, desc.weight_type);
   conv.sources = {memory + arrays.bias, at<float>(memory, arrays.scales), memory + arrays.sums,
                   needs_row_sums ? at<int32_t>(memory, arrays.zero_points) : nullptr};
   return QUOIN_OK;

@@ -22,29 +22,43 @@ struct Dense : Dot {
     constexpr bool kPrefetches = kRows >= 4 && kRows * kVectors >= 12 && kRows < 8;
     const Window& window = args.window;
     const size_t panel_stride = args.panel_stride;
-    for (size_t y = 0; y < window.height; ++y) {
-      size_t x = 0;
+    // From the end of one tap to the start of the next, along a row of taps and after it.
+    const size_t a_run = window.steps * kInputStep;
+    const size_t w_run = window.steps * Dot::kPanelVectors * kVectorBytes;
+    const GridStrides a_gap = {window.a.y - (window.width - 1) * window.a.x - a_run,
+                               window.a.x - a_run};
+    const GridStrides w_gap = {window.w.y - (window.width - 1) * window.w.x - w_run,
+                               window.w.x - w_run};
+    if (window.height == 0) return;
+    const uint8_t* w = args.w;
+    for (size_t k = 0, y = window.height, x = window.width;;) {
+      const size_t end = k + a_run;
       do {
-        const uint8_t* w = args.w + y * window.w.y + x * window.w.x;
-        size_t k = y * window.a.y + x * window.a.x;
-        const size_t end = k + window.steps * kInputStep;
-        do {
-          if constexpr (kPrefetches) prefetch_weights(w, prefetch);
-          decltype(Dot::weights(w)) weights[kVectors];
+        if constexpr (kPrefetches) prefetch_weights(w, prefetch);
+        decltype(Dot::weights(w)) weights[kVectors];
+        QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+          weights[v] =
+              Dot::weights(weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v));
+        }
+        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+          const auto input = Dot::broadcast(a[i] + k);
           QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-            weights[v] =
-                Dot::weights(weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v));
+            acc[i][v] = Dot::dot(acc[i][v], input, weights[v]);
           }
-          QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-            const auto input = Dot::broadcast(a[i] + k);
-            QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-              acc[i][v] = Dot::dot(acc[i][v], input, weights[v]);
-            }
-          }
-          w += Dot::kPanelVectors * kVectorBytes;
-          k += kInputStep;
-        } while (k != end);
-      } while (++x < window.width);
+        }
+        w += Dot::kPanelVectors * kVectorBytes;
+        k += kInputStep;
+      } while (k != end);
+      if (--x != 0) {
+        k += a_gap.x;
+        w += w_gap.x;
+      } else if (--y != 0) {
+        x = window.width;
+        k += a_gap.y;
+        w += w_gap.y;
+      } else {
+        return;
+      }
     }
   }
 };

@@ -2,13 +2,53 @@
 //   Simd, kSums, kInput, kPanelVectors, kTaps (how many it takes at once)
 //   Taps, and load_taps(from, offsets, count)    one panel of `count` taps; the others are zero
 //   add(sums, inputs, weights)                   to one panel of sums
-//   reorder<kBack>(sums)                         to or from the order of lanes that `add` uses
+//   reorder<kBack>(sums)                         to or from the order of lanes in which `add` takes
+//   several taps
 #pragma once
 
 #include "ukernels/gemm/tile.h"
 
 namespace quoin {
 namespace {
+
+// Walks a window's taps row by row, several at a time.
+class TapCursor {
+ public:
+  // Past `count`, the inputs repeat the first one's.
+  template <size_t kCount>
+  struct Taps {
+    size_t a[kCount];
+    size_t w[kCount];
+    size_t count;
+  };
+
+  QUOIN_INLINE explicit TapCursor(const Window& window)
+      : window_(window), left_(window.height * window.width) {}
+  QUOIN_INLINE bool done() const { return left_ == 0; }
+
+  template <size_t kCount>
+  QUOIN_INLINE Taps<kCount> next() {
+    Taps<kCount> taps;
+    taps.count = smaller(kCount, left_);
+    QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t) {
+      taps.a[t] = t == 0 || t < left_ ? a_ : taps.a[0];
+      taps.w[t] = w_;
+      const bool wraps = ++x_ == window_.width;
+      a_ += wraps ? window_.a.y - (window_.width - 1) * window_.a.x : window_.a.x;
+      w_ += wraps ? window_.w.y - (window_.width - 1) * window_.w.x : window_.w.x;
+      x_ = wraps ? 0 : x_;
+    }
+    left_ -= taps.count;
+    return taps;
+  }
+
+ private:
+  const Window& window_;
+  size_t left_;
+  size_t x_ = 0;
+  size_t a_ = 0;
+  size_t w_ = 0;
+};
 
 template <class Lanes>
 struct Depthwise : Lanes {
@@ -18,36 +58,75 @@ struct Depthwise : Lanes {
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                     const GemmArgs& args, size_t /*prefetch*/) {
-    constexpr size_t kTaps = Lanes::kTaps;
-    constexpr size_t kVectorBytes = Lanes::Simd::kLanes * input_size(Lanes::kInput);
     const Window& window = args.window;
-    reorder<false>(acc);
-    for (size_t y = 0, x = 0; y < window.height;) {
-      size_t a_offsets[kTaps];
-      size_t w_offsets[kTaps];
-      size_t count = 0;
-      QUOIN_UNROLL for (size_t t = 0; t < kTaps; ++t) {
-        const bool real = t == 0 || y < window.height;
-        a_offsets[t] = real ? y * window.a.y + x * window.a.x : a_offsets[0];
-        w_offsets[t] = y * window.w.y + x * window.w.x;
-        count += real ? 1 : 0;
-        if (++x == window.width) {
-          x = 0;
-          ++y;
-        }
-      }
-      QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Lanes::kPanelVectors) {
-        const auto weights = Lanes::load_taps(args.w + v * kVectorBytes, w_offsets, count);
-        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-          Lanes::add(&acc[i][v], Lanes::load_taps(a[i] + v * kVectorBytes, a_offsets, kTaps),
-                     weights);
-        }
-      }
+    if constexpr (kTaps == 1 && kRows > 2 && Lanes::Simd::kLanes > 1) {
+      if (window.width > 1 && are_neighbours(a, window.a.x)) return slide(acc, a[0], args);
     }
+    reorder<false>(acc);
+    for (TapCursor taps(window); !taps.done();) add_taps(acc, a, args.w, taps.next<kTaps>());
     reorder<true>(acc);
   }
 
  private:
+  static constexpr size_t kTaps = Lanes::kTaps;
+  static constexpr size_t kVectorBytes = Lanes::Simd::kLanes * input_size(Lanes::kInput);
+
+  template <class Acc, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void add_taps(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
+                                    const uint8_t* w, const TapCursor::Taps<kTaps>& taps) {
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Lanes::kPanelVectors) {
+      const auto weights = Lanes::load_taps(w + v * kVectorBytes, taps.w, taps.count);
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+        Lanes::add(&acc[i][v], Lanes::load_taps(a[i] + v * kVectorBytes, taps.a, kTaps), weights);
+      }
+    }
+  }
+
+  template <size_t kRows>
+  static QUOIN_INLINE bool are_neighbours(const uint8_t* const (&a)[kRows], size_t stride) {
+    bool all = true;
+    QUOIN_UNROLL for (size_t i = 1; i < kRows; ++i) all &=
+        static_cast<size_t>(a[i] - a[i - 1]) == stride;
+    return all;
+  }
+
+  // Where one pixel's next tap is the next pixel's first, each input is loaded once for up to
+  // three.
+  template <class Acc, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void slide(Acc (&acc)[kRows][kVectors], const uint8_t* a,
+                                 const GemmArgs& args) {
+    const Window& window = args.window;
+    for (size_t y = 0; y < window.height; ++y) {
+      const uint8_t* input = a + y * window.a.y;
+      const uint8_t* w = args.w + y * window.w.y;
+      for (size_t left = window.width; left != 0;) {
+        const size_t count = left == 2 || left == 4 ? 2 : 3;
+        count == 2 ? slide_over<2>(acc, input, w, window) : slide_over<3>(acc, input, w, window);
+        left -= count;
+        input += count * window.a.x;
+        w += count * window.w.x;
+      }
+    }
+  }
+
+  template <size_t kCount, class Acc, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void slide_over(Acc (&acc)[kRows][kVectors], const uint8_t* a,
+                                      const uint8_t* w, const Window& window) {
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Lanes::kPanelVectors) {
+      const size_t lanes[kTaps] = {v * kVectorBytes};
+      typename Lanes::Taps weights[kCount];
+      QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t) {
+        weights[t] = Lanes::load_taps(w + t * window.w.x, lanes, 1);
+      }
+      QUOIN_UNROLL for (size_t pixel = 0; pixel < kRows + kCount - 1; ++pixel) {
+        const auto input = in_register(Lanes::load_taps(a + pixel * window.a.x, lanes, 1));
+        QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t) {
+          if (pixel >= t && pixel - t < kRows) Lanes::add(&acc[pixel - t][v], input, weights[t]);
+        }
+      }
+    }
+  }
+
   template <bool kBack, class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void reorder(Acc (&acc)[kRows][kVectors]) {
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {

@@ -11,18 +11,17 @@ template <class Dot, class Summer>
 void row_sums(const GemmArgs& args, size_t rows, int32_t* sums) {
   const Window window = args.window;
   const size_t bytes = window.steps * Dot::kGroup * input_size(Dot::kInput);
-  RowWalker walker(args, 0);
-  for (size_t row = 0; row < rows; ++row) {
-    const uint8_t* a[1];
-    uint8_t* unused[1];
-    walker.next(1, a, unused);
-    Summer summer;
-    for (size_t y = 0; y < window.height; ++y) {
-      for (size_t x = 0; x < window.width; ++x) {
-        summer.add(a[0] + y * window.a.y + x * window.a.x, bytes);
+  for (size_t row = 0, line = 0; row < rows; line += args.a_strides.y) {
+    const uint8_t* first = args.a + line;
+    for (size_t cell = 0; cell < args.grid_width; ++cell, ++row) {
+      Summer summer;
+      for (size_t y = 0; y < window.height; ++y) {
+        for (size_t x = 0; x < window.width; ++x) {
+          summer.add(first + cell * args.a_strides.x + y * window.a.y + x * window.a.x, bytes);
+        }
       }
+      sums[row] = static_cast<int32_t>(summer.total());
     }
-    sums[row] = static_cast<int32_t>(summer.total());
   }
 }
 

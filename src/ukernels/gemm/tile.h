@@ -8,60 +8,46 @@
 namespace quoin {
 namespace {
 
-// Yields the addresses of a grid's rows. Rows past the end repeat the last one.
+// Yields the addresses of a grid's rows.
 class RowWalker {
  public:
   QUOIN_INLINE RowWalker(const GemmArgs& args, size_t row) : args_(args), x_(row) {
-    size_t y = 0;
     if (row >= args.grid_width) {
-      y = row / args.grid_width;
+      y_ = row / args.grid_width;
       x_ = row % args.grid_width;
     }
-    a_line_ = y * args.a_strides.y;
-    out_line_ = y * args.out_strides.y;
   }
 
+  // Gives the next tile, in which rows past the end repeat the last one. Returns how many tiles,
+  // this one included, follow each other along one line, and moves past them all.
   template <size_t kRows>
-  QUOIN_INLINE void next(size_t rows, const uint8_t* (&a)[kRows], uint8_t* (&out)[kRows]) {
-    if (__builtin_expect(rows >= kRows && x_ + kRows <= args_.grid_width, 1)) {
-      here(a[0], out[0]);
-      QUOIN_UNROLL for (size_t i = 1; i < kRows; ++i) {
-        a[i] = a[i - 1] + args_.a_strides.x;
-        out[i] = out[i - 1] + args_.out_strides.x;
-      }
-      advance(kRows);
-      return;
-    }
-    const uint8_t* a_rows[kRows];
-    uint8_t* out_rows[kRows];
-    _Pragma("GCC unroll 1") for (size_t i = 0; i < kRows; ++i) {
-      here(a_rows[i], out_rows[i]);
-      if (i + 1 < rows) advance(1);
-    }
+  QUOIN_INLINE size_t next(size_t rows, const uint8_t* (&a)[kRows], uint8_t* (&out)[kRows]) {
+    const size_t tiles = smaller(rows, args_.grid_width - x_) / kRows;
+    size_t a_offset = y_ * args_.a_strides.y + x_ * args_.a_strides.x;
+    size_t out_offset = y_ * args_.out_strides.y + x_ * args_.out_strides.x;
+    const size_t a_wrap = args_.a_strides.y - args_.grid_width * args_.a_strides.x;
+    const size_t out_wrap = args_.out_strides.y - args_.grid_width * args_.out_strides.x;
+    if (tiles > 1) x_ += (tiles - 1) * kRows;
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      a[i] = a_rows[i];
-      out[i] = out_rows[i];
+      a[i] = args_.a + a_offset;
+      out[i] = args_.out + out_offset;
+      if (i + 1 >= rows) continue;
+      a_offset += args_.a_strides.x;
+      out_offset += args_.out_strides.x;
+      if (__builtin_expect(++x_ == args_.grid_width, 0)) {
+        x_ = 0;
+        ++y_;
+        a_offset += a_wrap;
+        out_offset += out_wrap;
+      }
     }
+    return tiles > 1 ? tiles : 1;
   }
 
  private:
-  QUOIN_INLINE void here(const uint8_t*& a, uint8_t*& out) const {
-    a = args_.a + (a_line_ + x_ * args_.a_strides.x);
-    out = args_.out + (out_line_ + x_ * args_.out_strides.x);
-  }
-  QUOIN_INLINE void advance(size_t rows) {
-    x_ += rows;
-    if (x_ == args_.grid_width) {
-      x_ = 0;
-      a_line_ += args_.a_strides.y;
-      out_line_ += args_.out_strides.y;
-    }
-  }
-
   const GemmArgs& args_;
   size_t x_;
-  size_t a_line_;
-  size_t out_line_;
+  size_t y_ = 0;
 };
 
 // The less common epilogues run here, from memory, so that all tiles of a width share one copy.
@@ -80,32 +66,47 @@ class TileKernel {
   using Acc = typename AccumulatorOf<Simd, kSums>::Type;
   using Finish = RowEpilogue<Simd, kSums, Product::kPanelVectors, kVectors>;
   using Accumulators = Acc[kRows][kVectors];
-  using Outputs = uint8_t* [kRows];
+  struct Outputs {
+    uint8_t* rows[kRows];
+    size_t offset = 0;
+    QUOIN_INLINE uint8_t* operator[](size_t i) const { return rows[i] + offset; }
+  };
 
  public:
-  static void run(const GemmArgs& args, size_t row, size_t end_row) {
-    RowWalker walker(args, row);
+  static void run(const GemmArgs& given, size_t row, size_t end_row) {
+    // A copy, which stores to the output cannot alias.
+    const GemmArgs args = given;
+    const Finish epilogue(args);
+    RowWalker walker(given, row);
     // Each of the first tiles prefetches one panel of the weights that come next.
     size_t panels_to_prefetch = args.next_w != 0 ? kVectors / Product::kPanelVectors : 0;
-    for (; row < end_row; row += kRows) {
+    while (row < end_row) {
       const uint8_t* a[kRows];
       Outputs out;
-      walker.next(end_row - row, a, out);
-      const size_t prefetch =
-          panels_to_prefetch != 0 ? args.next_w + --panels_to_prefetch * args.panel_stride : 0;
-      Accumulators acc;
-      start(args, out, acc);
-      Product::multiply(acc, a, args, prefetch);
-      finish(args, acc, out, row, end_row - row);
+      size_t tiles = walker.next(end_row - row, a, out.rows);
+      do {
+        const size_t prefetch =
+            panels_to_prefetch != 0 ? args.next_w + --panels_to_prefetch * args.panel_stride : 0;
+        Accumulators acc;
+        start(args, epilogue, out, acc);
+        Product::multiply(acc, a, args, prefetch);
+        if (end_row - row < kRows || !finish(args.epilogue.stages, epilogue, acc, out, row)) {
+          spill_and_finish(given, acc, out, row, smaller(end_row - row, kRows));
+        }
+        row += kRows;
+        if (--tiles == 0) break;
+        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) a[i] += kRows * args.a_strides.x;
+        out.offset += kRows * args.out_strides.x;
+      } while (true);
     }
   }
 
  private:
-  static QUOIN_INLINE void start(const GemmArgs& args, const Outputs& out, Accumulators& acc) {
+  static QUOIN_INLINE void start(const GemmArgs& args, const Finish& epilogue, const Outputs& out,
+                                 Accumulators& acc) {
     if (kSums == Sums::kF32 && (args.epilogue.stages & kResume) != 0) {
-      const Finish finish(args);
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-        QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) acc[i][v] = finish.stored(out[i], v);
+        QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) acc[i][v] = epilogue.stored(out[i], v);
       }
       return;
     }
@@ -116,40 +117,36 @@ class TileKernel {
     }
   }
 
-  template <uint32_t kStages>
-  static QUOIN_INLINE bool finish_if(uint32_t stages, const GemmArgs& args, const Accumulators& acc,
-                                     const Outputs& out, size_t row) {
-    if (stages != kStages) return false;
-    const Finish finish(args);
-    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) finish(kStages, acc[i], row + i, out[i]);
-    return true;
+  // The common epilogues, from registers. False if `stages` is none of them.
+  static QUOIN_INLINE bool finish(uint32_t stages, const Finish& epilogue, const Accumulators& acc,
+                                  const Outputs& out, size_t row) {
+    const auto finish_if = [&](uint32_t constant) __attribute__((always_inline)) {
+      if ((stages & ~kResume) != constant) return false;
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) epilogue(constant, acc[i], row + i, out[i]);
+      return true;
+    };
+    if constexpr (kSums == Sums::kF32) {
+      return finish_if(0) || finish_if(kClamp);
+    } else {
+      // Matmuls with float outputs are wide, so their narrow tiles are only remainders.
+      constexpr bool kFloats = Product::kFloatOutputsMatter && kVectors >= 2;
+      constexpr bool kExact = kSums == Sums::kInt32;
+      return (kExact && finish_if(kStoreCodes)) ||
+             (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32)) ||
+             (kFloats && kExact && finish_if(kAddBias | kStoreF32));
+    }
   }
 
-  static QUOIN_INLINE void finish(const GemmArgs& args, const Accumulators& acc, const Outputs& out,
-                                  size_t row, size_t rows) {
-    if (rows >= kRows) {
-      const uint32_t stages = args.epilogue.stages & ~kResume;
-      constexpr uint32_t kFloats = kAddBias | kStoreF32;
-      if constexpr (kSums == Sums::kF32) {
-        if (finish_if<0>(stages, args, acc, out, row)) return;
-        if (finish_if<kClamp>(stages, args, acc, out, row)) return;
-      } else if constexpr (kSums == Sums::kInt32) {
-        if (finish_if<kStoreCodes>(stages, args, acc, out, row)) return;
-      }
-      // Matmuls with float outputs are wide, so their narrow tiles are only remainders.
-      if constexpr (kSums != Sums::kF32 && Product::kFloatOutputsMatter && kVectors >= 2) {
-        if (finish_if<kRowQuantization | kFloats>(stages, args, acc, out, row)) return;
-        if (kSums == Sums::kInt32 && finish_if<kFloats>(stages, args, acc, out, row)) return;
-      }
-    }
-    // Copies, so that taking their address does not keep the originals out of registers.
+  // Makes copies, so that taking their address does not keep the originals out of registers.
+  static QUOIN_INLINE void spill_and_finish(const GemmArgs& args, const Accumulators& acc,
+                                            const Outputs& out, size_t row, size_t rows) {
     Accumulators sums;
-    Outputs outputs;
+    uint8_t* outputs[kRows];
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[i][v] = acc[i][v];
       outputs[i] = out[i];
     }
-    finish_from_memory<Finish>(args, sums, outputs, row, smaller(rows, kRows));
+    finish_from_memory<Finish>(args, sums, outputs, row, rows);
   }
 };
 

@@ -118,7 +118,7 @@ struct TileSet {
   PanelLayout layout;
 };
 
-// Sums each row's window of `a`.
+// Sums each row's window of `a`, for whole lines of the grid.
 using RowSums = void (*)(const GemmArgs& args, size_t rows, int32_t* sums);
 
 struct GemmKernels {
@@ -132,10 +132,12 @@ struct Int4Kernels {
 };
 
 // Column n reads element n of each tap's `a`, which must be readable to the end of the last panel.
-// A tap's weights are one f32, or one int16 with its zero point taken off, for each column.
+// Weights are [tap / k_group][column][tap % k_group], of the input's size, with the window's taps
+// counted row by row.
 struct DepthwiseKernels {
   TileSet f32;
-  TileSet int8;
+  TileSet int8;            // Widened inputs, and int16 weights with their zero point taken off.
+  TileSet symmetric_int8;  // Optional: faster, for weights whose signed zero points are all 0.
 };
 
 }  // namespace quoin

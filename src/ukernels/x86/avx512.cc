@@ -16,7 +16,8 @@ void improve(GemmKernels& kernels) {
 void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::ByteNibbleDot>(); }
 
 void improve(DepthwiseKernels& kernels) {
-  kernels = {x86::depthwise_tiles<FloatLanes<Zmm>>(), x86::depthwise_tiles<x86::WordLanes>()};
+  kernels.f32 = x86::depthwise_tiles<FloatLanes<Zmm>>();
+  kernels.int8 = x86::depthwise_tiles<x86::WordLanes>();
 }
 
 template <class Family>

@@ -110,10 +110,9 @@ struct WordLanes {
   };
 
   static QUOIN_INLINE Taps load_taps(const uint8_t* from, const size_t* offsets, size_t count) {
-    auto first = load<Register>(from + offsets[0]);
-    Register second = count == 2 ? load<Register>(from + offsets[1]) : Register{};
-    // Keeps GCC from loading each once for either half.
-    asm("" : "+v"(first), "+v"(second));
+    const auto first = in_register(load<Register>(from + offsets[0]));
+    const Register second =
+        count == 2 ? in_register(load<Register>(from + offsets[1])) : Register{};
     return {bits<I32>(QUOIN_X86(unpacklo_epi16)(first, second)),
             bits<I32>(QUOIN_X86(unpackhi_epi16)(first, second))};
   }
@@ -163,7 +162,7 @@ template <class Dot>
 TileSet dense_tiles() {
   if constexpr (Simd::kLanes == 16) {
     return tile_set<Dense<Dot>, 4, Shape<6, 4>, Shape<4, 4>, Shape<2, 4>, Shape<1, 4>, Shape<8, 3>,
-                    Shape<3, 3>, Shape<8, 2>, Shape<3, 2>, Shape<8, 1>, Shape<3, 1>>();
+                    Shape<5, 3>, Shape<3, 3>, Shape<8, 2>, Shape<3, 2>, Shape<8, 1>, Shape<3, 1>>();
   } else if constexpr (Simd::kLanes == 8) {
     return tile_set<Dense<Dot>, 2, Shape<2, 4>, Shape<1, 4>, Shape<6, 2>, Shape<4, 2>, Shape<2, 2>,
                     Shape<8, 1>, Shape<3, 1>>();
@@ -188,8 +187,8 @@ template <class Lanes>
 TileSet depthwise_tiles() {
   using Product = Depthwise<Lanes>;
   if constexpr (Simd::kLanes == 16 && Lanes::kPanelVectors == 1) {
-    return tile_set<Product, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>, Shape<1, 2>, Shape<8, 1>,
-                    Shape<2, 1>>();
+    return tile_set<Product, 4, Shape<6, 4>, Shape<3, 4>, Shape<1, 4>, Shape<6, 3>, Shape<2, 3>,
+                    Shape<6, 2>, Shape<2, 2>, Shape<8, 1>, Shape<2, 1>>();
   } else if constexpr (Simd::kLanes == 16) {
     return tile_set<Product, 4, Shape<4, 4>, Shape<1, 4>, Shape<6, 2>, Shape<1, 2>>();
   } else if constexpr (Lanes::kPanelVectors == 1) {

@@ -49,10 +49,8 @@ QUOIN_INLINE I32 dot_words(I32 sum, I32 a, I32 b) {
 #if defined(__AVX512VNNI__) && defined(__AVX512BW__)
   return bits<I32>(_mm512_dpwssd_epi32(raw(sum), raw(a), raw(b)));
 #else
-  sum = add(sum, bits<I32>(QUOIN_X86(madd_epi16)(raw(a), raw(b))));
-  // Keeps the compiler from starting all of a tile's products before it adds any, and spilling.
-  asm("" : "+v"(sum));
-  return sum;
+  // Left alone, the compiler starts all of a tile's products before it adds any, and spills.
+  return in_register(add(sum, bits<I32>(QUOIN_X86(madd_epi16)(raw(a), raw(b)))));
 #endif
 }
 
