@@ -18,15 +18,20 @@ bool is_q_or_dq(const Node& node) {
   return node.op == "QuantizeLinear" || node.op == "DequantizeLinear";
 }
 
-// The host turns its own DequantizeLinear, operator, QuantizeLinear groups into 8-bit kernels, so
-// taking the ends of such a group would make it run in float.
-bool borders_host(const Node& node, const std::vector<bool>& taken) {
+// Whether taking `node` would break up a group that the host fuses, for no gain.
+bool completes_host_group(const Node& node, const std::vector<bool>& taken) {
   const auto is_hosts = [&](const Node* other) {
     return other != nullptr && !taken[other->index] && !is_q_or_dq(*other);
   };
-  if (node.op == "QuantizeLinear") return is_hosts(node.inputs[0]->producer);
-  const std::vector<const Node*>& readers = node.outputs[0]->consumers;
-  return std::any_of(readers.begin(), readers.end(), is_hosts);
+  const auto from_host = [&](size_t input) { return is_hosts(node.inputs[input]->producer); };
+  // Without the conversions at its ends, the host's QDQ group would run in float.
+  if (node.op == "QuantizeLinear") return from_host(0);
+  if (node.op == "DequantizeLinear") {
+    const std::vector<const Node*>& readers = node.outputs[0]->consumers;
+    return std::any_of(readers.begin(), readers.end(), is_hosts);
+  }
+  // Attention: there are no weights to pack, and the host folds in the transposes and the scaling.
+  return node.op == "MatMul" && from_host(0) && from_host(1);
 }
 
 StepPointer match_step(const Node& node, const quoin_context* context) {
@@ -51,6 +56,7 @@ std::vector<StepPointer> match_steps(const Graph& graph, const quoin_context* co
   std::vector<StepPointer> steps;
   std::vector<bool> taken(graph.nodes.size());
   const auto try_node = [&](const Node& node) {
+    if (taken[node.index] || completes_host_group(node, taken)) return;
     try {
       StepPointer step = match_step(node, context);
       if (step == nullptr) return;
@@ -62,10 +68,10 @@ std::vector<StepPointer> match_steps(const Graph& graph, const quoin_context* co
   };
   // Groups first, as they absorb the conversions around them.
   for (const Node& node : graph.nodes) {
-    if (!taken[node.index] && !is_q_or_dq(node)) try_node(node);
+    if (!is_q_or_dq(node)) try_node(node);
   }
   for (const Node& node : graph.nodes) {
-    if (!taken[node.index] && is_q_or_dq(node) && !borders_host(node, taken)) try_node(node);
+    if (is_q_or_dq(node)) try_node(node);
   }
   std::sort(steps.begin(), steps.end(), [](const StepPointer& a, const StepPointer& b) {
     return position_of(*a) < position_of(*b);

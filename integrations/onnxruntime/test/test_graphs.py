@@ -83,6 +83,14 @@ def test_a_detour_through_the_host_splits_a_chain(rng: np.random.Generator) -> N
     assert host_ops(session) == ["DequantizeLinear", "MaxPool", "QuantizeLinear"]
 
 
+def test_the_host_keeps_a_float_product_of_its_own_results(rng: np.random.Generator) -> None:
+    b = Builder(rng)
+    x = b.node("Neg", b.node("MatMul", b.input(b.values([3, 4])), b.values([4, 5])))
+    model = b.model(b.node("MatMul", x, b.node("Transpose", x)))
+    session = check(model, b.feeds, tolerance=1e-3, fallback=True)
+    assert host_ops(session) == ["MatMul", "Neg", "Transpose"]
+
+
 def test_shapes_change_between_runs(rng: np.random.Generator) -> None:
     b = Builder(rng)
     model = upscaler(b)
