@@ -75,28 +75,28 @@ template <class Simd, quoin_rounding kRounding, class I32>
 QUOIN_INLINE I32 scale_fixed(I32 x, I32 multiplier, I32 shift) {
   using U32 = typename Simd::U32;
   using Extra = Extras<Simd::kLanes>;
-  const auto negate = [](I32 v) QUOIN_BODY { return bits<I32>(0U - bits<U32>(v)); };
   if constexpr (kRounding == QUOIN_ROUNDING_TFL) {
     const I32 product = Extra::template q31_product<true>(x, multiplier);
-    const U32 half = bits<U32>(Simd::splat(1)) << bits<U32>(shift) >> 1;
-    const U32 rounded = bits<U32>(maximum(product, negate(product))) + half;
-    const auto magnitude = bits<I32>(rounded >> bits<U32>(shift));
-    return product < 0 ? negate(magnitude) : magnitude;
+    const auto size = bits<U32>(I32{product < 0 ? -product : product});
+    const auto magnitude = bits<I32>((Extra::shift_right(size + size, shift) + 1) >> 1);
+    return product < 0 ? -magnitude : magnitude;
   } else if constexpr (kRounding == QUOIN_ROUNDING_NATURAL) {
-    const I32 doubled = Extra::template q31_product<false>(x, multiplier) >> shift;
+    const I32 doubled =
+        Extra::shift_right(Extra::template q31_product<false>(x, multiplier), shift);
     return doubled - (doubled >> 1);
   } else {
+    const auto negate = [](I32 v) QUOIN_BODY { return bits<I32>(0U - bits<U32>(v)); };
     // Two negative factors, because -2^31 has no positive counterpart.
     const I32 product = Extra::template q31_product<false>(smaller(x, negate(x)),
                                                            smaller(multiplier, negate(multiplier)));
-    return (x ^ multiplier) < 0 ? negate(product >> shift) : product >> shift;
+    const I32 magnitude = Extra::shift_right(product, shift);
+    return (x ^ multiplier) < 0 ? -magnitude : magnitude;
   }
 }
 
 template <class Simd, quoin_rounding kRounding>
 void requantize_fixed(const ChannelArgs& args, const ChannelParameters& parameters) {
   using I32 = typename Simd::I32;
-  using U32 = typename Simd::U32;
   const void* input = args.input;
   const void* multipliers = parameters.multipliers;
   const int32_t* shifts = parameters.shifts;
@@ -105,10 +105,12 @@ void requantize_fixed(const ChannelArgs& args, const ChannelParameters& paramete
     I32 x = load_lanes<Simd, I32>(input, i, lanes);
     I32 shift = entries(shifts);
     if (__builtin_expect(shifts_left, 0)) {
-      // Such a channel's multiplier is 0.5 or more, so 1024 saturates it.
+      // Such a channel's multiplier is 0.5 or more, so 1024 saturates it. Floats shift it exactly.
+      const auto small = Simd::at_most(Simd::at_least(Simd::to_float(x), Simd::splat(-1024.0F)),
+                                       Simd::splat(1024.0F));
       const I32 right = maximum(shift, I32{});
-      const I32 small = maximum(smaller(x, Simd::splat(1024)), Simd::splat(-1024));
-      x = shift < 0 ? bits<I32>(bits<U32>(small) << bits<U32>(right - shift)) : x;
+      const auto power = bits<typename Simd::F32>((127 + right - shift) << 23);
+      x = shift < 0 ? Simd::round(small * power) : x;
       shift = right;
     }
     return scale_fixed<Simd, kRounding>(x, entries(multipliers), shift);

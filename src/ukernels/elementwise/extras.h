@@ -4,6 +4,7 @@
 //   load_codes(from, count)        1 to kLanes bytes, zero-extended to U32
 //   pair_max(a, b)                 the larger of each two neighbours, a's pairs and then b's
 //   q31_product<kRounded>(a, b)    (a * b + (kRounded ? 2^30 : 0)) >> 31; b is not -2^31
+//   shift_right(v, counts)         I32 or U32, each lane by its own count of 0 to 31
 //   Table(entries), and table(v)   looks Bytes up among 256 entries, which must outlive it
 #pragma once
 
@@ -15,11 +16,45 @@ namespace {
 template <size_t kLanes>
 struct Extras;
 
-// For levels without masks.
-struct UnmaskedParts {
+// 1 to 8 bytes, as two words that may overlap. Like the packed format, this is little-endian.
+QUOIN_INLINE uint64_t load_short(const uint8_t* from, size_t bytes) {
+  if (bytes >= 4) {
+    return load<uint32_t>(from) | uint64_t{load<uint32_t>(from + bytes - 4)} << (8 * (bytes - 4));
+  }
+  if (bytes == 1) return *from;
+  return load<uint16_t>(from) | uint64_t{load<uint16_t>(from + bytes - 2)} << (8 * (bytes - 2));
+}
+
+// Builds the value in registers: a wide load of narrow stores to the stack would stall.
+template <size_t kBytes>
+[[gnu::noinline]] auto load_fewer_bytes(const uint8_t* from, size_t bytes) {
+  if constexpr (kBytes <= 8) {
+    return load_short(from, bytes);
+  } else {
+    using Words = Vector<uint64_t, kBytes>;
+    const size_t whole = (bytes - 1) / 8;
+    const uint64_t last = load_short(from + 8 * whole, bytes - 8 * whole);
+    if (whole == 0) return Words{last};
+    if constexpr (kBytes == 32) {
+      const auto word = [&](size_t i) { return load<uint64_t>(from + 8 * i); };
+      if (whole == 2) return Words{word(0), word(1), last};
+      if (whole == 3) return Words{word(0), word(1), word(2), last};
+    }
+    return Words{load<uint64_t>(from), last};
+  }
+}
+
+// What a level gets unless it has better.
+struct PlainExtras {
+  template <class V, class I32>
+  static QUOIN_INLINE V shift_right(V v, I32 counts) {
+    return v >> bits<V>(counts);
+  }
   template <class V>
   static QUOIN_INLINE V load_part(const void* from, size_t bytes) {
-    return load_bytes<V>(from, bytes);
+    if (bytes == sizeof(V)) return load<V>(from);
+    const auto part = load_fewer_bytes<sizeof(V)>(static_cast<const uint8_t*>(from), bytes);
+    return load<V>(&part);
   }
   template <class V>
   static QUOIN_INLINE void store_part(void* to, V v, size_t bytes) {
@@ -49,7 +84,7 @@ struct BytewiseTable {
 };
 
 template <>
-struct Extras<1> : UnmaskedParts, BytewiseTable {
+struct Extras<1> : PlainExtras, BytewiseTable {
   static QUOIN_INLINE uint32_t load_codes(const uint8_t* from, size_t /*count*/) { return *from; }
   static QUOIN_INLINE int32_t pair_max(int32_t a, int32_t /*b*/) { return a; }
   template <bool kRounded>

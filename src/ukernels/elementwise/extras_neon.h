@@ -9,7 +9,7 @@ namespace quoin {
 namespace {
 
 template <>
-struct Extras<4> : VectorBase<16>, UnmaskedParts {
+struct Extras<4> : VectorBase<16>, PlainExtras {
   using Bytes = uint8x16_t;
 
   static QUOIN_INLINE U32 load_codes(const uint8_t* from, size_t count) {

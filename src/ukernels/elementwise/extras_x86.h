@@ -20,7 +20,7 @@ QUOIN_INLINE I32 q31_from_even_products(I32 a, I32 b, Multiply multiply) {
 }
 
 template <>
-struct Extras<4> : VectorBase<16>, UnmaskedParts, BytewiseTable {
+struct Extras<4> : VectorBase<16>, PlainExtras, BytewiseTable {
   static QUOIN_INLINE U32 load_codes(const uint8_t* from, size_t count) {
     const __m128i codes = _mm_cvtsi32_si128(load_part<int32_t>(from, count));
 #ifdef __SSE4_1__
@@ -33,6 +33,19 @@ struct Extras<4> : VectorBase<16>, UnmaskedParts, BytewiseTable {
     const auto even = bits<I32>(_mm_shuffle_ps(bits<F32>(a), bits<F32>(b), 0x88));
     const auto odd = bits<I32>(_mm_shuffle_ps(bits<F32>(a), bits<F32>(b), 0xDD));
     return even > odd ? even : odd;
+  }
+  // SSE shifts all lanes by one count, so this shifts four times and keeps a lane of each.
+  template <class V>
+  static QUOIN_INLINE V shift_right(V v, I32 counts) {
+    const auto by = [&](__m128i count) {
+      const auto x = bits<__m128i>(v);
+      return bits<F32>(__is_same(V, I32) ? _mm_sra_epi32(x, count) : _mm_srl_epi32(x, count));
+    };
+    const __m128i low = _mm_unpacklo_epi32(bits<__m128i>(counts), __m128i{});
+    const __m128i high = _mm_unpackhi_epi32(bits<__m128i>(counts), __m128i{});
+    return bits<V>(_mm_shuffle_ps(_mm_shuffle_ps(by(low), by(_mm_srli_si128(low, 8)), 0x50),
+                                  _mm_shuffle_ps(by(high), by(_mm_srli_si128(high, 8)), 0xFA),
+                                  0x88));
   }
   template <bool kRounded>
   static QUOIN_INLINE I32 q31_product(I32 a, I32 b) {
@@ -51,7 +64,7 @@ struct Extras<4> : VectorBase<16>, UnmaskedParts, BytewiseTable {
 
 #ifdef __AVX2__
 template <>
-struct Extras<8> : VectorBase<32>, UnmaskedParts {
+struct Extras<8> : VectorBase<32>, PlainExtras {
   using Bytes = Vector<uint8_t, 32>;
 
   static QUOIN_INLINE U32 load_codes(const uint8_t* from, size_t count) {
@@ -100,7 +113,7 @@ struct Extras<8> : VectorBase<32>, UnmaskedParts {
 
 #if defined(__AVX512BW__) && defined(__AVX512VL__)
 template <>
-struct Extras<16> : VectorBase<64> {
+struct Extras<16> : VectorBase<64>, PlainExtras {
   using Bytes = Vector<uint8_t, 64>;
 
   static QUOIN_INLINE __mmask64 first(size_t bytes) { return ~uint64_t{0} >> (64 - bytes); }

@@ -71,10 +71,11 @@ QUOIN_INLINE void write_words(void* output, size_t count, const Compute& compute
     store(to + i, first);
     store(to + i + kLanes, second);
   }
-  for (; i < count; i += kLanes) {
-    const size_t lanes = smaller(kLanes, count - i);
-    Simd::store_first(to + i, compute(i, lanes), lanes);
+  if (i + kLanes <= count) {
+    store(to + i, compute(i, kLanes));
+    i += kLanes;
   }
+  if (kLanes > 1 && i < count) Simd::store_first(to + i, compute(i, count - i), count - i);
 }
 
 // The elements that write_codes takes at a time.
@@ -98,11 +99,18 @@ QUOIN_INLINE void write_codes(uint8_t* to, size_t count, const typename Simd::Co
     after_block(i);
   }
   if constexpr (kBlock > 1) {
-    for (; i < count; i += kLanes) {
-      const size_t lanes = smaller(kLanes, count - i);
-      const typename Simd::I32 value = compute(i, lanes);
-      codes.template store<1>(to + i, &value, lanes);
+    if (i == count) return;
+    // From the last vector back, each pushing the others along, so that all stay in registers.
+    size_t at = (count - 1) / kLanes * kLanes;
+    const typename Simd::I32 last = compute(at, count - at);
+    typename Simd::I32 values[kVectors] = {last, last, last, last};
+    while (at != i) {
+      at -= kLanes;
+      values[2] = values[1];
+      values[1] = values[0];
+      values[0] = compute(at, kLanes);
     }
+    codes.template store<kVectors>(to + i, values, count - i);
   }
 }
 
