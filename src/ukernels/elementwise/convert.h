@@ -115,10 +115,9 @@ template <class Simd, class Input>
 }
 
 // Setting a float's last bit moves a tie away from zero, and no other value across one.
-// `upcoming` is the distance in bytes to input that is worth fetching meanwhile.
 template <class Simd, class Input, bool kTiesAway>
 QUOIN_INLINE void quantize_row(const void* input, uint8_t* output, size_t count, float multiplier,
-                               int32_t zero_point, uint8_t flip, size_t upcoming) {
+                               int32_t zero_point, uint8_t flip) {
   using F32 = typename Simd::F32;
   const CodeRange range = {static_cast<uint8_t>(zero_point + 128), 0, 255, flip};
   if (__builtin_expect(bits<uint32_t>(multiplier) == 0, 0)) {
@@ -126,45 +125,30 @@ QUOIN_INLINE void quantize_row(const void* input, uint8_t* output, size_t count,
     return;
   }
   const F32 factor = Simd::splat(multiplier);
-  write_codes<Simd>(
-      output, count, typename Simd::Codes(range),
-      [&](size_t i, size_t lanes) QUOIN_BODY {
-        const F32 value = load_reals<Simd, Input>(input, i, lanes) * factor;
-        return Simd::round(kTiesAway ? bits<F32>(bits<typename Simd::I32>(value) | 1) : value);
-      },
-      [&](size_t i) QUOIN_BODY {
-        const auto* ahead = static_cast<const uint8_t*>(input) + upcoming + i * sizeof(Input);
-        QUOIN_UNROLL
-        for (size_t line = 0; line < kCodeBlock<Simd> * sizeof(Input) / 64; ++line) {
-          __builtin_prefetch(ahead + 64 * line);
-        }
-      });
+  const auto rounded = [&](size_t i, size_t lanes) QUOIN_BODY {
+    const F32 value = load_reals<Simd, Input>(input, i, lanes) * factor;
+    return Simd::round(kTiesAway ? bits<F32>(bits<typename Simd::I32>(value) | 1) : value);
+  };
+  write_codes<Simd>(output, count, typename Simd::Codes(range), rounded);
 }
 
-// Each group of rows is measured before the one ahead of it is quantized, which hides the latency
-// of the reductions and divisions.
+// Rows are measured in groups, which share the latency of the reductions and divisions.
 template <class Simd, class Input>
 void quantize_rows(const QuantizeRowsArgs& given) {
   const QuantizeRowsArgs args = given;
   const auto* input = static_cast<const uint8_t*>(args.input);
   const size_t group = rows_to_measure(args.channels * sizeof(Input));
   const uint8_t flip = args.unsigned_codes ? 0 : 0x80;
-  RowScales scales[2];
-  const auto measure = [&](size_t first, RowScales& into) QUOIN_BODY {
-    if (first >= args.rows) return;
-    measure_rows<Simd, Input>(input + first * args.input_stride, args.input_stride,
-                              smaller(group, args.rows - first), args.channels, into);
-  };
-  measure(0, scales[0]);
-  for (size_t first = 0, turn = 0; first < args.rows; first += group, turn ^= 1) {
-    measure(first + group, scales[turn ^ 1]);
-    const RowScales& own = scales[turn];
-    for (size_t r = 0, row = first; r < smaller(group, args.rows - first); ++r, ++row) {
-      const size_t upcoming = row + 2 * group < args.rows ? 2 * group * args.input_stride : 0;
+  for (size_t row = 0; row < args.rows;) {
+    const size_t count = smaller(group, args.rows - row);
+    RowScales scales;
+    measure_rows<Simd, Input>(input + row * args.input_stride, args.input_stride, count,
+                              args.channels, scales);
+    for (size_t r = 0; r < count; ++r, ++row) {
       quantize_row<Simd, Input, false>(input + row * args.input_stride,
                                        args.output + row * args.output_stride, args.channels,
-                                       own.multiplier[r], own.zero_point[r], flip, upcoming);
-      args.parameters[row] = {own.zero_point[r] + (flip ^ 0x80), own.scale[r]};
+                                       scales.multiplier[r], scales.zero_point[r], flip);
+      args.parameters[row] = {scales.zero_point[r] + (flip ^ 0x80), scales.scale[r]};
     }
   }
 }
@@ -172,7 +156,7 @@ void quantize_rows(const QuantizeRowsArgs& given) {
 template <class Simd, class Input>
 void quantize_for_qp8(const void* input, uint8_t* output, size_t count, float multiplier,
                       int32_t zero_point) {
-  quantize_row<Simd, Input, true>(input, output, count, multiplier, zero_point, 0x80, 0);
+  quantize_row<Simd, Input, true>(input, output, count, multiplier, zero_point, 0x80);
 }
 
 template <class Simd>

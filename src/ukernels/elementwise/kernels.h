@@ -47,19 +47,14 @@ void install_elementwise(UnaryKernels& kernels) {
   kernels = {look_up<Simd>, count_leading_zeros<Simd>};
 }
 
-// For a level that keeps the registers of the one below, and adds 32-bit maxima and signed
-// multiplies. Only these two kernels gain enough for a copy of their own.
+// For a level that keeps the registers of the one below and adds 32-bit maxima. Only the search
+// for a row's extremes gains enough to be worth another copy.
 template <class Simd, class Family>
 void refine_elementwise(Family& /*kernels*/) {}
 
 template <class Simd>
 void refine_elementwise(QuantizeRowsKernels& kernels) {
   kernels.from_f32 = quantize_rows<Simd, float>;
-}
-
-template <class Simd>
-void refine_elementwise(RequantizeKernels& kernels) {
-  kernels.by_rounding[QUOIN_ROUNDING_TFL] = requantize_fixed<Simd, QUOIN_ROUNDING_TFL>;
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ struct RowScales {
 
 // How many rows to measure at once, so that they are still in L1 when they are quantized.
 static constexpr size_t rows_to_measure(size_t row_bytes) {
-  constexpr size_t kBytes = 8192;
+  constexpr size_t kBytes = 16384;
   if (row_bytes <= kBytes / RowScales::kMostRows) return RowScales::kMostRows;
   return row_bytes > kBytes / 2 ? 1 : kBytes / row_bytes;
 }
