@@ -5,6 +5,9 @@
 namespace quoin {
 namespace {
 
+constexpr size_t kFewRows =
+    6;  // One tile reads the weights once, so they need not stay in a cache.
+constexpr size_t kLongPanelBytes = 32 << 10;
 constexpr size_t kShortWindow = 160;
 constexpr int kFewestBusyVectors = 15;
 
@@ -126,11 +129,13 @@ void Gemm::split_depth(const GemmArgs& args, size_t rows) const {
 }
 
 void Gemm::multiply_block(const GemmArgs& args, size_t rows) const {
-  if (is_float() && !depthwise && rows > tiles.tiles[0].rows) return split_depth(args, rows);
+  if (is_float() && !depthwise && rows > kFewRows) return split_depth(args, rows);
   run_tiles(args, rows);
 }
 
 void Gemm::multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const {
+  // Few rows only stream the weights, and the hardware keeps up by itself unless panels are short.
+  if (rows <= kStreamingRows && args.panel_stride >= kLongPanelBytes) prefetch = false;
   for (size_t left = end - first, done = first; left != 0; left -= done) {
     const size_t count = block_columns(rows, left);
     select_columns(args, done, count, prefetch);

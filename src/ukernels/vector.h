@@ -54,6 +54,13 @@ QUOIN_INLINE V in_register(V value) {
   return value;
 }
 
+// Keeps the compiler from working out, ahead of a loop, more addresses than it has registers for.
+template <class T>
+QUOIN_INLINE T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 template <class T>
 QUOIN_INLINE T smaller(T a, T b) {
   return a < b ? a : b;

@@ -35,6 +35,10 @@ struct Dense : Dot {
       const size_t end = k + a_run;
       do {
         if constexpr (kPrefetches) prefetch_weights(w, prefetch);
+        if (kRows <= kStreamingRows && prefetch != 0) {
+          QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Dot::kPanelVectors) prefetch_weights(
+              weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v), prefetch);
+        }
         decltype(Dot::weights(w)) weights[kVectors];
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
           weights[v] =

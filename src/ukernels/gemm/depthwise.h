@@ -77,7 +77,8 @@ struct Depthwise : Lanes {
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Lanes::kPanelVectors) {
       const auto weights = Lanes::load_taps(w + v * kVectorBytes, taps.w, taps.count);
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-        Lanes::add(&acc[i][v], Lanes::load_taps(a[i] + v * kVectorBytes, taps.a, kTaps), weights);
+        Lanes::add(&acc[i][v], Lanes::load_taps(opaque(a[i]) + v * kVectorBytes, taps.a, kTaps),
+                   weights);
       }
     }
   }
@@ -112,16 +113,23 @@ struct Depthwise : Lanes {
   template <size_t kCount, class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void slide_over(Acc (&acc)[kRows][kVectors], const uint8_t* a,
                                       const uint8_t* w, const Window& window) {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Lanes::kPanelVectors) {
-      const size_t lanes[kTaps] = {v * kVectorBytes};
-      typename Lanes::Taps weights[kCount];
-      QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t) {
-        weights[t] = Lanes::load_taps(w + t * window.w.x, lanes, 1);
+    constexpr size_t kHere[kTaps] = {};
+    constexpr size_t kPanels = kVectors / Lanes::kPanelVectors;
+    constexpr size_t kPanelBytes = Lanes::kPanelVectors * kVectorBytes;
+    typename Lanes::Taps weights[kCount][kPanels];
+    QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t, w += window.w.x) {
+      w = opaque(w);
+      QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
+        weights[t][p] = in_register(Lanes::load_taps(w + p * kPanelBytes, kHere, 1));
       }
-      QUOIN_UNROLL for (size_t pixel = 0; pixel < kRows + kCount - 1; ++pixel) {
-        const auto input = in_register(Lanes::load_taps(a + pixel * window.a.x, lanes, 1));
+    }
+    QUOIN_UNROLL for (size_t pixel = 0; pixel < kRows + kCount - 1; ++pixel, a += window.a.x) {
+      a = opaque(a);
+      QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
+        const auto input = in_register(Lanes::load_taps(a + p * kPanelBytes, kHere, 1));
         QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t) {
-          if (pixel >= t && pixel - t < kRows) Lanes::add(&acc[pixel - t][v], input, weights[t]);
+          if (pixel < t || pixel - t >= kRows) continue;
+          Lanes::add(&acc[pixel - t][p * Lanes::kPanelVectors], input, weights[t][p]);
         }
       }
     }

@@ -101,6 +101,7 @@ struct Blockwise : Dot {
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
         const uint8_t* packed =
             weight_vector<kPanelVectors, kLanes * Dot::kGroup>(group, stride, v);
+        if (kRows <= kStreamingRows && prefetch != 0) prefetch_weights(packed, prefetch);
         if constexpr (kTimes16) {
           Dot::split_times_16(packed, low[v], high[v]);
         } else {

@@ -85,8 +85,15 @@ class TileKernel {
       Outputs out;
       size_t tiles = walker.next(end_row - row, a, out.rows);
       do {
-        const size_t prefetch =
-            panels_to_prefetch != 0 ? args.next_w + --panels_to_prefetch * args.panel_stride : 0;
+        size_t prefetch = args.next_w;
+        if constexpr (kRows > kStreamingRows) {
+          prefetch =
+              panels_to_prefetch != 0 ? prefetch + --panels_to_prefetch * args.panel_stride : 0;
+        }
+        if (Product::kFloatOutputsMatter && kRows >= 4 &&
+            (args.epilogue.stages & kStoreCodes) == 0) {
+          prefetch_outputs(out);
+        }
         Accumulators acc;
         start(args, epilogue, out, acc);
         Product::multiply(acc, a, args, prefetch);
@@ -114,6 +121,15 @@ class TileKernel {
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       const Acc first = initial != nullptr ? Finish::template column<Acc>(initial, v) : Acc{};
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) acc[i][v] = first;
+    }
+  }
+
+  // Stores that miss the cache hold up the next tile.
+  static QUOIN_INLINE void prefetch_outputs(const Outputs& out) {
+    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+      QUOIN_UNROLL for (size_t byte = 0; byte < sizeof(Acc[kVectors]); byte += 64) {
+        __builtin_prefetch(out[i] + byte, 1, 3);
+      }
     }
   }
 

@@ -106,6 +106,8 @@ struct Tile {
 };
 
 constexpr size_t kMostTileColumns = 128;
+// Tiles of so few rows prefetch all their panels at once; taller ones take turns.
+constexpr size_t kStreamingRows = 2;
 
 // The kernels that share one layout of weights.
 struct TileSet {

@@ -34,7 +34,7 @@ struct ByteDepthwise {
       const auto low_weights = in_register(load<I32>(w + 64 * v));
       const auto high_weights = in_register(load<I32>(w + 64 * v + 64));
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-        const uint8_t* from = a[i] + 16 * v;
+        const uint8_t* from = opaque(a[i]) + 16 * v;
         I32 low;
         I32 high;
         if constexpr (kSingle) {
