@@ -77,7 +77,7 @@ enum {
   QUOIN_LAYOUT_NHCWB16 = 2 /* Bricks of 16 channels. Unary operators only. */
 };
 
-/* How a scaled value becomes an integer; docs/operators.md has the formulas. */
+/* How a scaled value becomes an integer; docs/elementwise.md has the formulas. */
 typedef uint32_t quoin_rounding;
 enum {
   QUOIN_ROUNDING_F32 = 0,     /* Multiply in f32, ties to even: XNNPACK and ONNX Runtime. */
@@ -95,7 +95,7 @@ enum {
 };
 
 /* real = (code - zero_point) * scale. The zero point lies in its tensor's range. The scale is
- * finite and positive, except in a qd8 or qdu8 row that held NaN or Inf, where it is NaN. */
+ * finite and positive, except that a scale worked out from values with a NaN or Inf is NaN. */
 typedef struct quoin_quantization {
   int32_t zero_point;
   float scale;

@@ -3,6 +3,8 @@
 
 #include <quoin/base.h>
 
+#include <algorithm>
+
 #include "core/size.h"
 #include "ukernels/gemm/types.h"
 #include "ukernels/move/types.h"
@@ -22,6 +24,9 @@ struct Gemm {
   size_t k_group() const { return tiles.layout.k_group; }
   bool is_float() const { return tiles.input == InputFormat::kF32; }
   size_t input_bytes() const { return input_size(tiles.input); }
+
+  // What a band of rows may take of L2, beside a block of weights.
+  size_t band_bytes() const { return std::min<size_t>(l2_bytes / 2, 512 << 10); }
 
   // What turns 8-bit codes, signed or not, into the kernels' own.
   uint8_t input_flip(bool is_signed) const {

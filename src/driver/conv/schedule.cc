@@ -8,7 +8,6 @@
 namespace quoin {
 namespace {
 
-constexpr size_t kSmallestBandBytes = size_t{96} << 10;
 constexpr size_t kLargestThreadBytes = size_t{1} << 30;
 constexpr int64_t kItemsPerThread = 4;
 
@@ -83,12 +82,9 @@ void cut(AxisBands& bands, int64_t most_cells) {
 }
 
 void cut_for_cache(const Convolution& conv, const BandBytes& bytes, ConvSchedule& schedule) {
-  // Every band reads all the weights, so the more of them, the larger the bands. A band is never
-  // much smaller than its halo.
-  const size_t most = std::min<size_t>(conv.gemm.l2_bytes / 2, 512 << 10);
+  // A band is never much smaller than its halo.
   const size_t budget =
-      std::max(std::min(most, std::max(kSmallestBandBytes, (conv.weight_bytes * 4).value())),
-               (Size(bytes.working_set(1, 1)) * 4).value());
+      std::max(conv.gemm.band_bytes(), (Size(bytes.working_set(1, 1)) * 4).value());
   int64_t height =
       std::min(schedule.y.cells.size(), ceiling(2 * conv.y.reach().size(), conv.y.input_step()));
   int64_t width = schedule.x.cells.size();

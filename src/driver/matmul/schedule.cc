@@ -65,7 +65,7 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
   MatmulSchedule schedule{};
   schedule.staged_stride = stages ? spaced_panel_stride(row_bytes).value() : 0;
   // Every band reads all the weights, so the more of them, the larger the bands.
-  const size_t most = std::min<size_t>(gemm.l2_bytes / 2, 512 << 10);
+  const size_t most = gemm.band_bytes();
   const size_t budget = matmul.weights_at_setup
                             ? most
                             : std::clamp((format.bytes * 4).value(), kSmallestBandBytes, most);

@@ -16,7 +16,7 @@ void improve(DepthwiseKernels& /*kernels*/) {}
 
 template <class Family>
 void improve(Family& kernels) {
-  install_elementwise<Xmm>(kernels);
+  refine_elementwise<Xmm>(kernels);
 }
 
 }  // namespace
