@@ -82,9 +82,10 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* tallest = tiles.tiles;
   while (tallest->columns >= args.columns + panel_width()) ++tallest;
   // After a short window, the tallest tile's burst of stores leaves the multipliers idle.
-  if (!depthwise && args.window.height * args.window.width * args.window.steps <= kShortWindow &&
-      tallest + 1 != end && tallest[1].columns == tallest->columns &&
-      tallest[1].rows * tallest->columns >= kFewestBusyVectors * tiles.lanes) {
+  const bool is_short = args.window.height * args.window.width * args.window.steps <= kShortWindow;
+  while (is_short && !depthwise && rows > tallest->rows && tallest + 1 != end &&
+         tallest[1].columns == tallest->columns &&
+         tallest[1].rows * tallest->columns >= kFewestBusyVectors * tiles.lanes) {
     ++tallest;
   }
   const size_t whole = rows - rows % tallest->rows;

@@ -24,6 +24,13 @@ void use_kernels(const quoin_conv2d_desc& desc, const Level& level, Convolution&
         !has_zero_points(desc.weight_quantization, desc.weight_type)) {
       conv.gemm.tiles = depthwise.symmetric_int8;
     }
+    conv.reads_exactly = is_float && depthwise.f32_reads_exactly;
+    return;
+  }
+  const TileSet& narrow = is_float ? dense.narrow_f32 : dense.narrow_int8;
+  if (narrow.count != 0 && desc.output_channels > narrow.lanes &&
+      narrow.lanes % (desc.output_channels / desc.groups) == 0) {
+    conv.gemm.tiles = narrow;
   }
 }
 
@@ -41,9 +48,11 @@ void Convolution::shape_pass(Pass& pass) const {
   if (gemm.depthwise) {
     window.steps = 1;
     window.w.x = padded_columns * weight_size();
-    window.w.y = window.width * window.w.x;
+    const bool slides = gemm.k_group() == 4 && taps == 3 && x.input_step() == x.tap_step();
+    const size_t row_taps = slides ? gemm.k_group() : taps;
+    window.w.y = row_taps * window.w.x;
     pass.panel_stride = gemm.panel_width() * gemm.k_group() * weight_size();
-    pass.group_bytes = round_up(window.height * window.width, gemm.k_group()) * window.w.x;
+    pass.group_bytes = round_up(window.height * row_taps, gemm.k_group()) * window.w.x;
     return;
   }
   window.steps = divide_up(joins_taps ? taps * group_inputs : group_inputs, gemm.k_group());

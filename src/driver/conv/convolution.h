@@ -53,6 +53,8 @@ struct Convolution {
   bool joins_taps;
   // Border cells can skip the taps that lie in padding.
   bool can_clip;
+  // The depthwise kernel stops at the last channel, rather than at the end of its panel.
+  bool reads_exactly;
 
   Size weight_bytes = 0;
   Size all_columns = 0;  // [pass][group][padded_columns]

@@ -31,7 +31,7 @@ bool fits_kernels(const Convolution& conv, const ConvSizes& sizes) {
   if (conv.input_layout != QUOIN_LAYOUT_NHWC || !conv.gemm.reads_directly(conv.input_is_signed())) {
     return false;
   }
-  if (conv.gemm.depthwise) return conv.columns == conv.padded_columns;
+  if (conv.gemm.depthwise) return conv.reads_exactly || conv.columns == conv.padded_columns;
   if (!conv.joins_taps) return conv.group_inputs % conv.gemm.k_group() == 0;
   return conv.x.phases() == 1 && sizes.input.pixel == conv.input_channels &&
          as_size(conv.x.most_taps()).value() * conv.input_channels % conv.gemm.k_group() == 0;

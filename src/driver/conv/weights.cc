@@ -179,10 +179,12 @@ class Packer {
     const size_t stride = conv_.columns > 1 ? kernel_.channel(1) - kernel_.channel(0) : 0;
     uint32_t* sums = sums_ + pass.first_column;
     if (!conv_.gemm.is_float()) std::fill_n(sums, conv_.padded_columns, 0);
-    for (size_t tap = 0; tap < pass.window.height * pass.window.width; ++tap) {
+    const Window& window = pass.window;
+    for (size_t tap = 0; tap < window.height * window.width; ++tap) {
       const uint8_t* from = kernel_.channel(0) + tap_offsets_[tap];
       const size_t group = conv_.gemm.k_group();
-      uint8_t* to = weights + (tap - tap % group) * pass.window.w.x + tap % group;
+      const size_t slot = tap / window.width * (window.w.y / window.w.x) + tap % window.width;
+      uint8_t* to = weights + (slot - slot % group) * window.w.x + slot % group;
       if (conv_.gemm.is_float()) {
         gather<4>(to, from, stride, conv_.columns);
         continue;

@@ -50,45 +50,60 @@ class TapCursor {
   size_t w_ = 0;
 };
 
+template <size_t kRows>
+QUOIN_INLINE bool are_neighbours(const uint8_t* const (&a)[kRows], size_t stride) {
+  bool all = true;
+  QUOIN_UNROLL for (size_t i = 1; i < kRows; ++i) all &=
+      static_cast<size_t>(a[i] - a[i - 1]) == stride;
+  return all;
+}
+
 template <class Lanes>
 struct Depthwise : Lanes {
+  using Simd = typename Lanes::Simd;
   static constexpr size_t kGroup = 1;
+  // With masks, a partial load costs nothing.
+  static constexpr bool kReadsExactly = Lanes::kSums == Sums::kF32 && Simd::kLanes == 16;
   static constexpr bool kFloatOutputsMatter = false;
 
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                     const GemmArgs& args, size_t /*prefetch*/) {
     const Window& window = args.window;
-    if constexpr (kTaps == 1 && kRows > 2 && Lanes::Simd::kLanes > 1) {
+    if constexpr (kTaps == 1 && kRows > 2 && Simd::kLanes > 1) {
       if (window.width > 1 && are_neighbours(a, window.a.x)) return slide(acc, a[0], args);
     }
     reorder<false>(acc);
-    for (TapCursor taps(window); !taps.done();) add_taps(acc, a, args.w, taps.next<kTaps>());
+    for (TapCursor taps(window); !taps.done();) add_taps(acc, a, args, taps.next<kTaps>());
     reorder<true>(acc);
   }
 
  private:
   static constexpr size_t kTaps = Lanes::kTaps;
-  static constexpr size_t kVectorBytes = Lanes::Simd::kLanes * input_size(Lanes::kInput);
+  static constexpr size_t kVectorBytes = Simd::kLanes * input_size(Lanes::kInput);
+
+  template <size_t kVectors>
+  static QUOIN_INLINE auto load_input(const uint8_t* a, size_t v, const size_t* offsets,
+                                      size_t columns) {
+    if constexpr (kReadsExactly) {
+      if (v + 1 == kVectors) {
+        return Simd::template load_first<typename Simd::F32>(a + v * kVectorBytes + offsets[0],
+                                                             columns - v * Simd::kLanes);
+      }
+    }
+    return Lanes::load_taps(a + v * kVectorBytes, offsets, kTaps);
+  }
 
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void add_taps(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                                    const uint8_t* w, const TapCursor::Taps<kTaps>& taps) {
+                                    const GemmArgs& args, const TapCursor::Taps<kTaps>& taps) {
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Lanes::kPanelVectors) {
-      const auto weights = Lanes::load_taps(w + v * kVectorBytes, taps.w, taps.count);
+      const auto weights = Lanes::load_taps(args.w + v * kVectorBytes, taps.w, taps.count);
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-        Lanes::add(&acc[i][v], Lanes::load_taps(opaque(a[i]) + v * kVectorBytes, taps.a, kTaps),
+        Lanes::add(&acc[i][v], load_input<kVectors>(opaque(a[i]), v, taps.a, args.columns),
                    weights);
       }
     }
-  }
-
-  template <size_t kRows>
-  static QUOIN_INLINE bool are_neighbours(const uint8_t* const (&a)[kRows], size_t stride) {
-    bool all = true;
-    QUOIN_UNROLL for (size_t i = 1; i < kRows; ++i) all &=
-        static_cast<size_t>(a[i] - a[i - 1]) == stride;
-    return all;
   }
 
   // Where one pixel's next tap is the next pixel's first, each input is loaded once for up to
@@ -102,7 +117,7 @@ struct Depthwise : Lanes {
       const uint8_t* w = args.w + y * window.w.y;
       for (size_t left = window.width; left != 0;) {
         const size_t count = left == 2 || left == 4 ? 2 : 3;
-        count == 2 ? slide_over<2>(acc, input, w, window) : slide_over<3>(acc, input, w, window);
+        count == 2 ? slide_over<2>(acc, input, w, args) : slide_over<3>(acc, input, w, args);
         left -= count;
         input += count * window.a.x;
         w += count * window.w.x;
@@ -112,7 +127,8 @@ struct Depthwise : Lanes {
 
   template <size_t kCount, class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void slide_over(Acc (&acc)[kRows][kVectors], const uint8_t* a,
-                                      const uint8_t* w, const Window& window) {
+                                      const uint8_t* w, const GemmArgs& args) {
+    const Window& window = args.window;
     constexpr size_t kHere[kTaps] = {};
     constexpr size_t kPanels = kVectors / Lanes::kPanelVectors;
     constexpr size_t kPanelBytes = Lanes::kPanelVectors * kVectorBytes;
@@ -126,7 +142,8 @@ struct Depthwise : Lanes {
     QUOIN_UNROLL for (size_t pixel = 0; pixel < kRows + kCount - 1; ++pixel, a += window.a.x) {
       a = opaque(a);
       QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
-        const auto input = in_register(Lanes::load_taps(a + p * kPanelBytes, kHere, 1));
+        const auto input =
+            in_register(load_input<kVectors>(a, p * Lanes::kPanelVectors, kHere, args.columns));
         QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t) {
           if (pixel < t || pixel - t >= kRows) continue;
           Lanes::add(&acc[pixel - t][p * Lanes::kPanelVectors], input, weights[t][p]);

@@ -127,6 +127,9 @@ struct GemmKernels {
   TileSet f32;
   TileSet int8;
   RowSums row_sums;  // In int8's input format.
+  // Optional: with half the lanes, for groups that cannot fill more.
+  TileSet narrow_f32;
+  TileSet narrow_int8;
 };
 
 struct Int4Kernels {
@@ -138,8 +141,11 @@ struct Int4Kernels {
 // counted row by row.
 struct DepthwiseKernels {
   TileSet f32;
-  TileSet int8;            // Widened inputs, and int16 weights with their zero point taken off.
-  TileSet symmetric_int8;  // Optional: faster, for weights whose signed zero points are all 0.
+  TileSet int8;  // Widened inputs, and int16 weights with their zero point taken off.
+  // Optional: faster, for weights whose signed zero points are all 0. Where the three taps of a row
+  // are also neighbouring outputs' first, the row is padded to a whole group.
+  TileSet symmetric_int8;
+  bool f32_reads_exactly;  // No input past the last column is read.
 };
 
 }  // namespace quoin

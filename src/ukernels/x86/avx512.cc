@@ -9,6 +9,7 @@ namespace {
 void improve(MoveKernels& kernels) { kernels = move_kernels<64, x86::Widen>(); }
 
 void improve(GemmKernels& kernels) {
+  kernels.narrow_f32 = kernels.f32;
   kernels.f32 = x86::dense_tiles<FloatDot<Zmm>>();
   x86::use_int8_dot<x86::WordDot>(kernels);
 }
@@ -17,6 +18,7 @@ void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::ByteNib
 
 void improve(DepthwiseKernels& kernels) {
   kernels.f32 = x86::depthwise_tiles<FloatLanes<Zmm>>();
+  kernels.f32_reads_exactly = Depthwise<FloatLanes<Zmm>>::kReadsExactly;
   kernels.int8 = x86::depthwise_tiles<x86::WordLanes>();
 }
 

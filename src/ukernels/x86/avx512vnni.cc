@@ -1,72 +1,31 @@
 #include "ukernels/x86/dots.h"
 // After the intrinsics.
 #include "ukernels/families.h"
+#include "ukernels/x86/byte_depthwise.h"
+#include "ukernels/x86/simd256.h"
 
 namespace quoin {
 namespace {
 
-// Depthwise on bytes: four taps of a channel are shuffled into its lane, for one vpdpbusd.
-struct ByteDepthwise {
-  using Simd = Zmm;
-  using I32 = Zmm::I32;
+struct HalfByteDot {
+  using Simd = Ymm;
+  using I32 = Ymm::I32;
   static constexpr Sums kSums = Sums::kInt32;
   static constexpr InputFormat kInput = InputFormat::kU8;
   static constexpr size_t kGroup = 4;
-  static constexpr size_t kPanelVectors = 2;
-  static constexpr bool kFloatOutputsMatter = false;
+  static constexpr size_t kPanelVectors = 1;
 
-  template <size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void multiply(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                                    const GemmArgs& args, size_t /*prefetch*/) {
-    const uint8_t* w = args.w;
-    for (TapCursor cursor(args.window); !cursor.done(); w += kGroup * args.window.w.x) {
-      const auto taps = cursor.next<kGroup>();
-      // 3x3, 5x5 and 7x7 all end in a single tap.
-      taps.count == 1 ? add<true>(acc, a, taps.a, w) : add<false>(acc, a, taps.a, w);
-    }
-  }
-
- private:
-  template <bool kSingle, size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void add(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                               const size_t* offsets, const uint8_t* w) {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += 2) {
-      const auto low_weights = in_register(load<I32>(w + 64 * v));
-      const auto high_weights = in_register(load<I32>(w + 64 * v + 64));
-      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-        const uint8_t* from = opaque(a[i]) + 16 * v;
-        I32 low;
-        I32 high;
-        if constexpr (kSingle) {
-          low = bits<I32>(_mm512_cvtepu8_epi32(load<__m128i>(from + offsets[0])));
-          high = bits<I32>(_mm512_cvtepu8_epi32(load<__m128i>(from + offsets[0] + 16)));
-        } else {
-          const __m512i first = join(from + offsets[0], from + offsets[1]);
-          const __m512i second = join(from + offsets[2], from + offsets[3]);
-          low = by_channel<0>(first, second);
-          high = by_channel<4>(first, second);
-        }
-        acc[i][v] = x86::ByteDot::dot(acc[i][v], low, low_weights);
-        acc[i][v + 1] = x86::ByteDot::dot(acc[i][v + 1], high, high_weights);
-      }
-    }
-  }
-
-  static QUOIN_INLINE __m512i join(const uint8_t* low, const uint8_t* high) {
-    return _mm512_inserti64x4(_mm512_castsi256_si512(load<__m256i>(low)), load<__m256i>(high), 1);
-  }
-
-  // Brings four channels of each tap into each 128-bit part, and transposes them there.
-  template <int kFirstWord>
-  static QUOIN_INLINE I32 by_channel(__m512i first, __m512i second) {
-    const I32 words = I32{0, 8, 16, 24, 1, 9, 17, 25, 2, 10, 18, 26, 3, 11, 19, 27} + kFirstWord;
-    const __m512i bytes = _mm512_set4_epi32(0x0F0B0703, 0x0E0A0602, 0x0D090501, 0x0C080400);
-    return bits<I32>(
-        _mm512_shuffle_epi8(_mm512_permutex2var_epi32(first, x86::raw(words), second), bytes));
+  static QUOIN_INLINE I32 broadcast(const uint8_t* a) { return Ymm::splat(load<int32_t>(a)); }
+  static QUOIN_INLINE I32 weights(const uint8_t* w) { return load<I32>(w); }
+  static QUOIN_INLINE I32 dot(I32 sum, I32 a, I32 w) {
+    return bits<I32>(_mm256_dpbusd_epi32(bits<__m256i>(sum), bits<__m256i>(a), bits<__m256i>(w)));
   }
 };
 
-void improve(GemmKernels& kernels) { x86::use_int8_dot<x86::ByteDot>(kernels); }
+void improve(GemmKernels& kernels) {
+  x86::use_int8_dot<x86::ByteDot>(kernels);
+  kernels.narrow_int8 = tile_set<Dense<HalfByteDot>, 1, Shape<8, 1>>();
+}
 
 void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::VnniNibbleDot>(); }
 

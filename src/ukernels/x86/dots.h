@@ -161,9 +161,9 @@ struct Widen {
 template <class Dot>
 TileSet dense_tiles() {
   if constexpr (Simd::kLanes == 16) {
-    return tile_set<Dense<Dot>, 4, Shape<1, 8>, Shape<6, 4>, Shape<4, 4>, Shape<2, 4>, Shape<1, 4>,
-                    Shape<8, 3>, Shape<5, 3>, Shape<3, 3>, Shape<8, 2>, Shape<3, 2>, Shape<8, 1>,
-                    Shape<3, 1>>();
+    return tile_set<Dense<Dot>, 4, Shape<1, 8>, Shape<6, 4>, Shape<5, 4>, Shape<4, 4>, Shape<3, 4>,
+                    Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, Shape<5, 3>, Shape<3, 3>, Shape<8, 2>,
+                    Shape<3, 2>, Shape<8, 1>, Shape<3, 1>>();
   } else if constexpr (Simd::kLanes == 8) {
     return tile_set<Dense<Dot>, 2, Shape<1, 8>, Shape<2, 4>, Shape<1, 4>, Shape<6, 2>, Shape<4, 2>,
                     Shape<2, 2>, Shape<8, 1>, Shape<3, 1>>();
@@ -175,8 +175,8 @@ TileSet dense_tiles() {
 template <class Dot>
 TileSet int4_tiles() {
   if constexpr (Simd::kLanes == 16) {
-    return tile_set<Blockwise<Dot>, 2, Shape<2, 4>, Shape<1, 4>, Shape<6, 2>, Shape<4, 2>,
-                    Shape<2, 2>, Shape<4, 1>>();
+    return tile_set<Blockwise<Dot>, 2, Shape<2, 4>, Shape<1, 4>, Shape<6, 2>, Shape<5, 2>,
+                    Shape<4, 2>, Shape<3, 2>, Shape<2, 2>, Shape<4, 1>>();
   } else if constexpr (Simd::kLanes == 8) {
     return tile_set<Blockwise<Dot>, 2, Shape<4, 2>, Shape<2, 2>, Shape<1, 2>, Shape<4, 1>>();
   } else {
