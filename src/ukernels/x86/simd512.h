@@ -46,7 +46,8 @@ struct Zmm : VectorBase<64> {
         : zero_point_(_mm512_set1_epi16(range.zero_point)),
           min_(_mm512_set1_epi8(static_cast<char>(range.min))),
           max_(_mm512_set1_epi8(static_cast<char>(range.max))),
-          flip_(_mm512_set1_epi8(static_cast<char>(range.flip))) {}
+          flip_(_mm512_set1_epi8(static_cast<char>(range.flip))),
+          adjusts_(range.min != 0 || range.max != 255 || range.flip != 0) {}
 
     template <size_t N>
     QUOIN_INLINE void store(uint8_t* to, const I32* v, size_t count) const {
@@ -56,12 +57,14 @@ struct Zmm : VectorBase<64> {
       const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
       const __m512i codes = _mm512_permutexvar_epi32(order, _mm512_packus_epi16(low, high));
       if constexpr (N <= 2) {
-        const __m256i above = _mm256_max_epu8(half(codes), half(min_));
-        _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(first(count)),
-                                _mm256_min_epu8(above, half(max_)) ^ half(flip_));
+        __m256i bytes = half(codes);
+        if (adjusts_)
+          bytes = _mm256_min_epu8(_mm256_max_epu8(bytes, half(min_)), half(max_)) ^ half(flip_);
+        _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(first(count)), bytes);
       } else {
-        _mm512_mask_storeu_epi8(to, first(count),
-                                _mm512_min_epu8(_mm512_max_epu8(codes, min_), max_) ^ flip_);
+        __m512i bytes = codes;
+        if (adjusts_) bytes = _mm512_min_epu8(_mm512_max_epu8(bytes, min_), max_) ^ flip_;
+        _mm512_mask_storeu_epi8(to, first(count), bytes);
       }
     }
 
@@ -71,6 +74,7 @@ struct Zmm : VectorBase<64> {
       return _mm512_adds_epi16(_mm512_packs_epi32(bits<__m512i>(a), bits<__m512i>(b)), zero_point_);
     }
     __m512i zero_point_, min_, max_, flip_;
+    bool adjusts_;
   };
 };
 
