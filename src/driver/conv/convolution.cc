@@ -25,12 +25,6 @@ void use_kernels(const quoin_conv2d_desc& desc, const Level& level, Convolution&
       conv.gemm.tiles = depthwise.symmetric_int8;
     }
     conv.reads_exactly = is_float && depthwise.f32_reads_exactly;
-    return;
-  }
-  const TileSet& narrow = is_float ? dense.narrow_f32 : dense.narrow_int8;
-  if (narrow.count != 0 && desc.output_channels > narrow.lanes &&
-      narrow.lanes % (desc.output_channels / desc.groups) == 0) {
-    conv.gemm.tiles = narrow;
   }
 }
 

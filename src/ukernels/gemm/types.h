@@ -127,9 +127,6 @@ struct GemmKernels {
   TileSet f32;
   TileSet int8;
   RowSums row_sums;  // In int8's input format.
-  // Optional: with half the lanes, for groups that cannot fill more.
-  TileSet narrow_f32;
-  TileSet narrow_int8;
 };
 
 struct Int4Kernels {

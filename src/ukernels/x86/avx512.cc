@@ -9,7 +9,6 @@ namespace {
 void improve(MoveKernels& kernels) { kernels = move_kernels<64, x86::Widen>(); }
 
 void improve(GemmKernels& kernels) {
-  kernels.narrow_f32 = kernels.f32;
   kernels.f32 = x86::dense_tiles<FloatDot<Zmm>>();
   x86::use_int8_dot<x86::WordDot>(kernels);
 }
