@@ -58,12 +58,25 @@ set(conformance_sources
   linear/matmul_random_test.cc
   linear/matmul_test.cc
   linear/packed_test.cc
+  linear/tvm_test.cc
   support/support_test.cc)
 include(elementwise/sources.cmake OPTIONAL)
 quoin_add_test(quoin_conformance ${conformance_sources})
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(quoin_conformance PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS quoin_conformance RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+
+quoin_add_test(quoin_contract_test
+  contract/arguments_test.cc
+  contract/calls_test.cc
+  contract/memory_test.cc)
+
+quoin_add_test(quoin_process_test contract/process_test.cc)
+target_link_libraries(quoin_process_test PRIVATE quoin_cpuinfo ${CMAKE_DL_LIBS})
+
+if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+  quoin_add_test(quoin_large_test contract/large_test.cc)
+endif()
 
 if(QUOIN_BUILD_FUZZERS)
   target_compile_options(quoin PRIVATE -fsanitize=fuzzer-no-link)
