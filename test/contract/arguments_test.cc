@@ -88,8 +88,8 @@ std::vector<Fault<Desc>> layer_faults() {
       FAULT(kInvalid, "input_quantization.scale", s.input_quantization.scale = NAN),
       FAULT(kInvalid, "output_quantization.zero_point", s.output_quantization.zero_point = -129),
       FAULT(kInvalid, "output_quantization.scale", s.output_quantization.scale = INFINITY),
-      FAULT(kInvalid, "scale_count", s.weight_quantization = {kOnes, nullptr, 3, 0}),
-      FAULT(kInvalid, "zero_point_count", s.weight_quantization = {nullptr, kZeros, 0, 2}),
+      FAULT(kInvalid, "scales: the count", s.weight_quantization = {kOnes, nullptr, 3, 0}),
+      FAULT(kInvalid, "zero_points: the count", s.weight_quantization = {nullptr, kZeros, 0, 2}),
       FAULT(kInvalid, "channel 2", s.weight_quantization = {kNanAt2, nullptr, 4, 0}),
       FAULT(kInvalid, "channel 3", s.weight_quantization = {kInfAt3, nullptr, 4, 0}),
       FAULT(kInvalid, "aligned", s.weight_quantization = {kZeros + 1, nullptr, 4, 0}),
@@ -337,7 +337,7 @@ TEST(arguments, matmul_sizes_and_buffers) {
        {}},
       {FAULT(kInvalid, "row_quantization", s.row_quantization = nullptr),
        FAULT(kInvalid, "weights", s.weights = nullptr), FAULT(kInvalid, "bias", s.bias = nullptr),
-       FAULT(kInvalid, "scale_count", s.weight_quantization = {kOnes, nullptr, 3, 0}),
+       FAULT(kInvalid, "scales: the count", s.weight_quantization = {kOnes, nullptr, 3, 0}),
        FAULT(kInvalid, "scales", s.weight_quantization.scale_count = 1),
        FAULT(kInvalid, "channel 2", s.weight_quantization = {kNanAt2, nullptr, 4, 0})},
       [&](const quoin_matmul_buffers& buffers) {
@@ -371,7 +371,7 @@ TEST(arguments, matmul_packing) {
       desc,
       {FAULT(kInvalid, "packed", s.k = 32), FAULT(kInvalid, "packed", s.n = 5),
        FAULT(kInvalid, "packed", s.weight_type = kU8),
-       FAULT(kEither, "packed", s.flags = QUOIN_FLAG_WEIGHTS_AT_SETUP)},
+       FAULT(kInvalid, "WEIGHTS_AT_SETUP", s.flags = QUOIN_FLAG_WEIGHTS_AT_SETUP)},
       check_and_create(quoin_matmul_check, quoin_matmul_create));
 }
 

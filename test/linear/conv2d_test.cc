@@ -214,6 +214,14 @@ void batch_invariance(bool transposed) {
     conv.sizes.batch = 3;
     conv.input = cycled(conv.input, 3 * conv.input.size());
     expect_output(conv, {cycled(alone, 3 * alone.size()), {}});
+    if (conv.layer.input_type != kF32) return;
+
+    // Nor do they change when another image holds NaN, which may call for other kernels.
+    conv.input.back() = NAN;
+    Values beside_nan;
+    compute(conv, op, 1, beside_nan);
+    beside_nan.resize(alone.size());
+    EXPECT_TRUE(same(beside_nan, alone)) << to_string(conv);
   });
 }
 LEVEL_TEST(conv2d, batch_invariance) { batch_invariance(false); }
