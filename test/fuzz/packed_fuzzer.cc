@@ -42,7 +42,7 @@ void damage(Input& in, std::vector<uint8_t>& blob) {
 
 void multiply(Input& in, quoin_matmul_desc desc) {
   Matmul matmul;
-  desc.input_type = desc.weight_type == kF32 ? kF32 : in.pick({kF32, kS8, QUOIN_TYPE_QD8});
+  desc.input_type = desc.weight_type == kF32 ? kF32 : in.choice({kF32, kS8, QUOIN_TYPE_QD8});
   desc.output_type = kF32;
   matmul.desc = desc;
   matmul.sizes.input_shape = {2, {in.size(1, 9), desc.k}};
