@@ -80,6 +80,10 @@ endif()
 
 if(QUOIN_BUILD_FUZZERS)
   target_compile_options(quoin PRIVATE -fsanitize=fuzzer-no-link)
+  # Unrolled and fully instrumented, the kernels take ten minutes to compile. They keep ASan.
+  file(GLOB kernels "${PROJECT_SOURCE_DIR}/src/ukernels/*/*.cc")
+  set_property(SOURCE ${kernels} TARGET_DIRECTORY quoin
+    APPEND PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=fuzzer-no-link,undefined)
   foreach(name calls packed)
     add_executable(quoin_${name}_fuzzer fuzz/${name}_fuzzer.cc)
     target_include_directories(quoin_${name}_fuzzer PRIVATE .)

@@ -39,6 +39,7 @@ alignas(4) constexpr uint8_t kZeros[4096] = {};
 constexpr float kOnes[] = {1, 1, 1, 1, 1, 1, 1, 1};
 constexpr float kNanAt2[] = {1, 1, NAN, 1, 1, 1, 1, 1};
 constexpr float kInfAt3[] = {1, 1, 1, -INFINITY};
+constexpr float kLargeAt1[] = {1, 1e30F, 1, 1};
 constexpr size_t kHuge = SIZE_MAX / 2;
 
 // Check and create give the same answer, before anything is allocated.
@@ -92,6 +93,8 @@ std::vector<Fault<Desc>> layer_faults() {
       FAULT(kInvalid, "zero_points: the count", s.weight_quantization = {nullptr, kZeros, 0, 2}),
       FAULT(kInvalid, "channel 2", s.weight_quantization = {kNanAt2, nullptr, 4, 0}),
       FAULT(kInvalid, "channel 3", s.weight_quantization = {kInfAt3, nullptr, 4, 0}),
+      FAULT(kInvalid, "channel 1", s.weight_quantization = {kLargeAt1, nullptr, 4, 0},
+            s.output_type = kF32, s.input_quantization.scale = 1e30F),
       FAULT(kInvalid, "aligned", s.weight_quantization = {kZeros + 1, nullptr, 4, 0}),
       FAULT(kInvalid, "output_min", s.output_min = 2, s.output_max = 1),
       FAULT(kInvalid, "output_min", s.output_min = NAN),
@@ -281,6 +284,15 @@ TEST(arguments, matmul_q4_0_scale_is_not_finite) {
   matmul.layer.scales[5] = INFINITY;
   Operator op;
   EXPECT_INVALID(create(matmul, op), "channel 2");
+}
+
+TEST(arguments, a_long_sum_could_wrap_its_bias) {
+  MatmulCase matmul = random_matmul(kS8, kS8, 1, 20000, 2);
+  matmul.layer.output_type = kS8;
+  matmul.layer.bias_type = kS32;
+  matmul.layer.bias = {0, INT32_MAX};
+  Operator op;
+  EXPECT_UNSUPPORTED(create(matmul, op), "channel 1");
 }
 
 TEST(arguments, matmul_sizes_and_buffers) {

@@ -130,7 +130,11 @@ TEST(process, each_level_needs_all_of_its_features) {
        {&cpuinfo_x86_isa::avx2, &cpuinfo_x86_isa::fma3, &cpuinfo_x86_isa::f16c}) {
     expect_dispatch_without("sse41", feature);
   }
-  expect_dispatch_without("sse2", &cpuinfo_x86_isa::sse4_1);
+  // AVX has its own encodings of SSE4.1's instructions, so both must go.
+  expect_dispatch("sse2", [] {
+    ASSERT_TRUE(cpuinfo_initialize());
+    cpuinfo_isa.avx = cpuinfo_isa.sse4_1 = false;
+  });
 }
 #elif defined(__aarch64__)
 constexpr const char* kBaseline = "neon";

@@ -134,9 +134,8 @@ void as_matmul(const Dots& dots) {
   matmul.input = dots.input;
   matmul.weights = dots.weights;
   expect_dots(matmul, dots);
-  // Weights that come at setup are refused there, which matmul's own test of the bias covers.
   matmul.layer.flags |= QUOIN_FLAG_WEIGHTS_AT_SETUP;
-  if (dots.tolerance == 0) expect_dots(matmul, dots);
+  expect_dots(matmul, dots);
 }
 
 ConvCase pointwise(const Dots& dots) {
