@@ -22,15 +22,24 @@ target_sources(quoin PRIVATE
   driver/matmul/schedule.cc
   driver/matmul/source.cc
   driver/output_stage.cc
+  driver/qp8.cc
+  driver/short_rows.cc
   operators/conv2d.cc
   operators/conv2d_checks.cc
+  operators/elementwise/add.cc
+  operators/elementwise/channelwise.cc
+  operators/elementwise/convert.cc
+  operators/elementwise/feature_map.cc
+  operators/elementwise/prelu.cc
+  operators/elementwise/requantize.cc
+  operators/elementwise/unary.cc
+  operators/elementwise/unary_table.cc
   operators/matmul.cc
   operators/matmul_sizes.cc
   operators/matmul_weights.cc
   operators/weighted.cc
 )
 target_include_directories(quoin PRIVATE .)
-add_subdirectory(operators/elementwise)
 
 # A level's file alone is compiled with the level's instructions.
 function(quoin_level source)
@@ -59,5 +68,7 @@ if(QUOIN_TARGET_X86_64)
   quoin_level(x86/avx512.cc ${avx512})
   quoin_level(x86/avx512vnni.cc ${avx512} -mavx512vnni)
 elseif(QUOIN_TARGET_AARCH64)
-  include(ukernels/arm/levels.cmake OPTIONAL)
+  quoin_level(arm/neon.cc)
+  quoin_level(arm/neondot.cc -march=armv8.2-a+dotprod)
+  quoin_level(arm/neoni8mm.cc -march=armv8.2-a+dotprod+i8mm)
 endif()

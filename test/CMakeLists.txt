@@ -50,7 +50,12 @@ set_property(SOURCE fixtures/fixtures_test.cc PROPERTY INCLUDE_DIRECTORIES "${CM
 add_executable(quoin_save_fixtures EXCLUDE_FROM_ALL fixtures/save.cc)
 target_link_libraries(quoin_save_fixtures PRIVATE quoin_test_cases)
 
-set(conformance_sources
+quoin_add_test(quoin_conformance
+  elementwise/add_test.cc
+  elementwise/channelwise_test.cc
+  elementwise/convert_given_test.cc
+  elementwise/convert_rows_test.cc
+  elementwise/unary_test.cc
   fixtures/fixtures_test.cc
   linear/conv2d_random_test.cc
   linear/conv2d_test.cc
@@ -60,8 +65,6 @@ set(conformance_sources
   linear/packed_test.cc
   linear/tvm_test.cc
   support/support_test.cc)
-include(elementwise/sources.cmake OPTIONAL)
-quoin_add_test(quoin_conformance ${conformance_sources})
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(quoin_conformance PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS quoin_conformance RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")

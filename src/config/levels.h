@@ -18,7 +18,7 @@
   LEVEL(avxvnni, kAvx2 | kAvxVnni) \
   LEVEL(avx512, kAvx2 | kAvx512)  \
   LEVEL(avx512vnni, kAvx2 | kAvx512 | kAvx512Vnni)
-#elif defined(__aarch64__) && defined(QUOIN_ARM_LEVELS)
+#elif defined(__aarch64__)
 #define QUOIN_LEVELS(LEVEL) \
   LEVEL(scalar, 0)          \
   LEVEL(neon, 0)            \
