@@ -40,6 +40,7 @@ target_link_libraries(quoin PRIVATE quoin_cpuinfo $<BUILD_INTERFACE:quoin_fp16> 
 target_compile_options(quoin PRIVATE
   -Wshadow -fno-exceptions -fno-rtti
   -ffp-contract=off                    # Float epilogues give the same bits on every CPU.
+  -fno-builtin-bcmp                    # Clang would import it for memcmp; Android lacks it.
   -ffunction-sections -fdata-sections  # A static link can drop the operators it does not use.
   $<$<CONFIG:Release>:-O2>)            # The kernels are unrolled by hand; -O3 only adds size.
 # libstdc++ 15 turns its assertions on at -O0, and they call the C++ runtime.

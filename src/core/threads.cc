@@ -7,8 +7,8 @@ namespace quoin {
 
 size_t useful_threads(size_t max_threads, double cycles) {
   constexpr double kCyclesPerThread = 16000;
-  constexpr double kMostThreads = 256;
-  const auto affordable = static_cast<size_t>(std::min(cycles / kCyclesPerThread, kMostThreads));
+  const auto affordable =
+      static_cast<size_t>(std::min<double>(cycles / kCyclesPerThread, kMostThreads));
   return std::clamp<size_t>(affordable, 1, max_threads);
 }
 

@@ -7,6 +7,8 @@
 
 namespace quoin {
 
+constexpr size_t kMostThreads = 256;
+
 // How many of `max_threads` a job of about this many cycles on one core keeps busy for long enough
 // to pay for waking them.
 size_t useful_threads(size_t max_threads, double cycles);

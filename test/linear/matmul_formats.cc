@@ -63,6 +63,11 @@ QuantizedRows quantize(const MatmulCase& matmul) {
   if (!is_dynamic(matmul.layer)) return rows;
   for (size_t row = 0; row < rows.parameters.size(); ++row) {
     double* x = rows.codes.data() + row * matmul.k;
+    if (!std::all_of(x, x + matmul.k, [](double value) { return std::isfinite(value); })) {
+      std::fill_n(x, matmul.k, 0);
+      rows.parameters[row] = {0, NAN};
+      continue;
+    }
     float low = 0;
     float high = 0;
     for (size_t i = 0; i < matmul.k; ++i) {

@@ -12,42 +12,42 @@ namespace {
 class Band {
  public:
   Band(const Matmul& matmul, const MatmulSizes& sizes, const MatmulSchedule& schedule,
-       uint8_t* workspace, size_t rows)
+       uint8_t* workspace, const uint8_t* input, size_t rows)
       : matmul_(matmul),
         gemm_(matmul.gemm),
         format_(matmul.format),
         sizes_(sizes),
         schedule_(schedule),
         workspace_(workspace),
+        input_(input),
         rows_(rows) {
+    const bool stages = schedule.staged_stride != 0;
+    args_.a = stages ? workspace + schedule.staged : input;
+    args_.a_strides = {0, stages ? schedule.staged_stride : sizes.input_row_stride};
     args_.grid_width = rows;
     args_.out_strides = {0, sizes.output_row_stride};
     args_.window = {format_.steps != 0 ? 1U : 0U, 1, format_.steps, {0, 0}, {0, 0}};
     args_.panel_stride = format_.panel_stride;
     args_.blocks = format_.blocks;
+    if (matmul.is_dynamic()) {
+      row_quantization_ = at<quoin_quantization>(workspace, schedule.row_quantization);
+    }
+    if (matmul.has_zero_points) row_sums_ = at<int32_t>(workspace, schedule.row_sums);
   }
 
-  // Makes the input's rows from `first` ready for the kernels.
+  // Leaves in the workspace what the kernels need of the band, whose first row is number `first`.
   void read_input(const MatmulTensors& tensors, size_t first) {
-    if (matmul_.is_dynamic())
-      row_quantization_ = at<quoin_quantization>(workspace_, schedule_.row_quantization);
     if (matmul_.input_type == QUOIN_TYPE_QD8 || matmul_.input_type == QUOIN_TYPE_QDU8) {
       std::copy_n(tensors.row_quantization + first, rows_, row_quantization_);
       flip_zero_points(matmul_.input_is_signed());
     }
-    const uint8_t* input = tensors.input + first * sizes_.input_row_stride;
-    args_.a = input;
-    args_.a_strides = {0, sizes_.input_row_stride};
-    if (schedule_.staged_stride != 0) stage(tensors.input, input, first);
+    if (schedule_.staged_stride != 0) stage(tensors.input, first);
     if (is_4_bit(format_.matrix.type)) silence_zero_rows();
+    if (matmul_.has_zero_points) gemm_.row_sums(args_, rows_, row_sums_);
   }
 
   void write_output(uint8_t* output, size_t weight_matrix, size_t first, size_t end) {
     args_.out = output;
-    if (matmul_.has_zero_points) {
-      row_sums_ = at<int32_t>(workspace_, schedule_.row_sums);
-      gemm_.row_sums(args_, rows_, row_sums_);
-    }
     if (matmul_.weights_at_setup) return pack_and_multiply(weight_matrix, first, end);
     args_.w = matmul_.blob + format_.panels_offset;
     use(matmul_.epilogue);
@@ -68,7 +68,7 @@ class Band {
     }
   }
 
-  void stage(const uint8_t* tensor, const uint8_t* input, size_t first) {
+  void stage(const uint8_t* tensor, size_t first) {
     const size_t k = format_.matrix.k;
     uint8_t* staged = workspace_ + schedule_.staged;
     const size_t stride = schedule_.staged_stride;
@@ -84,19 +84,17 @@ class Band {
     } else if (matmul_.input_type == QUOIN_TYPE_F32 || matmul_.input_type == QUOIN_TYPE_F16) {
       const auto quantize = matmul_.input_type == QUOIN_TYPE_F32 ? matmul_.quantize.from_f32
                                                                  : matmul_.quantize.from_f16;
-      quantize({input, sizes_.input_row_stride, codes, codes_stride, rows_, k, row_quantization_,
+      quantize({input_, sizes_.input_row_stride, codes, codes_stride, rows_, k, row_quantization_,
                 gemm_.input_flip(false) == 0});
       if (widens) gemm_.stage(matmul_.move, decoded, false);
     } else {
-      gemm_.stage(matmul_.move, {input, sizes_.input_row_stride, staged, stride, rows_, k},
+      gemm_.stage(matmul_.move, {input_, sizes_.input_row_stride, staged, stride, rows_, k},
                   matmul_.input_is_signed());
     }
     const size_t size = gemm_.input_bytes();
     for (size_t i = 0; k != format_.padded_k && i < rows_; ++i) {
       memset(staged + i * stride + k * size, 0, (format_.padded_k - k) * size);
     }
-    args_.a = staged;
-    args_.a_strides.x = stride;
   }
 
   // 4-bit kernels take the zero point off in f32. A row of zeros, whose scale is 1 rather than
@@ -151,6 +149,7 @@ class Band {
   const MatmulSizes& sizes_;
   const MatmulSchedule& schedule_;
   uint8_t* workspace_;
+  const uint8_t* input_;
   size_t rows_;
   quoin_quantization* row_quantization_ = nullptr;
   int32_t* row_sums_ = nullptr;
@@ -168,6 +167,9 @@ Epilogue Matmul::make_epilogue(const ColumnSources& sources, size_t columns, voi
 void run_matmul(const Matmul& matmul, const MatmulSizes& sizes, const MatmulSchedule& schedule,
                 const MatmulTensors& tensors, uint8_t* workspace, const Threads& threads) {
   const size_t bands = sizes.batch * schedule.bands;
+  // The first row of the band in each worker's workspace, which may serve several items.
+  size_t held[kMostThreads];
+  std::fill_n(held, threads.count(), SIZE_MAX);
   threads.for_each(bands * schedule.slices, [&](size_t item, size_t worker) {
     const size_t matrix = item % bands / schedule.bands;
     size_t input_matrix = 0;
@@ -179,9 +181,14 @@ void run_matmul(const Matmul& matmul, const MatmulSizes& sizes, const MatmulSche
     const size_t row = item % bands % schedule.bands * schedule.band_rows;
     const Share columns = share_of(matmul.format.matrix.n, matmul.gemm.tiles.main_columns,
                                    item / bands, schedule.slices);
+    const size_t first = input_matrix * sizes.rows + row;
     Band band(matmul, sizes, schedule, workspace + worker * schedule.thread_bytes.value(),
+              tensors.input + first * sizes.input_row_stride,
               std::min(schedule.band_rows, sizes.rows - row));
-    band.read_input(tensors, input_matrix * sizes.rows + row);
+    if (held[worker] != first) {
+      band.read_input(tensors, first);
+      held[worker] = first;
+    }
     band.write_output(tensors.output + (matrix * sizes.rows + row) * sizes.output_row_stride,
                       weight_matrix, columns.begin, columns.end);
   });

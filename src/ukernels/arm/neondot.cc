@@ -40,54 +40,64 @@ struct ByteDot : arm::SignedDot<4> {
   }
 };
 
-// Depthwise on bytes: four taps of a channel are zipped into its lane, for one sdot. The weights of
-// taps past the last are zero, so their inputs may be anything.
-struct ByteDepthwise : arm::SignedDot<4> {
-  static constexpr bool kFloatOutputsMatter = false;
-
-  template <size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void multiply(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                                    const GemmArgs& args, size_t /*prefetch*/) {
-    TapCursor cursor(args.window);
-    for (const uint8_t* w = args.w; !cursor.done(); w += kGroup * args.window.w.x) {
-      int8x16_t weights[kVectors];
-      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) weights[v] = load<int8x16_t>(w + 16 * v);
-      const auto taps = cursor.next<kGroup>();
-      // Square windows of an odd size end in a single tap.
-      if (taps.count == 1) return add_taps<true>(acc, a, taps.a, weights);
-      add_taps<false>(acc, a, taps.a, weights);
-    }
-  }
-
- private:
+// For depthwise: four taps of a channel are zipped into its lane, for one sdot.
+struct ZippedTaps : arm::SignedDot<4> {
   template <bool kSingle, size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void add_taps(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                                    const size_t (&offsets)[kGroup],
-                                    const int8x16_t (&weights)[kVectors]) {
+  static QUOIN_INLINE void add(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
+                               const size_t* offsets, const uint8_t* w) {
+    int8x16_t weights[kVectors];
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) weights[v] = load<int8x16_t>(w + 16 * v);
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      int8x16_t taps[kGroup];
-      QUOIN_UNROLL for (size_t t = 0; t < (kSingle ? 1 : kGroup); ++t) {
-        const uint8_t* from = a[i] + offsets[t];
-        taps[t] =
-            kVectors == 4 ? load<int8x16_t>(from) : vcombine_s8(load<int8x8_t>(from), int8x8_t{});
-      }
-      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        acc[i][v] = vdotq_s32(acc[i][v], by_channel<kSingle>(taps, v), weights[v]);
+      const auto tap = [&](size_t t) { return load_pixel<kVectors>(a[i] + offsets[t]); };
+      const int8x16_t first = tap(0);
+      if constexpr (kSingle) {
+        QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+          const auto channels = bits<uint8x16_t>(I32{0, 1, 2, 3} + static_cast<int32_t>(4 * v));
+          acc[i][v] = vdotq_s32(acc[i][v], vqtbl1q_s8(first, channels), weights[v]);
+        }
+      } else {
+        const int8x16x2_t pairs[] = {vzipq_s8(first, tap(1)), vzipq_s8(tap(2), tap(3))};
+        QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+          acc[i][v] = vdotq_s32(acc[i][v], by_channel(pairs[0], pairs[1], v), weights[v]);
+        }
       }
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) arm::pin(acc[i][v]);
     }
   }
 
-  // The taps of channels 4 * v to 4 * v + 3.
-  template <bool kSingle>
-  static QUOIN_INLINE int8x16_t by_channel(const int8x16_t (&taps)[kGroup], size_t v) {
-    if constexpr (kSingle) {
-      return vqtbl1q_s8(taps[0], bits<uint8x16_t>(I32{0, 1, 2, 3} + static_cast<int32_t>(4 * v)));
-    } else {
-      const int8x16_t even = v < 2 ? vzip1q_s8(taps[0], taps[2]) : vzip2q_s8(taps[0], taps[2]);
-      const int8x16_t odd = v < 2 ? vzip1q_s8(taps[1], taps[3]) : vzip2q_s8(taps[1], taps[3]);
-      return v % 2 == 0 ? vzip1q_s8(even, odd) : vzip2q_s8(even, odd);
+  // The same four pixels serve two outputs, the second with shifted weights.
+  template <size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void slide(I32 (&acc)[kRows][kVectors], const uint8_t* a, size_t stride,
+                                 const uint8_t* w) {
+    int8x16x2_t pairs[(kRows + 3) / 2];
+    QUOIN_UNROLL for (size_t i = 0; i < kRows + 2; i += 2) {
+      const uint8_t* from = a + i * stride;
+      pairs[i / 2] = vzipq_s8(load_pixel<kVectors>(from),
+                              load_pixel<kVectors>(i + 1 < kRows + 2 ? from + stride : from));
     }
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      const auto weights = load<int8x16_t>(w + 16 * v);
+      const auto shifted = bits<int8x16_t>(bits<uint32x4_t>(weights) << 8);
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
+        const int8x16_t inputs = by_channel(pairs[i / 2], pairs[i / 2 + 1], v);
+        acc[i][v] = vdotq_s32(acc[i][v], inputs, weights);
+        if (i + 1 < kRows) acc[i + 1][v] = vdotq_s32(acc[i + 1][v], inputs, shifted);
+      }
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) arm::pin(acc[i][v]);
+    }
+  }
+
+ private:
+  template <size_t kVectors>
+  static QUOIN_INLINE int8x16_t load_pixel(const uint8_t* from) {
+    return kVectors == 4 ? load<int8x16_t>(from) : vcombine_s8(load<int8x8_t>(from), int8x8_t{});
+  }
+
+  // The taps of channels 4 * v to 4 * v + 3, from two zipped pairs of pixels.
+  static QUOIN_INLINE int8x16_t by_channel(int8x16x2_t first, int8x16x2_t second, size_t v) {
+    const auto low = bits<int16x8_t>(first.val[v / 2]);
+    const auto high = bits<int16x8_t>(second.val[v / 2]);
+    return bits<int8x16_t>(v % 2 == 0 ? vzip1q_s16(low, high) : vzip2q_s16(low, high));
   }
 };
 
@@ -100,7 +110,7 @@ void improve(Int4Kernels& kernels) { kernels.int4 = arm::int4_tiles<ByteDot>(); 
 
 void improve(DepthwiseKernels& kernels) {
   kernels.symmetric_int8 =
-      tile_set<ByteDepthwise, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>, Shape<1, 2>>();
+      tile_set<ByteDepthwise<ZippedTaps>, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>, Shape<1, 2>>();
 }
 
 template <class Family>

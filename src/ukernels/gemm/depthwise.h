@@ -162,6 +162,38 @@ struct Depthwise : Lanes {
   }
 };
 
+// Depthwise on bytes, where one dot product takes four taps of a channel. The weights of absent
+// taps are zero, so their inputs may be anything. A `Dot` has:
+//   Simd, kSums, kInput, kGroup, kPanelVectors
+//   add<kSingle>(acc, a, offsets, w)    four taps, or only the first
+//   slide(acc, a, stride, w)            three taps in a row, for outputs that are `stride` apart
+template <class Dot>
+struct ByteDepthwise : Dot {
+  static constexpr bool kFloatOutputsMatter = false;
+
+  template <class Acc, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
+                                    const GemmArgs& args, size_t /*prefetch*/) {
+    const Window& window = args.window;
+    const uint8_t* w = args.w;
+    if (window.w.y != window.width * window.w.x) {
+      const bool slides = are_neighbours(a, window.a.x);
+      for (size_t y = 0, row = 0; y < window.height; ++y, row += window.a.y, w += window.w.y) {
+        const size_t offsets[] = {row, row + window.a.x, row + 2 * window.a.x, row};
+        slides ? Dot::slide(acc, a[0] + row, window.a.x, w)
+               : Dot::template add<false>(acc, a, offsets, w);
+      }
+      return;
+    }
+    for (TapCursor cursor(window); !cursor.done(); w += 4 * window.w.x) {
+      const auto taps = cursor.next<4>();
+      // 3x3, 5x5 and 7x7 all end in a single tap.
+      taps.count == 1 ? Dot::template add<true>(acc, a, taps.a, w)
+                      : Dot::template add<false>(acc, a, taps.a, w);
+    }
+  }
+};
+
 template <class Wrapper>
 struct FloatLanes {
   using Simd = Wrapper;

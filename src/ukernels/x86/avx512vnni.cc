@@ -12,8 +12,8 @@ void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::VnniNib
 
 void improve(DepthwiseKernels& kernels) {
   kernels.int8 = x86::depthwise_tiles<x86::WordLanes>();
-  kernels.symmetric_int8 =
-      tile_set<ByteDepthwise, 4, Shape<4, 4>, Shape<1, 4>, Shape<6, 2>, Shape<2, 2>>();
+  kernels.symmetric_int8 = tile_set<ByteDepthwise<ShuffledTaps>, 4, Shape<4, 4>, Shape<1, 4>,
+                                    Shape<6, 2>, Shape<2, 2>>();
 }
 
 template <class Family>

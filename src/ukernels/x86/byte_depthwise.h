@@ -6,36 +6,14 @@
 namespace quoin {
 namespace {
 
-struct ByteDepthwise {
+struct ShuffledTaps {
   using Simd = Zmm;
   using I32 = Zmm::I32;
   static constexpr Sums kSums = Sums::kInt32;
   static constexpr InputFormat kInput = InputFormat::kU8;
   static constexpr size_t kGroup = 4;
   static constexpr size_t kPanelVectors = 2;
-  static constexpr bool kFloatOutputsMatter = false;
 
-  template <size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void multiply(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                                    const GemmArgs& args, size_t /*prefetch*/) {
-    const Window& window = args.window;
-    const uint8_t* w = args.w;
-    if (window.w.y != window.width * window.w.x) {
-      const bool slides = are_neighbours(a, window.a.x);
-      for (size_t y = 0, row = 0; y < window.height; ++y, row += window.a.y, w += window.w.y) {
-        const size_t offsets[] = {row, row + window.a.x, row + 2 * window.a.x, row};
-        slides ? slide(acc, a[0] + row, window.a.x, w) : add<false>(acc, a, offsets, w);
-      }
-      return;
-    }
-    for (TapCursor cursor(window); !cursor.done(); w += kGroup * window.w.x) {
-      const auto taps = cursor.next<kGroup>();
-      // 3x3, 5x5 and 7x7 all end in a single tap.
-      taps.count == 1 ? add<true>(acc, a, taps.a, w) : add<false>(acc, a, taps.a, w);
-    }
-  }
-
- private:
   template <bool kSingle, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void add(I32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                const size_t* offsets, const uint8_t* w) {
@@ -87,6 +65,7 @@ struct ByteDepthwise {
     }
   }
 
+ private:
   static QUOIN_INLINE __m512i join(const uint8_t* low, const uint8_t* high) {
     return _mm512_inserti64x4(_mm512_castsi256_si512(load<__m256i>(low)), load<__m256i>(high), 1);
   }
