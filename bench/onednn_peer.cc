@@ -1,5 +1,6 @@
 #include <dnnl.hpp>
 #include <map>
+#include <string_view>
 
 #include "contender.h"
 
@@ -35,6 +36,10 @@ class DnnlContender : public Contender {
       plan_ = layer_.is_convolution() ? plan_convolution() : plan_matmul();
     } catch (const dnnl::error& error) {
       throw Refusal(error.what());
+    }
+    // This fallback takes the zero point off in scalar code, which needs minutes for one run.
+    if (!is_f32() && std::string_view(plan_.impl_info_str()).substr(0, 8) == "conv:any") {
+      throw Refusal("only its reference code takes this layer");
     }
     primitive_ = dnnl::primitive(plan_);
     const void* weights = problem_.weights_s8.data();

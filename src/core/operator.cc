@@ -22,7 +22,9 @@ quoin_status allocate_shared(quoin_operator& op, Size bytes, uint8_t*& data, quo
 }
 
 void name_kernels(quoin_operator& op, const Level& level, const char* format, ...) {
-  const auto used = static_cast<size_t>(snprintf(op.kernels, sizeof op.kernels, "%s ", level.name));
+  size_t used = strlen(level.name);
+  memcpy(op.kernels, level.name, used);
+  op.kernels[used++] = ' ';
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(op.kernels + used, sizeof op.kernels - used, format, arguments);

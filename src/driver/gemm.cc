@@ -5,9 +5,8 @@
 namespace quoin {
 namespace {
 
-constexpr size_t kFewRows =
-    6;  // One tile reads the weights once, so they need not stay in a cache.
-constexpr size_t kLongPanelBytes = 32 << 10;
+// One tile reads the weights once, so they need not stay in a cache.
+constexpr size_t kFewRows = 6;
 constexpr size_t kShortWindow = 160;
 constexpr int kFewestBusyVectors = 15;
 
@@ -135,8 +134,6 @@ void Gemm::multiply_block(const GemmArgs& args, size_t rows) const {
 }
 
 void Gemm::multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const {
-  // Few rows only stream the weights, and the hardware keeps up by itself unless panels are short.
-  if (rows <= kStreamingRows && args.panel_stride >= kLongPanelBytes) prefetch = false;
   for (size_t left = end - first, done = first; left != 0; left -= done) {
     const size_t count = block_columns(rows, left);
     select_columns(args, done, count, prefetch);
@@ -146,8 +143,8 @@ void Gemm::multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool p
 }
 
 // A product with a row of ones, a stretch of which is read again and again.
-void sum_panel_columns(const Gemm& gemm, const uint8_t* panel, size_t steps,
-                       const int32_t* zero_points, uint32_t* sums) {
+void sum_columns(const Gemm& gemm, const Panels& panels, size_t steps, const int32_t* zero_points,
+                 uint32_t* sums) {
   constexpr size_t kOnes = 64;
   alignas(kAlignment) uint16_t ones[kOnes];
   std::fill_n(ones, kOnes, gemm.input_bytes() == 2 ? 1 : 0x0101);
@@ -155,22 +152,23 @@ void sum_panel_columns(const Gemm& gemm, const uint8_t* panel, size_t steps,
   const size_t stretch_bytes = kOnes * gemm.panel_width();
 
   const auto depth = static_cast<uint32_t>(steps * gemm.k_group());
-  for (size_t n = 0; n < gemm.panel_width(); ++n)
+  for (size_t n = 0; n < panels.columns; ++n) {
     sums[n] = 0 - depth * static_cast<uint32_t>(zero_points[n]);
+  }
 
   GemmArgs args{};
   args.epilogue.columns.initial = sums;
   args.a = reinterpret_cast<const uint8_t*>(ones);
   args.out = reinterpret_cast<uint8_t*>(sums);
   args.grid_width = 1;
-  args.columns = gemm.panel_width();
-  args.w = panel;
+  args.w = panels.data;
+  args.panel_stride = panels.stride;
   args.window = {steps / stretch, 1, stretch, {0, 0}, {stretch_bytes, 0}};
-  gemm.multiply_block(args, 1);
+  if (steps >= stretch) gemm.multiply(args, 1, 0, panels.columns, false);
   if (steps % stretch == 0) return;
   args.w += steps / stretch * stretch_bytes;
   args.window = {1, 1, steps % stretch, {0, 0}, {0, 0}};
-  gemm.multiply_block(args, 1);
+  gemm.multiply(args, 1, 0, panels.columns, false);
 }
 
 }  // namespace quoin

@@ -82,9 +82,17 @@ inline Size spaced_panel_stride(Size bytes) {
   return bytes.value() != 0 && bytes.value() % 1024 == 0 ? bytes + kAlignment : bytes;
 }
 
-// Sums weight - zero point over `steps` steps of each column in one panel of 8-bit weights.
-void sum_panel_columns(const Gemm& gemm, const uint8_t* panel, size_t steps,
-                       const int32_t* zero_points, uint32_t* sums);
+// Whole panels of 8-bit weights.
+struct Panels {
+  const uint8_t* data;
+  size_t stride;
+  size_t columns;
+};
+
+// Sums weight - zero point over the first `steps` steps of each column. Several panels at once are
+// faster than one.
+void sum_columns(const Gemm& gemm, const Panels& panels, size_t steps, const int32_t* zero_points,
+                 uint32_t* sums);
 
 // Interleaves rows of weights, one for each column of a panel, in groups of `group_bytes`.
 inline void interleave_panel(const MoveKernels& move, const uint8_t* rows, size_t row_stride,

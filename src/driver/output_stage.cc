@@ -81,27 +81,6 @@ quoin_status check_input_scale(const OutputStage& stage, const ChannelSummary& s
   return QUOIN_OK;
 }
 
-uint32_t bias_word(const OutputStage& stage, const void* bias, size_t channel) {
-  uint32_t word = 0;
-  if (bias != nullptr) memcpy(&word, at<uint32_t>(bias, 4 * channel), sizeof word);
-  // With no bias of -0, no output is -0.
-  return stage.bias_type == QUOIN_TYPE_F32 && word == 0x80000000 ? 0 : word;
-}
-
-float weight_scale(const quoin_weight_quantization& quantization, size_t channel) {
-  if (quantization.scale_count == 0) return 1;
-  return static_cast<const float*>(
-      quantization.scales)[quantization.scale_count == 1 ? 0 : channel];
-}
-
-int32_t signed_zero_point(const quoin_weight_quantization& quantization, quoin_type type,
-                          size_t channel) {
-  const size_t count = quantization.zero_point_count;
-  const int32_t byte =
-      count == 0 ? 0 : *at<uint8_t>(quantization.zero_points, count == 1 ? 0 : channel);
-  return (type == QUOIN_TYPE_U8 ? byte : byte ^ 0x80) - 128;
-}
-
 bool has_zero_points(const quoin_weight_quantization& quantization, quoin_type type) {
   if (quantization.zero_point_count != 0 && quantization.zero_points == nullptr) return false;
   for (size_t channel = 0; channel < std::max<size_t>(quantization.zero_point_count, 1);

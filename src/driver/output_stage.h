@@ -3,6 +3,8 @@
 
 #include <quoin/base.h>
 
+#include <cstring>
+
 #include "core/size.h"
 #include "ukernels/gemm/types.h"
 
@@ -43,12 +45,27 @@ struct ColumnSources {
 };
 
 // A channel's bias, or 0 if there is none.
-uint32_t bias_word(const OutputStage& stage, const void* bias, size_t channel);
+inline uint32_t bias_word(const OutputStage& stage, const void* bias, size_t channel) {
+  uint32_t word = 0;
+  if (bias != nullptr) memcpy(&word, at<uint32_t>(bias, 4 * channel), sizeof word);
+  // With no bias of -0, no output is -0.
+  return stage.bias_type == QUOIN_TYPE_F32 && word == 0x80000000 ? 0 : word;
+}
 
-// A channel's scale, and its zero point once its weights are flipped to signed.
-float weight_scale(const quoin_weight_quantization& quantization, size_t channel);
-int32_t signed_zero_point(const quoin_weight_quantization& quantization, quoin_type type,
-                          size_t channel);
+inline float weight_scale(const quoin_weight_quantization& quantization, size_t channel) {
+  if (quantization.scale_count == 0) return 1;
+  return static_cast<const float*>(
+      quantization.scales)[quantization.scale_count == 1 ? 0 : channel];
+}
+
+// A channel's zero point once its weights are flipped to signed.
+inline int32_t signed_zero_point(const quoin_weight_quantization& quantization, quoin_type type,
+                                 size_t channel) {
+  const size_t count = quantization.zero_point_count;
+  const int32_t byte =
+      count == 0 ? 0 : *at<uint8_t>(quantization.zero_points, count == 1 ? 0 : channel);
+  return (type == QUOIN_TYPE_U8 ? byte : byte ^ 0x80) - 128;
+}
 
 // Whether any of those zero points is not 0. Those not given to a check count as 0.
 bool has_zero_points(const quoin_weight_quantization& quantization, quoin_type type);

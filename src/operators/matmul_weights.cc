@@ -203,8 +203,9 @@ quoin_status quoin_matmul_pack(const quoin_context* context, const quoin_matmul_
                 "size is %zu; quoin_matmul_packed_size asks for %zu", size,
                 weights.format.bytes.value());
   const auto move = quoin::select_kernels<quoin::MoveKernels>(packing.context.level);
-  quoin::MatrixPacker{packing.gemm, move, weights.source, weights.format}.pack(
-      static_cast<uint8_t*>(buffer));
+  auto* blob = static_cast<uint8_t*>(buffer);
+  write_header(weights.format, blob);
+  quoin::MatrixPacker{packing.gemm, move, weights.source, weights.format}.pack(blob);
   return QUOIN_OK;
 }
 

@@ -30,10 +30,6 @@ void use_kernels(const quoin_conv2d_desc& desc, const Level& level, Convolution&
 
 }  // namespace
 
-size_t Convolution::weight_size() const {
-  return gemm.is_float() || gemm.depthwise ? gemm.input_bytes() : 1;
-}
-
 void Convolution::shape_pass(Pass& pass) const {
   Window& window = pass.window;
   const auto taps = static_cast<size_t>(pass.x.taps);

@@ -68,7 +68,7 @@ struct Convolution {
 
   bool input_is_signed() const { return input_type == QUOIN_TYPE_S8; }
   bool is_folded() const { return y.outputs() > 1 || x.outputs() > 1; }
-  size_t weight_size() const;
+  size_t weight_size() const { return gemm.is_float() || gemm.depthwise ? gemm.input_bytes() : 1; }
 
   // Calls visit(pass) for each pass, in the order of the weights.
   template <class Visit>

@@ -89,8 +89,13 @@ class Packer {
     listed_pixel_ = SIZE_MAX;
     if (conv_.gemm.depthwise) return pack_depthwise(pass);
     for (size_t group = 0; group < conv_.groups; ++group) {
-      for (size_t first = 0; first < conv_.columns; first += conv_.gemm.panel_width()) {
-        pack_panel(pass, group, first);
+      // Panels are summed a few at a time, while they are still in the cache.
+      for (size_t first = 0; first < conv_.padded_columns; first += kMostTileColumns) {
+        const size_t count = std::min(kMostTileColumns, conv_.padded_columns - first);
+        for (size_t n = first; n < first + count; n += conv_.gemm.panel_width()) {
+          pack_panel(pass, group, n);
+        }
+        if (!conv_.gemm.is_float()) sum_panels(pass, group, first, count);
       }
     }
   }
@@ -129,14 +134,23 @@ class Packer {
     const size_t size = conv_.weight_size();
     const size_t run_bytes = pass.window.steps * conv_.gemm.k_group() * size;
     const size_t tap_bytes = conv_.joins_taps ? conv_.group_inputs * size : run_bytes;
-    row += output / kernel_.outputs() * kernel_.inputs() * size;
-    const size_t* offset = tap_offsets_;
-    for (size_t y = 0; y < pass.window.height; ++y, row += pass.window.width * run_bytes) {
-      for (size_t x = 0; x < static_cast<size_t>(pass.x.taps); ++x, ++offset) {
-        if (*offset == kAbsent) continue;
-        (size == 4 ? gather<4> : gather<1>)(row + x * tap_bytes, from + *offset,
-                                            kernel_.input_stride(), kernel_.inputs());
+    const size_t stride = kernel_.input_stride();
+    const size_t inputs = kernel_.inputs();
+    const auto taps = static_cast<size_t>(pass.x.taps);
+    row += output / kernel_.outputs() * inputs * size;
+    const size_t* offsets = tap_offsets_;
+    for (size_t y = 0; y < pass.window.height; ++y, offsets += taps) {
+      for (size_t x = 0, end = 1; x < taps; x = end++) {
+        if (offsets[x] == kAbsent) continue;
+        // Taps that follow on, both here and there, go as one.
+        while (end < taps && tap_bytes == inputs * size &&
+               offsets[end] == offsets[end - 1] + inputs * stride) {
+          ++end;
+        }
+        (size == 4 ? gather<4> : gather<1>)(row + x * tap_bytes, from + offsets[x], stride,
+                                            (end - x) * inputs);
       }
+      row += pass.window.width * run_bytes;
     }
   }
 
@@ -153,22 +167,33 @@ class Packer {
       memset(row, is_float ? 0 : zero_points_[column + i] ^ flip(), row_bytes);
       if (first + i < conv_.columns) gather_column(pass, group, first + i, row);
     }
-    if (flip() != 0)
+    if (flip() != 0) {
       conv_.move.copy({rows_, row_stride, rows_, row_stride, width, row_bytes}, 0x80);
-    uint8_t* panel = weights_ + pass.weights_offset + group * pass.group_bytes +
-                     first / width * pass.panel_stride;
-    interleave_panel(conv_.move, rows_, row_stride, width, group_bytes, steps, panel);
-    if (is_float) return;
+    }
+    interleave_panel(conv_.move, rows_, row_stride, width, group_bytes, steps,
+                     panel_at(pass, group, first));
+  }
 
-    if (conv_.tap_sum_count.value() == 0)
-      return sum_panel_columns(conv_.gemm, panel, steps, zero_points_ + column, sums_ + column);
+  uint8_t* panel_at(const Pass& pass, size_t group, size_t first) const {
+    return weights_ + pass.weights_offset + group * pass.group_bytes +
+           first / conv_.gemm.panel_width() * pass.panel_stride;
+  }
+
+  void sum_panels(const Pass& pass, size_t group, size_t first, size_t count) {
+    const size_t column = pass.first_column + group * conv_.padded_columns + first;
     const size_t taps = pass.window.height * pass.window.width;
+    Panels panels = {panel_at(pass, group, first), pass.panel_stride, count};
+    uint32_t* totals = sums_ + column;
+    if (conv_.tap_sum_count.value() == 0) {
+      return sum_columns(conv_.gemm, panels, taps * pass.window.steps, zero_points_ + column,
+                         totals);
+    }
     uint32_t* sums = tap_sums_ + pass.first_tap_sum + group * taps * conv_.padded_columns + first;
-    std::fill_n(sums_ + column, width, 0);
+    std::fill_n(totals, count, 0);
     for (size_t tap = 0; tap < taps; ++tap, sums += conv_.padded_columns) {
-      sum_panel_columns(conv_.gemm, panel + tap * pass.window.w.x, pass.window.steps,
-                        zero_points_ + column, sums);
-      for (size_t i = 0; i < width; ++i) sums_[column + i] += sums[i];
+      sum_columns(conv_.gemm, panels, pass.window.steps, zero_points_ + column, sums);
+      for (size_t i = 0; i < count; ++i) totals[i] += sums[i];
+      panels.data += pass.window.w.x;
     }
   }
 
@@ -176,22 +201,26 @@ class Packer {
     list_taps(pass, 0);
     uint8_t* weights = weights_ + pass.weights_offset;
     memset(weights, 0, pass.group_bytes);
-    const size_t stride = conv_.columns > 1 ? kernel_.channel(1) - kernel_.channel(0) : 0;
+    const size_t columns = conv_.columns;
+    const size_t stride = columns > 1 ? kernel_.channel(1) - kernel_.channel(0) : 0;
+    const size_t size = conv_.weight_size();
+    const size_t group = conv_.gemm.k_group();
+    const int32_t to_unsigned = flip() ^ 0x80;
+    const int32_t* zero_points = zero_points_;
     uint32_t* sums = sums_ + pass.first_column;
-    if (!conv_.gemm.is_float()) std::fill_n(sums, conv_.padded_columns, 0);
+    if (size != 4) std::fill_n(sums, conv_.padded_columns, 0);
     const Window& window = pass.window;
     for (size_t tap = 0; tap < window.height * window.width; ++tap) {
       const uint8_t* from = kernel_.channel(0) + tap_offsets_[tap];
-      const size_t group = conv_.gemm.k_group();
       const size_t slot = tap / window.width * (window.w.y / window.w.x) + tap % window.width;
       uint8_t* to = weights + (slot - slot % group) * window.w.x + slot % group;
-      if (conv_.gemm.is_float()) {
-        gather<4>(to, from, stride, conv_.columns);
+      if (size == 4) {
+        gather<4>(to, from, stride, columns);
         continue;
       }
-      for (size_t n = 0; n < conv_.columns; ++n) {
-        const int32_t weight = (from[n * stride] ^ flip() ^ 0x80) - 128 - zero_points_[n];
-        if (conv_.weight_size() == 2) {
+      for (size_t n = 0; n < columns; ++n) {
+        const int32_t weight = (from[n * stride] ^ to_unsigned) - 128 - zero_points[n];
+        if (size == 2) {
           *at<int16_t>(to, 2 * n) = static_cast<int16_t>(weight);
         } else {
           to[n * group] = static_cast<uint8_t>(weight);

@@ -84,7 +84,7 @@ void MatrixPacker::interleave(size_t first, uint8_t* panel, const int32_t* zero_
   }
 }
 
-void MatrixPacker::pack_blocks(size_t first, uint8_t* panel, uint32_t* sums) const {
+void MatrixPacker::pack_4_bit_panel(size_t first, uint8_t* panel, uint32_t* sums) const {
   const size_t width = format.layout.panel_width;
   const size_t size = type_size(format.matrix.scale_type);
   const size_t blocks = format.matrix.blocks();
@@ -108,35 +108,42 @@ void MatrixPacker::pack_blocks(size_t first, uint8_t* panel, uint32_t* sums) con
   }
 }
 
-void MatrixPacker::pack_panel(size_t first, uint8_t* panel, const PanelArrays& arrays) const {
-  if (is_4_bit(format.matrix.type)) return pack_blocks(first, panel, arrays.sums);
-  const bool is_float = format.matrix.type == QUOIN_TYPE_F32;
-  for (size_t i = 0; !is_float && i < format.layout.panel_width; ++i) {
+void MatrixPacker::pack_panels(size_t first, size_t count, uint8_t* panels,
+                               BlockArrays& arrays) const {
+  const bool has_bytes = is_8_bit(format.matrix.type);
+  for (size_t i = 0; has_bytes && i < count; ++i) {
     const bool real = first + i < format.matrix.n;
     arrays.zero_points[i] = real ? source.zero_point(first + i) : 0;
     arrays.scales[i] = real ? source.scale(first + i) : 0;
   }
-  interleave(first, panel, arrays.zero_points, nullptr);
-  if (!is_float) sum_panel_columns(gemm, panel, format.steps, arrays.zero_points, arrays.sums);
+  const size_t width = format.layout.panel_width;
+  const size_t weight_bytes = format.column_bytes * width;
+  uint8_t* panel = panels;
+  for (size_t i = 0; i < count; i += width, panel += format.panel_stride) {
+    memset(panel + weight_bytes, 0, format.panel_stride - weight_bytes);
+    if (is_4_bit(format.matrix.type)) {
+      pack_4_bit_panel(first + i, panel, arrays.sums + i);
+    } else {
+      interleave(first + i, panel, arrays.zero_points + i, nullptr);
+    }
+  }
+  if (!has_bytes) return;
+  sum_columns(gemm, {panels, format.panel_stride, count}, format.steps, arrays.zero_points,
+              arrays.sums);
 }
 
 void MatrixPacker::pack(uint8_t* blob) const {
-  const size_t width = format.layout.panel_width;
-  const size_t weight_bytes = format.column_bytes * width;
-  memset(blob, 0, format.panels_offset);
-  write_header(format, blob);
-  for (size_t first = 0; first < format.matrix.n; first += width) {
-    uint8_t* panel = blob + format.panel_offset(first);
-    memset(panel + weight_bytes, 0, format.panel_stride - weight_bytes);
-    uint32_t sums[kWidestPanel];
-    int32_t zero_points[kWidestPanel];
-    float scales[kWidestPanel];
-    pack_panel(first, panel, {sums, zero_points, scales});
+  memset(blob + PackedFormat::kHeaderBytes, 0, format.panels_offset - PackedFormat::kHeaderBytes);
+  const size_t columns = round_up<size_t>(format.matrix.n, format.layout.panel_width);
+  for (size_t first = 0; first < columns; first += kMostTileColumns) {
+    const size_t count = std::min(kMostTileColumns, columns - first);
+    BlockArrays arrays;
+    pack_panels(first, count, blob + format.panel_offset(first), arrays);
     if (format.matrix.type == QUOIN_TYPE_F32) continue;
-    memcpy(blob + format.sums_offset + 4 * first, sums, 4 * width);
+    memcpy(blob + format.sums_offset + 4 * first, arrays.sums, 4 * count);
     if (is_4_bit(format.matrix.type)) continue;
-    memcpy(blob + format.zero_points_offset + 4 * first, zero_points, 4 * width);
-    memcpy(blob + format.scales_offset + 4 * first, scales, 4 * width);
+    memcpy(blob + format.zero_points_offset + 4 * first, arrays.zero_points, 4 * count);
+    memcpy(blob + format.scales_offset + 4 * first, arrays.scales, 4 * count);
   }
 }
 

@@ -12,21 +12,22 @@ struct MatrixPacker {
   const WeightSource& source;
   const PackedFormat& format;
 
-  // Writes every byte of a blob, at any alignment.
+  // Writes every byte of a blob but its header, at any alignment.
   void pack(uint8_t* blob) const;
 
-  // One panel's weights, from column `first`. The arrays are for 8-bit weights.
-  struct PanelArrays {
-    uint32_t* sums;
-    int32_t* zero_points;
-    float* scales;
+  // Sums are for quantized weights, and the other two for 8 bits.
+  struct BlockArrays {
+    alignas(kAlignment) uint32_t sums[kMostTileColumns];
+    int32_t zero_points[kMostTileColumns];
+    float scales[kMostTileColumns];
   };
-  void pack_panel(size_t first, uint8_t* panel, const PanelArrays& arrays) const;
+  // Up to kMostTileColumns columns from `first`, which make whole panels.
+  void pack_panels(size_t first, size_t count, uint8_t* panels, BlockArrays& arrays) const;
 
  private:
   void interleave(size_t first, uint8_t* panel, const int32_t* zero_points,
                   double* block_sums) const;
-  void pack_blocks(size_t first, uint8_t* panel, uint32_t* sums) const;
+  void pack_4_bit_panel(size_t first, uint8_t* panel, uint32_t* sums) const;
   void add_block_sums(const uint8_t* panel, size_t column, const uint8_t* runs, size_t first_run,
                       size_t count, double& sum) const;
 };

@@ -123,22 +123,17 @@ class Band {
       args_.columns = gemm_.block_columns(rows_, end - first);
       args_.out = output + first * type_size(stage.type);
       alignas(kAlignment) uint32_t bias[kMostTileColumns];
-      alignas(kAlignment) uint32_t sums[kMostTileColumns];
-      alignas(kAlignment) int32_t zero_points[kMostTileColumns];
-      alignas(kAlignment) float scales[kMostTileColumns];
       alignas(kAlignment) uint8_t derived[kMostTileColumns * kDerivedBytes];
-      size_t padded = 0;
-      for (uint8_t* panel = panels; padded < args_.columns; panel += format_.panel_stride) {
-        packer.pack_panel(first + padded, panel,
-                          {sums + padded, zero_points + padded, scales + padded});
-        padded += gemm_.panel_width();
-      }
+      MatrixPacker::BlockArrays arrays;
+      const size_t padded = round_up(args_.columns, gemm_.panel_width());
+      packer.pack_panels(first, padded, panels, arrays);
       std::fill_n(bias, padded, 0);
       for (size_t n = 0; matmul_.bias != nullptr && n < args_.columns; ++n) {
         bias[n] = bias_word(stage, matmul_.bias, first + n);
       }
-      use(matmul_.make_epilogue(
-          {bias, scales, sums, matmul_.has_zero_points ? zero_points : nullptr}, padded, derived));
+      use(matmul_.make_epilogue({bias, arrays.scales, arrays.sums,
+                                 matmul_.has_zero_points ? arrays.zero_points : nullptr},
+                                padded, derived));
       gemm_.multiply_block(args_, rows_);
     }
   }

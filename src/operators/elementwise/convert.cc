@@ -232,7 +232,8 @@ quoin_status quoin_convert_reshape(quoin_operator* op, const quoin_convert_sizes
                 error, "rows overflow the address space");
   convert.rows = own.rows;
   convert.channels = own.channels;
-  const double cycles = static_cast<double>(own.rows) * (static_cast<double>(own.channels) / 4 + 8);
+  const double cycles =
+      static_cast<double>(own.rows) * (static_cast<double>(own.channels) / 3 + 24);
   return finish_reshape(convert, shape, useful_threads(own.max_threads, cycles), 0, plan, error);
 }
 

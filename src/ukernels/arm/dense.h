@@ -13,7 +13,7 @@ namespace arm {
 using F32 = Neon::F32;
 using I32 = Neon::I32;
 
-static constexpr size_t kPanelWidth = 8;
+inline constexpr size_t kPanelWidth = 8;
 
 // Has `value` computed before anything is loaded after it. Left alone, compilers hoist the loads of
 // a whole unrolled loop, and spill.

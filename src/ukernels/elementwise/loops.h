@@ -18,7 +18,7 @@ namespace quoin {
 namespace {
 
 // Beyond this, a rounded value saturates whatever the zero point is.
-constexpr float kSaturated = 512;
+inline constexpr float kSaturated = 512;
 
 template <class V>
 QUOIN_INLINE V maximum(V a, V b) {

@@ -31,14 +31,12 @@ struct Dense : Dot {
                                window.w.x - w_run};
     if (window.height == 0) return;
     const uint8_t* w = args.w;
+    [[maybe_unused]] StreamAhead stream(w, prefetch);
     for (size_t k = 0, y = window.height, x = window.width;;) {
       const size_t end = k + a_run;
       do {
         if constexpr (kPrefetches) prefetch_weights(w, prefetch);
-        if (kRows <= kStreamingRows && prefetch != 0) {
-          QUOIN_UNROLL for (size_t v = 0; v < kVectors; v += Dot::kPanelVectors) prefetch_weights(
-              weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v), prefetch);
-        }
+        if constexpr (kRows <= kStreamingRows) stream.advance<kVectors * kVectorBytes>();
         decltype(Dot::weights(w)) weights[kVectors];
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
           weights[v] =

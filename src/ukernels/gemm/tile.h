@@ -197,5 +197,24 @@ QUOIN_INLINE void prefetch_weights(const uint8_t* w, size_t distance) {
                      2);
 }
 
+// For tiles that only stream weights: touches some lines of the next block, which starts the
+// hardware's own prefetch. Touching them all would slow down weights that are already in L3.
+class StreamAhead {
+ public:
+  QUOIN_INLINE StreamAhead(const uint8_t* w, size_t distance) : w_(w), distance_(distance) {}
+
+  // For each kBytes that the tile reads.
+  template <size_t kBytes>
+  QUOIN_INLINE void advance() {
+    if (distance_ == 0) return;
+    QUOIN_UNROLL for (size_t i = 0; i < kBytes; i += 256) prefetch_weights(w_, distance_ + i);
+    distance_ += kBytes;
+  }
+
+ private:
+  const uint8_t* w_;
+  size_t distance_;
+};
+
 }  // namespace
 }  // namespace quoin

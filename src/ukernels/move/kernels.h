@@ -101,11 +101,11 @@ QUOIN_INLINE V zip(V a, V b) {
 }
 
 // Zipping row i with row i + n / 2, log2(n) times over, transposes a square of n rows.
-template <class Element>
+template <class Element, size_t kBytes>
 QUOIN_INLINE void transpose_square(const uint8_t* from, size_t from_stride, uint8_t* to,
                                    size_t to_stride) {
-  using Row = Vector<Element, 16>;
-  constexpr size_t kSide = 16 / sizeof(Element);
+  using Row = Vector<Element, kBytes>;
+  constexpr size_t kSide = kBytes / sizeof(Element);
   Row rows[kSide];
   QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i) rows[i] = load<Row>(from + i * from_stride);
   QUOIN_UNROLL for (size_t done = 1; done < kSide; done *= 2) {
@@ -119,11 +119,13 @@ QUOIN_INLINE void transpose_square(const uint8_t* from, size_t from_stride, uint
   QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i) store(to + i * to_stride, rows[i]);
 }
 
-template <class Element>
+template <class Element, size_t kBytes>
 void transpose_squares(const MoveArgs& given) {
   const MoveArgs args = given;
-  constexpr size_t kSide = 16 / sizeof(Element);
-  if (args.rows < kSide || args.columns < kSide) return transpose_elements<Element>(given);
+  constexpr size_t kSide = kBytes / sizeof(Element);
+  if (args.rows < kSide || args.columns < kSide) {
+    return kBytes > 16 ? transpose_squares<Element, 16>(given) : transpose_elements<Element>(given);
+  }
   // A strip of rows fills whole cache lines of the target before the next strip begins.
   constexpr size_t kStrip = 64 / sizeof(Element);
   for (size_t strip = 0; strip < args.rows; strip += kStrip) {
@@ -132,7 +134,7 @@ void transpose_squares(const MoveArgs& given) {
       const size_t column = smaller(next_column, args.columns - kSide);
       for (size_t next_row = strip; next_row < strip_end; next_row += kSide) {
         const size_t row = smaller(next_row, args.rows - kSide);
-        transpose_square<Element>(
+        transpose_square<Element, kBytes>(
             args.from + row * args.from_stride + column * sizeof(Element), args.from_stride,
             args.to + column * args.to_stride + row * sizeof(Element), args.to_stride);
       }
@@ -140,15 +142,16 @@ void transpose_squares(const MoveArgs& given) {
   }
 }
 
-template <bool kVectors, class Element = uint8_t, class... Wider>
+template <size_t kBytes, class Element = uint8_t, class... Wider>
 void transpose_sized(const MoveArgs& args, size_t element_size) {
   if constexpr (sizeof...(Wider) != 0) {
     if (element_size != sizeof(Element)) {
-      return transpose_sized<kVectors, Wider...>(args, element_size);
+      return transpose_sized<kBytes, Wider...>(args, element_size);
     }
   }
-  if constexpr (kVectors) {
-    transpose_squares<Element>(args);
+  if constexpr (kBytes >= 16) {
+    // Only AVX-512 zips a wider vector in one instruction.
+    transpose_squares<Element, (kBytes == 64 && sizeof(Element) == 4 ? 64 : 16)>(args);
   } else {
     transpose_elements<Element>(args);
   }
@@ -186,8 +189,7 @@ void join_or_copy_rows(const MoveArgs& args) {
 template <size_t kBytes, class Widen>
 MoveKernels move_kernels() {
   return {copy_rows<kBytes>, widen_rows<Widen>, join_or_copy_rows<kBytes>,
-          transpose_sized<(kBytes >= 16), uint8_t, uint16_t, uint32_t, uint64_t>,
-          all_finite<kBytes>};
+          transpose_sized<kBytes, uint8_t, uint16_t, uint32_t, uint64_t>, all_finite<kBytes>};
 }
 
 }  // namespace

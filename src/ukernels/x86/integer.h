@@ -42,15 +42,19 @@ QUOIN_INLINE Register raw(V v) {
   return bits<Register>(v);
 }
 
-QUOIN_INLINE I32 add(I32 a, I32 b) { return bits<I32>(bits<U32>(a) + bits<U32>(b)); }
-
 // Adds the products of each lane's two pairs of int16.
 QUOIN_INLINE I32 dot_words(I32 sum, I32 a, I32 b) {
 #if defined(__AVX512VNNI__) && defined(__AVX512BW__)
   return bits<I32>(_mm512_dpwssd_epi32(raw(sum), raw(a), raw(b)));
 #else
-  // Left alone, the compiler starts all of a tile's products before it adds any, and spills.
-  return in_register(add(sum, bits<I32>(QUOIN_X86(madd_epi16)(raw(a), raw(b)))));
+  // Left alone, the compiler moves the sums about, or starts all of a tile's products and spills.
+  const auto products = bits<I32>(QUOIN_X86(madd_epi16)(raw(a), raw(b)));
+#if defined(__AVX2__)
+  asm("vpaddd %1, %0, %0" : "+v"(sum) : "v"(products));
+#else
+  asm("paddd %1, %0" : "+x"(sum) : "x"(products));
+#endif
+  return sum;
 #endif
 }
 
