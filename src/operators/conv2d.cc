@@ -73,6 +73,7 @@ void use_input_quantization(Conv2d& op, quoin_quantization input, void* derived)
 void name_plan(Conv2d& op, const Level& level) {
   const Convolution& conv = op.plans.list[0];
   const char* type = conv.gemm.is_float() ? "f32" : "int8";
+  if (conv.small_group != 0) return name_kernels(op, level, "small groups %s", type);
   if (conv.gemm.depthwise) return name_kernels(op, level, "depthwise %s", type);
   name_kernels(op, level, "gemm %s, fold %dx%d, merge %zu", type,
                static_cast<int>(conv.y.outputs()), static_cast<int>(conv.x.outputs()),

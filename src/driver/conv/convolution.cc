@@ -11,6 +11,28 @@ namespace {
 // Clipping 8-bit taps costs a sum for each tap and column, which only deep taps repay.
 constexpr size_t kShallowestClippedTap = 32;
 
+// Moving the sums of small groups into place costs about as much as one tap.
+constexpr uint64_t kFewestSmallGroupTaps = 3;
+
+void try_small_groups(const quoin_conv2d_desc& desc, bool transposed, const Level& level,
+                      Convolution& conv) {
+  const size_t size = desc.input_channels / desc.groups;
+  const uint64_t phases = transposed ? uint64_t{desc.stride_height} * desc.stride_width : 1;
+  if (desc.output_channels != desc.input_channels || desc.input_channels < 32 ||
+      (size != 4 && size != 8 && size != 16) ||
+      uint64_t{desc.kernel_height} * desc.kernel_width < kFewestSmallGroupTaps * phases) {
+    return;
+  }
+  const bool is_float = conv.gemm.is_float();
+  const auto kernels = select_kernels<DepthwiseKernels>(level);
+  const TileSet& tiles =
+      is_float ? kernels.small_groups_f32 : kernels.small_groups_symmetric_int8[size / 8];
+  if (tiles.count == 0) return;
+  if (!is_float && has_zero_points(desc.weight_quantization, desc.weight_type)) return;
+  conv.gemm = {tiles, nullptr, level.l2_bytes, true};
+  conv.small_group = size;
+}
+
 void use_kernels(const quoin_conv2d_desc& desc, const Level& level, Convolution& conv) {
   const bool is_float = desc.input_type == QUOIN_TYPE_F32;
   conv.move = select_kernels<MoveKernels>(level);
@@ -35,7 +57,7 @@ void Convolution::shape_pass(Pass& pass) const {
   const auto taps = static_cast<size_t>(pass.x.taps);
   window.height = taps == 0 ? 0 : static_cast<size_t>(pass.y.taps);
   window.width = joins_taps ? 1 : taps;
-  if (gemm.depthwise) {
+  if (gemm.depthwise && small_group == 0) {
     window.steps = 1;
     window.w.x = padded_columns * weight_size();
     const bool slides = gemm.k_group() == 4 && taps == 3 && x.input_step() == x.tap_step();
@@ -45,7 +67,8 @@ void Convolution::shape_pass(Pass& pass) const {
     pass.group_bytes = round_up(window.height * row_taps, gemm.k_group()) * window.w.x;
     return;
   }
-  window.steps = divide_up(joins_taps ? taps * group_inputs : group_inputs, gemm.k_group());
+  const size_t depth = small_group != 0 ? small_group : group_inputs;
+  window.steps = divide_up(joins_taps ? taps * depth : depth, gemm.k_group());
   window.w.x = window.steps * gemm.k_group() * gemm.panel_width() * weight_size();
   window.w.y = window.width * window.w.x;
   pass.panel_stride = spaced_panel_stride(window.height * window.w.y).value();
@@ -61,6 +84,7 @@ quoin_status plan_convolution(const quoin_conv2d_desc& desc, bool transposed, bo
   conv.input_channels = desc.input_channels;
   conv.output_channels = desc.output_channels;
   use_kernels(desc, level, conv);
+  try_small_groups(desc, transposed, level, conv);
 
   const Layer layer = {{desc.kernel_height, desc.stride_height, desc.dilation_height, transposed},
                        {desc.kernel_width, desc.stride_width, desc.dilation_width, transposed},
@@ -91,7 +115,8 @@ quoin_status plan_convolution(const quoin_conv2d_desc& desc, bool transposed, bo
   const Size group_columns = Size(conv.groups) * conv.padded_columns;
   const Size taps =
       Size(static_cast<size_t>(conv.y.total_taps())) * static_cast<size_t>(conv.x.total_taps());
-  const size_t depth = conv.gemm.depthwise ? 1 : round_up(conv.group_inputs, conv.gemm.k_group());
+  const size_t depth =
+      conv.gemm.depthwise ? layer.group_inputs : round_up(conv.group_inputs, conv.gemm.k_group());
   QUOIN_SUPPORT((group_columns * (taps * depth * 4 + Size(passes) * kAlignment)).fits(), error,
                 "the packed weights overflow the address space");
   conv.all_columns = group_columns * passes;

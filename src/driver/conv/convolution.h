@@ -48,6 +48,7 @@ struct Convolution {
   size_t group_outputs;
   size_t columns;  // Of a group's GEMM: [cell row][cell column][group_outputs].
   size_t padded_columns;
+  size_t small_group;  // The size of a group if it runs as if depthwise; else 0.
   // A row of taps is packed as one run, which spares thin inputs the padding of each tap to a
   // whole step. The input must then be dense.
   bool joins_taps;

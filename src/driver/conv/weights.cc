@@ -87,6 +87,7 @@ class Packer {
 
   void pack(const Pass& pass) {
     listed_pixel_ = SIZE_MAX;
+    if (conv_.small_group != 0) return pack_small_groups(pass);
     if (conv_.gemm.depthwise) return pack_depthwise(pass);
     for (size_t group = 0; group < conv_.groups; ++group) {
       // Panels are summed a few at a time, while they are still in the cache.
@@ -226,6 +227,36 @@ class Packer {
           to[n * group] = static_cast<uint8_t>(weight);
         }
         sums[n] += static_cast<uint32_t>(weight);
+      }
+    }
+  }
+
+  void pack_small_groups(const Pass& pass) {
+    list_taps(pass, 0);
+    memset(weights_ + pass.weights_offset, 0, pass.group_bytes);
+    const bool is_float = conv_.gemm.is_float();
+    uint32_t* sums = sums_ + pass.first_column;
+    if (!is_float) std::fill_n(sums, conv_.padded_columns, 0);
+    const Window& window = pass.window;
+    const size_t width = conv_.gemm.panel_width();
+    const size_t k_group = conv_.gemm.k_group();
+    const size_t stride = kernel_.input_stride();
+    for (size_t slot = 0; slot < window.steps * width; ++slot) {
+      const size_t lane = slot % width;
+      const size_t input = lane * k_group % conv_.small_group;
+      size_t column = small_group_column(lane, slot / width, window.steps, k_group);
+      uint8_t* panel = weights_ + pass.weights_offset + 4 * slot;
+      for (; column < conv_.columns; column += width, panel += pass.panel_stride) {
+        const uint8_t* weights = kernel_.channel(column) + input * stride;
+        for (size_t tap = 0; tap < window.height * window.width; ++tap) {
+          const uint8_t* from = weights + tap_offsets_[tap];
+          uint8_t* to = panel + tap * window.w.x;
+          if (is_float) memcpy(to, from, 4);
+          for (size_t i = 0; !is_float && i < 4; ++i) {
+            to[i] = from[i * stride] ^ flip();
+            sums[column] += static_cast<uint32_t>(static_cast<int8_t>(to[i]));
+          }
+        }
       }
     }
   }

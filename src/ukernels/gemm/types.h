@@ -143,6 +143,18 @@ struct DepthwiseKernels {
   // are also neighbouring outputs' first, the row is padded to a whole group.
   TileSet symmetric_int8;
   bool f32_reads_exactly;  // No input past the last column is read.
+
+  // Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A
+  // panel's 16 columns read the same 16 channels of each tap's `a`. Panels have the dense layout,
+  // but lane n takes the `k_group` channels from n * k_group % 16 at every step, and works for
+  // small_group_column().
+  TileSet small_groups_f32;
+  TileSet small_groups_symmetric_int8[3];  // By rising size.
 };
+
+static constexpr size_t small_group_column(size_t lane, size_t step, size_t steps, size_t k_group) {
+  const size_t n = lane ^ step;
+  return k_group == 1 ? n : n % 4 / steps * 4 * steps + n / 4 * steps + n % steps;
+}
 
 }  // namespace quoin

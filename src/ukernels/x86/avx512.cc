@@ -2,6 +2,7 @@
 // After the intrinsics.
 #include "ukernels/elementwise/kernels.h"
 #include "ukernels/families.h"
+#include "ukernels/x86/small_groups.h"
 
 namespace quoin {
 namespace {
@@ -19,6 +20,8 @@ void improve(DepthwiseKernels& kernels) {
   kernels.f32 = x86::depthwise_tiles<FloatLanes<Zmm>>();
   kernels.f32_reads_exactly = Depthwise<FloatLanes<Zmm>>::kReadsExactly;
   kernels.int8 = x86::depthwise_tiles<x86::WordLanes>();
+  kernels.small_groups_f32 =
+      tile_set<SmallGroups<FloatDot<Zmm>, 4>, 1, Shape<5, 1>, Shape<4, 1>, Shape<2, 1>>();
 }
 
 template <class Family>
