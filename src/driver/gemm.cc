@@ -102,7 +102,7 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
 // NOLINTNEXTLINE(misc-no-recursion): each call halves the window.
 void Gemm::split_depth(const GemmArgs& args, size_t rows) const {
   const Window& window = args.window;
-  if (window.height * window.width * window.steps * args.columns * 4 <= l2_bytes / 4) {
+  if (window.height * window.width * window.steps * args.columns * 4 <= l2_bytes / 8) {
     return run_tiles(args, rows);
   }
   size_t Window::*side = &Window::steps;
