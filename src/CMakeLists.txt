@@ -9,6 +9,7 @@ target_sources(quoin PRIVATE
   core/threads.cc
   driver/conv/axis.cc
   driver/conv/convolution.cc
+  driver/conv/depthwise_weights.cc
   driver/conv/folding.cc
   driver/conv/image.cc
   driver/conv/pass.cc

@@ -21,6 +21,7 @@ struct Family {
   size_t max_stride;
   uint64_t max_multiply_adds;
   size_t min_input_bytes;
+  bool square_groups = false;  // As many outputs as inputs, and a power of two.
 };
 
 constexpr size_t kLarge = 300'000;  // More input than one band holds.
@@ -35,10 +36,12 @@ constexpr Family kFamilies[] = {
   {"many_outputs",       6, {1, 1},   {1, 40},     {60, 300}, {1, 6},     {1, 19},     {1, 3},  2, 1'000'000, 0},
   {"long_sums",          3, {1, 1},   {250, 2500}, {1, 140},  {1, 6},     {1, 12},     {1, 4},  2, 4'000'000, 0},
   {"grouped",           14, {2, 35},  {1, 18},     {1, 18},   {1, 9},     {1, 19},     {1, 4},  3, 150'000, 0},
+  {"small_groups",      12, {2, 21},  {4, 31},     {1, 1},    {1, 9},     {1, 19},     {2, 5},  2, 600'000, 0, true},
   {"depthwise",         20, {2, 150}, {1, 1},      {1, 1},    {1, 14},    {1, 30},     {1, 7},  4, 100'000, 0},
   {"depthwise_multiplier", 6, {2, 70}, {1, 1},     {2, 9},    {1, 9},     {1, 19},     {1, 5},  3, 100'000, 0},
   {"large_tall",         1, {1, 1},   {8, 100},    {1, 20},   {60, 400},  {16, 100},   {1, 3},  2, 8'000'000, kLarge},
   {"large_wide",         1, {1, 1},   {30, 200},   {1, 20},   {1, 4},     {600, 4000}, {1, 3},  2, 8'000'000, kLarge},
+  {"large_small_groups", 1, {8, 20},  {4, 15},     {1, 1},    {2, 100},   {30, 2000},  {2, 3},  2, 8'000'000, kLarge, true},
   {"large_depthwise",    1, {16, 200}, {1, 1},     {1, 1},    {2, 100},   {30, 2000},  {2, 3},  2, 2'500'000, kLarge},
 };
 // clang-format on
@@ -82,6 +85,7 @@ void draw_geometry(const Family& family, ConvCase& conv) {
   if (inputs > 4 && rng().one_in(2)) inputs -= inputs % (inputs > 16 ? 16 : 4);
   uint32_t outputs = draw(family.outputs);
   if (outputs > 16 && rng().one_in(3)) outputs -= outputs % 16;
+  if (family.square_groups) inputs = outputs = 1U << static_cast<int>(std::log2(inputs));
   const Dims image = {rng().one_in(4) ? rng().size(2, 3) : 1, draw(family.height),
                       draw(family.width)};
   conv.set_input(image[0], image[1], image[2], desc.groups * inputs);

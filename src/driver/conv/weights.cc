@@ -3,74 +3,16 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/arguments.h"
+#include "driver/conv/depthwise_weights.h"
 
 namespace quoin {
 namespace {
-
-// The caller's weights, in any of the layouts.
-class Kernel {
- public:
-  Kernel(const quoin_conv2d_desc& desc, bool transposed)
-      : data_(desc.weights),
-        inputs_(desc.input_channels / desc.groups),
-        outputs_(desc.output_channels / desc.groups) {
-    enum : uint8_t { kO, kI, kH, kW };
-    constexpr uint8_t kOrders[][4] = {
-        {kO, kH, kW, kI}, {kO, kI, kH, kW}, {kI, kO, kH, kW}, {kH, kW, kI, kO}, {kH, kW, kO, kI}};
-    const size_t sizes[] = {transposed ? outputs_ : desc.output_channels,
-                            transposed ? desc.input_channels : inputs_, desc.kernel_height,
-                            desc.kernel_width};
-    size_t strides[4] = {};
-    size_t stride = type_size(desc.weight_type);
-    for (size_t position = 4; position-- > 0;) {
-      const uint8_t axis = kOrders[desc.weight_layout][position];
-      strides[axis] = stride;
-      stride *= sizes[axis];
-    }
-    output_stride_ = strides[kO];
-    input_stride_ = strides[kI];
-    tap_strides_ = {strides[kH], strides[kW]};
-    group_stride_ = transposed ? inputs_ * input_stride_ : outputs_ * output_stride_;
-  }
-
-  size_t inputs() const { return inputs_; }
-  size_t outputs() const { return outputs_; }
-  size_t input_stride() const { return input_stride_; }
-
-  // The weight of a channel's first input, at tap (0, 0).
-  const uint8_t* channel(size_t index) const {
-    return at<uint8_t>(data_, index / outputs_ * group_stride_ + index % outputs_ * output_stride_);
-  }
-  size_t tap_offset(int64_t y, int64_t x) const {
-    return static_cast<size_t>(y) * tap_strides_.y + static_cast<size_t>(x) * tap_strides_.x;
-  }
-
- private:
-  const void* data_;
-  size_t inputs_;
-  size_t outputs_;
-  size_t output_stride_;
-  size_t input_stride_;
-  size_t group_stride_;
-  GridStrides tap_strides_;
-};
-
-template <size_t kSize>
-void gather(uint8_t* to, const uint8_t* from, size_t stride, size_t count) {
-  if (stride == kSize) {
-    memcpy(to, from, count * kSize);
-    return;
-  }
-  for (size_t i = 0; i < count; ++i) memcpy(to + i * kSize, from + i * stride, kSize);
-}
 
 class Packer {
  public:
   Packer(const quoin_conv2d_desc& desc, bool transposed, const ConvArrays& arrays, uint8_t* memory,
          const Convolution& conv, uint8_t* scratch)
-      : desc_(desc),
-        kernel_(desc, transposed),
+      : kernel_(desc, transposed),
         conv_(conv),
         weights_(memory + arrays.weights),
         tap_sums_(at<uint32_t>(memory, arrays.tap_sums)),
@@ -87,8 +29,11 @@ class Packer {
 
   void pack(const Pass& pass) {
     listed_pixel_ = SIZE_MAX;
-    if (conv_.small_group != 0) return pack_small_groups(pass);
-    if (conv_.gemm.depthwise) return pack_depthwise(pass);
+    if (conv_.gemm.depthwise) {
+      list_taps(pass, 0);
+      return pack_depthwise(conv_, pass, {kernel_, tap_offsets_, zero_points_},
+                            weights_ + pass.weights_offset, sums_ + pass.first_column);
+    }
     for (size_t group = 0; group < conv_.groups; ++group) {
       // Panels are summed a few at a time, while they are still in the cache.
       for (size_t first = 0; first < conv_.padded_columns; first += kMostTileColumns) {
@@ -110,7 +55,6 @@ class Packer {
   static Size offset_bytes(const Convolution& conv) {
     return (most_taps(conv) * sizeof(size_t)).aligned();
   }
-  uint8_t flip() const { return desc_.weight_type == QUOIN_TYPE_U8 ? 0x80 : 0; }
 
   // Finds the kernel's tap for each of the pass's, for one output pixel of a cell.
   void list_taps(const Pass& pass, size_t pixel) {
@@ -165,10 +109,10 @@ class Packer {
     const bool is_float = conv_.gemm.is_float();
     for (size_t i = 0; i < width; ++i) {
       uint8_t* row = rows_ + i * row_stride;
-      memset(row, is_float ? 0 : zero_points_[column + i] ^ flip(), row_bytes);
+      memset(row, is_float ? 0 : zero_points_[column + i] ^ kernel_.flip(), row_bytes);
       if (first + i < conv_.columns) gather_column(pass, group, first + i, row);
     }
-    if (flip() != 0) {
+    if (kernel_.flip() != 0) {
       conv_.move.copy({rows_, row_stride, rows_, row_stride, width, row_bytes}, 0x80);
     }
     interleave_panel(conv_.move, rows_, row_stride, width, group_bytes, steps,
@@ -198,70 +142,6 @@ class Packer {
     }
   }
 
-  void pack_depthwise(const Pass& pass) {
-    list_taps(pass, 0);
-    uint8_t* weights = weights_ + pass.weights_offset;
-    memset(weights, 0, pass.group_bytes);
-    const size_t columns = conv_.columns;
-    const size_t stride = columns > 1 ? kernel_.channel(1) - kernel_.channel(0) : 0;
-    const size_t size = conv_.weight_size();
-    const size_t group = conv_.gemm.k_group();
-    const int32_t to_unsigned = flip() ^ 0x80;
-    const int32_t* zero_points = zero_points_;
-    uint32_t* sums = sums_ + pass.first_column;
-    if (size != 4) std::fill_n(sums, conv_.padded_columns, 0);
-    const Window& window = pass.window;
-    for (size_t tap = 0; tap < window.height * window.width; ++tap) {
-      const uint8_t* from = kernel_.channel(0) + tap_offsets_[tap];
-      const size_t slot = tap / window.width * (window.w.y / window.w.x) + tap % window.width;
-      uint8_t* to = weights + (slot - slot % group) * window.w.x + slot % group;
-      if (size == 4) {
-        gather<4>(to, from, stride, columns);
-        continue;
-      }
-      for (size_t n = 0; n < columns; ++n) {
-        const int32_t weight = (from[n * stride] ^ to_unsigned) - 128 - zero_points[n];
-        if (size == 2) {
-          *at<int16_t>(to, 2 * n) = static_cast<int16_t>(weight);
-        } else {
-          to[n * group] = static_cast<uint8_t>(weight);
-        }
-        sums[n] += static_cast<uint32_t>(weight);
-      }
-    }
-  }
-
-  void pack_small_groups(const Pass& pass) {
-    list_taps(pass, 0);
-    memset(weights_ + pass.weights_offset, 0, pass.group_bytes);
-    const bool is_float = conv_.gemm.is_float();
-    uint32_t* sums = sums_ + pass.first_column;
-    if (!is_float) std::fill_n(sums, conv_.padded_columns, 0);
-    const Window& window = pass.window;
-    const size_t width = conv_.gemm.panel_width();
-    const size_t k_group = conv_.gemm.k_group();
-    const size_t stride = kernel_.input_stride();
-    for (size_t slot = 0; slot < window.steps * width; ++slot) {
-      const size_t lane = slot % width;
-      const size_t input = lane * k_group % conv_.small_group;
-      size_t column = small_group_column(lane, slot / width, window.steps, k_group);
-      uint8_t* panel = weights_ + pass.weights_offset + 4 * slot;
-      for (; column < conv_.columns; column += width, panel += pass.panel_stride) {
-        const uint8_t* weights = kernel_.channel(column) + input * stride;
-        for (size_t tap = 0; tap < window.height * window.width; ++tap) {
-          const uint8_t* from = weights + tap_offsets_[tap];
-          uint8_t* to = panel + tap * window.w.x;
-          if (is_float) memcpy(to, from, 4);
-          for (size_t i = 0; !is_float && i < 4; ++i) {
-            to[i] = from[i * stride] ^ flip();
-            sums[column] += static_cast<uint32_t>(static_cast<int8_t>(to[i]));
-          }
-        }
-      }
-    }
-  }
-
-  const quoin_conv2d_desc& desc_;
   Kernel kernel_;
   const Convolution& conv_;
   uint8_t* weights_;
