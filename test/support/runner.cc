@@ -76,7 +76,7 @@ quoin_status run(quoin_operator* op, size_t threads, quoin_error* error) {
   if (threads == 1) return quoin_run(op, nullptr, error);
   // pthreadpool spins for milliseconds when it has more threads than the machine has free cores,
   // which would be most of the suite's time. So it takes its turn with threads that do not spin.
-  const bool pooled = parallel_calls() % 32 == 0;
+  const bool pooled = parallel_calls() % 128 == 0;
   const quoin_executor executor =
       pooled ? pool_executor(threads)
              : quoin_executor{sizeof(quoin_executor), thread_for_each_task, nullptr, threads};
