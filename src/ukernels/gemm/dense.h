@@ -36,7 +36,7 @@ struct Dense : Dot {
       const size_t end = k + a_run;
       do {
         if constexpr (kPrefetches) prefetch_weights(w, prefetch);
-        if constexpr (kRows <= kStreamingRows) stream.advance<kVectors * kVectorBytes>();
+        if constexpr (kRows <= kStreamingRows) stream.advance(kVectors * kVectorBytes);
         decltype(Dot::weights(w)) weights[kVectors];
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
           weights[v] =

@@ -203,12 +203,11 @@ class StreamAhead {
  public:
   QUOIN_INLINE StreamAhead(const uint8_t* w, size_t distance) : w_(w), distance_(distance) {}
 
-  // For each kBytes that the tile reads.
-  template <size_t kBytes>
-  QUOIN_INLINE void advance() {
+  // For each step, which reads `bytes`.
+  QUOIN_INLINE void advance(size_t bytes) {
     if (distance_ == 0) return;
-    QUOIN_UNROLL for (size_t i = 0; i < kBytes; i += 256) prefetch_weights(w_, distance_ + i);
-    distance_ += kBytes;
+    prefetch_weights(w_, distance_);
+    distance_ += bytes;
   }
 
  private:
