@@ -43,6 +43,10 @@ target_compile_options(quoin PRIVATE
   -fno-builtin-bcmp                    # Clang would import it for memcmp; Android lacks it.
   -ffunction-sections -fdata-sections  # A static link can drop the operators it does not use.
   $<$<CONFIG:Release>:-O2>)            # The kernels are unrolled by hand; -O3 only adds size.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Copy a kernel's arguments field by field: a wide load of fresh, narrow stores stalls.
+  target_compile_options(quoin PRIVATE --param=sra-max-scalarization-size-Ospeed=512)
+endif()
 # libstdc++ 15 turns its assertions on at -O0, and they call the C++ runtime.
 target_compile_definitions(quoin PRIVATE _GLIBCXX_NO_ASSERTIONS)
 if(QUOIN_TARGET_AARCH64 AND NOT APPLE)
