@@ -134,8 +134,10 @@ void Gemm::multiply_block(const GemmArgs& args, size_t rows) const {
 }
 
 void Gemm::multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const {
+  // The widest tile would prefetch so deep a block further ahead than L2 holds.
+  const bool is_deep = prefetch && args.panel_stride > l2_bytes / 16;
   for (size_t left = end - first, done = first; left != 0; left -= done) {
-    const size_t count = block_columns(rows, left);
+    const size_t count = block_columns(is_deep ? std::max(rows, kStreamingRows) : rows, left);
     select_columns(args, done, count, prefetch);
     multiply_block(args, rows);
     done = count;

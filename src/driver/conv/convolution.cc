@@ -16,14 +16,21 @@ constexpr uint64_t kFewestSmallGroupTaps = 3;
 
 void try_small_groups(const quoin_conv2d_desc& desc, bool transposed, const Level& level,
                       Convolution& conv) {
-  const size_t size = desc.input_channels / desc.groups;
+  const bool is_float = conv.gemm.is_float();
+  const size_t channels = desc.input_channels;
+  size_t size = channels / desc.groups;
+  if (size == 1) {
+    // One panel of channels would leave half of the 8-bit depthwise kernel idle.
+    if (is_float || channels <= 8 || channels > 16) return;
+  } else if (channels < 32) {
+    return;
+  }
+  if (size <= 2 && !is_float) size = 4;
   const uint64_t phases = transposed ? uint64_t{desc.stride_height} * desc.stride_width : 1;
-  if (desc.output_channels != desc.input_channels || desc.input_channels < 32 ||
-      (size != 4 && size != 8 && size != 16) ||
+  if (desc.output_channels != channels || (size != 4 && size != 8 && size != 16) ||
       uint64_t{desc.kernel_height} * desc.kernel_width < kFewestSmallGroupTaps * phases) {
     return;
   }
-  const bool is_float = conv.gemm.is_float();
   const auto kernels = select_kernels<DepthwiseKernels>(level);
   const TileSet& tiles =
       is_float ? kernels.small_groups_f32 : kernels.small_groups_symmetric_int8[size / 8];

@@ -50,11 +50,14 @@ void pack_small_groups(const Convolution& conv, const Pass& pass, const PassSour
     uint8_t* panel = packed + 4 * slot;
     for (; column < conv.columns; column += width, panel += pass.panel_stride) {
       const uint8_t* weights = kernel.channel(column) + input * stride;
+      // Groups smaller than a step share it, each with zeros for the others' inputs.
+      const size_t count = std::min(k_group, kernel.inputs());
+      const size_t skipped = column % k_group / count * count;
       for (size_t tap = 0; tap < window.height * window.width; ++tap) {
         const uint8_t* from = weights + source.tap_offsets[tap];
-        uint8_t* to = panel + tap * window.w.x;
+        uint8_t* to = panel + tap * window.w.x + skipped;
         if (is_float) memcpy(to, from, 4);
-        for (size_t i = 0; !is_float && i < 4; ++i) {
+        for (size_t i = 0; !is_float && i < count; ++i) {
           to[i] = from[i * stride] ^ kernel.flip();
           sums[column] += static_cast<uint32_t>(static_cast<int8_t>(to[i]));
         }

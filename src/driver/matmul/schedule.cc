@@ -71,7 +71,7 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
                             : std::clamp((format.bytes * 4).value(), kSmallestBandBytes, most);
   const size_t least_rows =
       stages ? std::clamp<size_t>(kLargestStagedBytes / row_bytes, 1, kRowsToRepayWeights)
-             : kRowsToRepayWeights;
+             : 2 * kRowsToRepayWeights;
   cut(sizes.rows, std::max(budget / row_bytes, least_rows), schedule);
   schedule.slices = 1;
   schedule.threads = count_threads(matmul, sizes, max_threads);

@@ -13,7 +13,7 @@ void improve(Int4Kernels& kernels) { kernels.int4 = x86::int4_tiles<x86::VnniNib
 
 template <size_t kSteps>
 TileSet small_group_tiles() {
-  return tile_set<SmallGroups<x86::ByteDot, kSteps>, 4, Shape<4, 4>, Shape<4, 1>>();
+  return tile_set<SmallGroups<x86::ByteDot, kSteps>, 4, Shape<4, 4>, Shape<8, 1>, Shape<4, 1>>();
 }
 
 void improve(DepthwiseKernels& kernels) {
