@@ -206,7 +206,7 @@ class StreamAhead {
   // For each step, which reads `bytes`.
   QUOIN_INLINE void advance(size_t bytes) {
     if (distance_ == 0) return;
-    if ((distance_ & 512) == 0) prefetch_weights(w_, distance_);
+    prefetch_weights(w_, distance_);
     distance_ += bytes;
   }
 
