@@ -63,7 +63,8 @@ Folding choose_folding(const Layer& layer, const Gemm& gemm, bool may_mix) {
     return best;
   }
   double best_cost = INFINITY;
-  const size_t most_merged = may_mix ? std::max<size_t>(1, widest / layer.group_outputs) : 1;
+  const size_t most_merged =
+      may_mix ? std::clamp<size_t>(widest / layer.group_outputs, 1, layer.groups) : 1;
   for (const int64_t fold_y : {0, 1, 2, 4}) {
     const Axis y(layer.y, fold_y);
     for (const int64_t fold_x : {0, 1, 2, 3, 4, 5, 8, 16}) {
