@@ -40,6 +40,7 @@ uint32_t query_features() {
     features |= kAvx512;
   }
   if (cpuinfo_has_x86_avx512vnni()) features |= kAvx512Vnni;
+  if (cpuinfo_has_x86_avx512vbmi()) features |= kAvx512Vbmi;
   return features;
 }
 

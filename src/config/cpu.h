@@ -14,6 +14,7 @@ enum CpuFeature : uint32_t {
   kAvx512Vnni = 1U << 4,
   kNeonDot = 1U << 5,
   kNeonI8mm = 1U << 6,
+  kAvx512Vbmi = 1U << 7,  // No level needs it; one kernel gains from it.
 };
 
 struct Cpu {

@@ -20,7 +20,7 @@ constexpr LevelRow kLevels[] = {QUOIN_LEVELS(QUOIN_LEVEL_ROW)};
 
 bool choose_level(const char* cap, Level& level) {
   const Cpu cpu = detect_cpu();
-  level = {kLevels[0].name, 0, cpu.l2_bytes};
+  level = {kLevels[0].name, 0, cpu.features, cpu.l2_bytes};
   for (size_t index = 0; index < std::size(kLevels); ++index) {
     const LevelRow& row = kLevels[index];
     if ((row.features & ~cpu.features) == 0) {

@@ -40,6 +40,7 @@ QUOIN_LEVELS(QUOIN_DECLARE_LEVEL)
 struct Level {
   const char* name;
   uint32_t overlays;  // Bit i: level i is supported and within the cap.
+  uint32_t features;  // All of the CPU's, whatever the cap.
   size_t l2_bytes;
 };
 

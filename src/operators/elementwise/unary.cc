@@ -174,7 +174,9 @@ quoin_status quoin_unary_create(const quoin_context* context, const quoin_unary_
   } else {
     fill_unary_table(checked, unary->parameters.table);
   }
-  unary->kernel = clz ? kernels.clz : kernels.look_up;
+  const bool vbmi = kernels.look_up_vbmi != nullptr && (chosen.level.features & kAvx512Vbmi) != 0;
+  const UnaryKernel look_up = vbmi ? kernels.look_up_vbmi : kernels.look_up;
+  unary->kernel = clz ? kernels.clz : look_up;
   unary->element_size = type_size(checked.input_type);
   name_kernels(*unary, chosen.level, "unary %s", clz ? "clz" : "table");
   return unary.release(op);

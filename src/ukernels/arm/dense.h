@@ -29,7 +29,7 @@ struct SignedDot {
   static constexpr InputFormat kInput = InputFormat::kS8;
   static constexpr size_t kGroup = kWeightsInGroup;
   static constexpr size_t kPanelVectors = 2;
-  static constexpr bool kFloatOutputsMatter = true;
+  static constexpr bool kIsDense = true;
 };
 
 // Calls Product::multiply_tap(acc, a, w, steps, prefetch) for each tap, with a pointer to each of

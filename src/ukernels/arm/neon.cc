@@ -18,7 +18,7 @@ struct FusedDot {
   static constexpr InputFormat kInput = InputFormat::kF32;
   static constexpr size_t kGroup = 1;
   static constexpr size_t kPanelVectors = 2;
-  static constexpr bool kFloatOutputsMatter = true;
+  static constexpr bool kIsDense = true;
   static constexpr size_t kSteps = 4;
   static constexpr size_t kSumsPerLoad = 1;
 

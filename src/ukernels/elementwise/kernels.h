@@ -44,7 +44,7 @@ void install_elementwise(PreluKernels& kernels) {
 
 template <class Simd>
 void install_elementwise(UnaryKernels& kernels) {
-  kernels = {look_up<Simd>, count_leading_zeros<Simd>};
+  kernels = {look_up<Simd>, count_leading_zeros<Simd>, nullptr};
 }
 
 // For a level that keeps the registers of the one below and adds 32-bit maxima. Only the search

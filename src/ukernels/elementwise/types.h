@@ -149,6 +149,7 @@ using UnaryKernel = void (*)(const uint8_t* input, uint8_t* output, size_t bytes
 struct UnaryKernels {
   UnaryKernel look_up;
   UnaryKernel clz;
+  UnaryKernel look_up_vbmi;  // Optional: faster, for CPUs that also have AVX-512 VBMI.
 };
 
 }  // namespace quoin

@@ -10,7 +10,7 @@ namespace {
 
 template <class Dot>
 struct Dense : Dot {
-  static constexpr bool kFloatOutputsMatter = true;
+  static constexpr bool kIsDense = true;
 
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],

@@ -64,7 +64,7 @@ struct Depthwise : Lanes {
   static constexpr size_t kGroup = 1;
   // With masks, a partial load costs nothing.
   static constexpr bool kReadsExactly = Lanes::kSums == Sums::kF32 && Simd::kLanes == 16;
-  static constexpr bool kFloatOutputsMatter = false;
+  static constexpr bool kIsDense = false;
 
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
@@ -169,7 +169,7 @@ struct Depthwise : Lanes {
 //   slide(acc, a, stride, w)            three taps in a row, for outputs that are `stride` apart
 template <class Dot>
 struct ByteDepthwise : Dot {
-  static constexpr bool kFloatOutputsMatter = false;
+  static constexpr bool kIsDense = false;
 
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],

@@ -20,7 +20,7 @@ struct Blockwise : Dot {
   using Weights = typename Dot::Weights;
   static constexpr Sums kSums = Sums::kScaledInt4;
   static constexpr size_t kPanelVectors = Dot::kPanelVectors;
-  static constexpr bool kFloatOutputsMatter = true;
+  static constexpr bool kIsDense = true;
 
   template <size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(F32 (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],

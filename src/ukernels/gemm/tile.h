@@ -1,6 +1,7 @@
 // The GEMM kernel: it walks the rows a tile at a time, and leaves the products to a `Product`:
 //   Simd, kSums, kInput, kGroup, kPanelVectors
-//   multiply(acc, a, args, prefetch)     adds the window's products to acc[row][vector]
+//   kIsDense                             false for depthwise and the like, which need fewer
+//   epilogues multiply(acc, a, args, prefetch)     adds the window's products to acc[row][vector]
 #pragma once
 
 #include "ukernels/gemm/epilogue.h"
@@ -90,8 +91,7 @@ class TileKernel {
           prefetch =
               panels_to_prefetch != 0 ? prefetch + --panels_to_prefetch * args.panel_stride : 0;
         }
-        if (Product::kFloatOutputsMatter && kRows >= 4 &&
-            (args.epilogue.stages & kStoreCodes) == 0) {
+        if (Product::kIsDense && kRows >= 4 && (args.epilogue.stages & kStoreCodes) == 0) {
           prefetch_outputs(out);
         }
         Accumulators acc;
@@ -145,9 +145,11 @@ class TileKernel {
       return finish_if(0) || finish_if(kClamp);
     } else {
       // Matmuls with float outputs are wide, so their narrow tiles are only remainders.
-      constexpr bool kFloats = Product::kFloatOutputsMatter && kVectors >= 2;
+      constexpr bool kFloats = Product::kIsDense && kVectors >= 2;
       constexpr bool kExact = kSums == Sums::kInt32;
       return (kExact && finish_if(kStoreCodes)) ||
+             (kExact && kRows >= 4 && Product::kIsDense &&
+              finish_if(kWeightZeroPoints | kStoreCodes)) ||
              (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32)) ||
              (kFloats && kExact && finish_if(kAddBias | kStoreF32));
     }

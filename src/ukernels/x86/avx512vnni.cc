@@ -3,6 +3,7 @@
 #include "ukernels/families.h"
 #include "ukernels/x86/byte_depthwise.h"
 #include "ukernels/x86/small_groups.h"
+#include "ukernels/x86/vbmi_table.h"
 
 namespace quoin {
 namespace {
@@ -24,6 +25,8 @@ void improve(DepthwiseKernels& kernels) {
   kernels.small_groups_symmetric_int8[1] = small_group_tiles<2>();
   kernels.small_groups_symmetric_int8[2] = small_group_tiles<4>();
 }
+
+void improve(UnaryKernels& kernels) { kernels.look_up_vbmi = look_up_vbmi; }
 
 template <class Family>
 void improve(Family& /*kernels*/) {}

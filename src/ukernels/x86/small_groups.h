@@ -10,7 +10,7 @@ namespace {
 // Takes kSteps steps at a time. `Dot` is the dense product's.
 template <class Dot, size_t kSteps>
 struct SmallGroups : Dot {
-  static constexpr bool kFloatOutputsMatter = false;
+  static constexpr bool kIsDense = false;
 
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
