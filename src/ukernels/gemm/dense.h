@@ -19,7 +19,8 @@ struct Dense : Dot {
     constexpr size_t kVectorBytes =
         Dot::Simd::kLanes * Dot::kGroup * (Dot::kSums == Sums::kF32 ? 4 : 1);
     // Thin tiles have no load slots to spare, and their layers have few weights.
-    constexpr bool kPrefetches = kRows >= 4 && kRows * kVectors >= 12 && kRows < 8;
+    constexpr bool kPrefetches =
+        kRows >= 4 && kRows < 8 && kRows * kVectors >= (Dot::Simd::kLanes == 8 ? 8 : 12);
     const Window& window = args.window;
     const size_t panel_stride = args.panel_stride;
     // From the end of one tap to the start of the next, along a row of taps and after it.

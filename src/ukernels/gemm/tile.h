@@ -209,6 +209,8 @@ class StreamAhead {
   QUOIN_INLINE void advance(size_t bytes) {
     if (distance_ == 0) return;
     prefetch_weights(w_, distance_);
+    // A tile that widens its weights reads too slowly to keep the hardware going.
+    if (bytes == 128) prefetch_weights(w_, distance_ + 64);
     distance_ += bytes;
   }
 
