@@ -79,6 +79,11 @@ struct Blockwise : Dot {
                        : load<F32>(weight_vector<kPanelVectors, kLanes * 4>(scales, stride, v));
       }
       if constexpr (kRows >= 4) prefetch_weights(scales, prefetch);
+      if (kRows <= kStreamingRows && kLanes < 16 && prefetch != 0) {  // No gain on AVX-512.
+        QUOIN_UNROLL for (size_t v = 0; v < kVectors / kPanelVectors; ++v) {
+          prefetch_weights(scales + v * stride, prefetch);
+        }
+      }
       scales += f16 ? kPanelWidth * 2 : kPanelWidth * 4;
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
