@@ -188,8 +188,11 @@ struct ByteDepthwise : Dot {
     for (TapCursor cursor(window); !cursor.done(); w += 4 * window.w.x) {
       const auto taps = cursor.next<4>();
       // 3x3, 5x5 and 7x7 all end in a single tap.
-      taps.count == 1 ? Dot::template add<true>(acc, a, taps.a, w)
-                      : Dot::template add<false>(acc, a, taps.a, w);
+      if (taps.count == 1) {
+        Dot::template add<true>(acc, a, taps.a, w);
+        continue;
+      }
+      Dot::template add<false>(acc, a, taps.a, w);
     }
   }
 };
