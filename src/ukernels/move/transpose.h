@@ -1,0 +1,195 @@
+// Transposes matrices of 1-, 2-, 4- or 8-byte elements, over the compiler's own vectors of kBytes.
+#pragma once
+
+#include <utility>
+
+#include "ukernels/move/types.h"
+#include "ukernels/vector.h"
+
+namespace quoin {
+namespace {
+
+template <class Element>
+void transpose_elements(const MoveArgs& given) {
+  const MoveArgs args = given;
+  // The longer side goes in the inner loop.
+  const bool tall = args.rows > args.columns;
+  const size_t longer = tall ? args.rows : args.columns;
+  const size_t from_outer = tall ? sizeof(Element) : args.from_stride;
+  const size_t from_inner = tall ? args.from_stride : sizeof(Element);
+  const size_t to_outer = tall ? args.to_stride : sizeof(Element);
+  const size_t to_inner = tall ? sizeof(Element) : args.to_stride;
+  for (size_t i = 0; i < smaller(args.rows, args.columns); ++i) {
+    const uint8_t* from = args.from + i * from_outer;
+    uint8_t* to = args.to + i * to_outer;
+    _Pragma("GCC unroll 4") for (size_t j = 0; j < longer; ++j) {
+      store(to + j * to_inner, load<Element>(from + j * from_inner));
+    }
+  }
+}
+
+template <size_t... kAll>
+using Indices = std::index_sequence<kAll...>;
+template <size_t kCount>
+constexpr std::make_index_sequence<kCount> kIndices{};
+
+// Interleaves the low (kHalf 0) or high halves of two vectors, in each part of kSide elements.
+template <size_t kHalf, size_t kSide, class V, size_t... kI>
+QUOIN_INLINE V zip(V a, V b, Indices<kI...> /*elements*/) {
+  return __builtin_shufflevector(
+      a, b, kI / kSide * kSide + (kHalf * kSide + kI % kSide) / 2 + kI % 2 * sizeof...(kI)...);
+}
+
+// The elements of a and b, end to end, from number kFirst on.
+template <size_t kFirst, class V, size_t... kI>
+QUOIN_INLINE auto slice(V a, V b, Indices<kI...> /*elements*/) {
+  return __builtin_shufflevector(a, b, (kFirst + kI)...);
+}
+
+// A vector of kBytes whose parts of kPart bytes lie `stride` apart in memory.
+template <size_t kBytes, size_t kPart>
+QUOIN_INLINE Vector<uint64_t, kBytes> load_parts(const uint8_t* from, size_t stride) {
+  if constexpr (kBytes == kPart) {
+    return load<Vector<uint64_t, kBytes>>(from);
+  } else {
+    return slice<0>(load_parts<kBytes / 2, kPart>(from, stride),
+                    load_parts<kBytes / 2, kPart>(from + kBytes / kPart / 2 * stride, stride),
+                    kIndices<kBytes / 8>);
+  }
+}
+
+template <size_t kPart, class V>
+QUOIN_INLINE void store_parts(uint8_t* to, size_t stride, V v) {
+  QUOIN_UNROLL for (size_t i = 0; i < sizeof v / kPart; ++i) {
+    store(to + i * stride,
+          load<Vector<uint64_t, kPart>>(reinterpret_cast<const uint8_t*>(&v) + i * kPart));
+  }
+}
+
+// Squares with rows of kPart bytes, one in each part of a vector. In the source they lie side by
+// side, or if kTall one under another, so either the loads or the stores are of whole vectors.
+template <class Element, size_t kBytes, size_t kPart, bool kTall>
+struct Squares {
+  static constexpr size_t kSide = kPart / sizeof(Element);
+  static constexpr size_t kCount = kBytes / sizeof(Element);
+  static constexpr size_t kRows = kTall ? kCount : kSide;
+  static constexpr size_t kColumns = kTall ? kSide : kCount;
+
+  static bool fit(const MoveArgs& args) { return args.rows >= kRows && args.columns >= kColumns; }
+
+  // Zipping row i with row i + n / 2, log2(n) times over, transposes a square of n rows.
+  static QUOIN_INLINE void move(const uint8_t* from, size_t from_stride, uint8_t* to,
+                                size_t to_stride) {
+    using Row = Vector<Element, kBytes>;
+    Row rows[kSide];
+    QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i, from = opaque(from + from_stride)) {
+      rows[i] = bits<Row>(load_parts<kBytes, (kTall ? kPart : kBytes)>(from, kSide * from_stride));
+    }
+    QUOIN_UNROLL for (size_t done = 1; done < kSide; done *= 2) {
+      Row zipped[kSide];
+      QUOIN_UNROLL for (size_t i = 0; i < kSide / 2; ++i) {
+        zipped[2 * i] = zip<0, kSide>(rows[i], rows[i + kSide / 2], kIndices<kCount>);
+        zipped[2 * i + 1] = zip<1, kSide>(rows[i], rows[i + kSide / 2], kIndices<kCount>);
+      }
+      QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i) rows[i] = zipped[i];
+    }
+    QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i, to = opaque(to + to_stride)) {
+      store_parts<(kTall ? kBytes : kPart)>(to, kSide * to_stride, bits<Vector<uint64_t, kBytes>>(rows[i]));
+    }
+  }
+
+  // The last squares on each side overlap the ones before.
+  [[gnu::noinline]] static void run(const MoveArgs& given) {
+    const MoveArgs args = given;
+    // A strip of rows fills whole cache lines of the target before the next strip begins.
+    constexpr size_t kStrip = 64 / sizeof(Element);
+    for (size_t strip = 0; strip < args.rows; strip += kStrip) {
+      const size_t strip_end = smaller(strip + kStrip, args.rows);
+      for (size_t next_column = 0; next_column < args.columns; next_column += kColumns) {
+        const size_t column = smaller(next_column, args.columns - kColumns);
+        for (size_t next_row = strip; next_row < strip_end; next_row += kRows) {
+          const size_t row = smaller(next_row, args.rows - kRows);
+          move(args.from + row * args.from_stride + column * sizeof(Element), args.from_stride,
+               args.to + column * args.to_stride + row * sizeof(Element), args.to_stride);
+        }
+      }
+    }
+  }
+};
+
+// Between three planes and dense pixels of three channels, as pictures have.
+template <class Element, bool kToPixels>
+struct Triples {
+  using Row = Vector<Element, 16>;
+  static constexpr size_t kCount = 16 / sizeof(Element);
+
+  static bool fit(const MoveArgs& args) {
+    return (kToPixels ? args.rows : args.columns) == 3 &&
+           (kToPixels ? args.to_stride : args.from_stride) == 3 * sizeof(Element) &&
+           (kToPixels ? args.columns : args.rows) >= kCount;
+  }
+
+  static constexpr size_t source(size_t i) {
+    return kToPixels ? i % 3 * kCount + i / 3 : i % kCount * 3 + i / kCount;
+  }
+
+  template <size_t kFirst, size_t... kI>
+  static QUOIN_INLINE Row pick(Row a, Row b, Row c, Indices<kI...> /*elements*/) {
+    const Row pair = __builtin_shufflevector(a, b, source(kFirst + kI) % (2 * kCount)...);
+    return __builtin_shufflevector(
+        pair, c, (source(kFirst + kI) < 2 * kCount ? kI : source(kFirst + kI) - kCount)...);
+  }
+
+  static void run(const MoveArgs& given) {
+    const MoveArgs args = given;
+    const size_t pixels = kToPixels ? args.columns : args.rows;
+    const size_t from_stride = kToPixels ? args.from_stride : sizeof(Row);
+    const size_t to_stride = kToPixels ? sizeof(Row) : args.to_stride;
+    for (size_t next = 0; next < pixels; next += kCount) {
+      const size_t offset = smaller(next, pixels - kCount) * sizeof(Element);
+      const uint8_t* from = args.from + offset * (kToPixels ? 1 : 3);
+      uint8_t* to = args.to + offset * (kToPixels ? 3 : 1);
+      const auto a = load<Row>(from);
+      const auto b = load<Row>(from + from_stride);
+      const auto c = load<Row>(from + 2 * from_stride);
+      store(to, pick<0>(a, b, c, kIndices<kCount>));
+      store(to + to_stride, pick<kCount>(a, b, c, kIndices<kCount>));
+      store(to + 2 * to_stride, pick<2 * kCount>(a, b, c, kIndices<kCount>));
+    }
+  }
+};
+
+template <class Element, class... Ways>
+void transpose_by_first_that_fits(const MoveArgs& args) {
+  if (!((Ways::fit(args) && (Ways::run(args), true)) || ...)) transpose_elements<Element>(args);
+}
+
+template <class Element, size_t kBytes>
+void transpose_typed(const MoveArgs& args) {
+  using Single = Squares<Element, 16, 16, false>;
+  if constexpr (kBytes < 16) {
+    transpose_elements<Element>(args);
+  } else if constexpr (sizeof(Element) == 2 || sizeof(Element) == 8) {
+    transpose_by_first_that_fits<Element, Single>(args);  // Only some weights have these sizes.
+  } else {
+    // Only AVX-512 zips a wider part in one instruction.
+    constexpr size_t kPart = kBytes == 64 && sizeof(Element) == 4 ? 64 : 16;
+    using Wide = Squares<Element, kBytes, kPart, false>;
+    using Tall = Squares<Element, kBytes, kPart, kBytes != kPart>;
+    // Rows far apart share a few sets of the cache, so their lines are best moved whole.
+    if (args.to_stride > args.from_stride && Tall::fit(args)) return Tall::run(args);
+    transpose_by_first_that_fits<Element, Wide, Tall, Single, Triples<Element, true>,
+                                 Triples<Element, false>>(args);
+  }
+}
+
+template <size_t kBytes>
+void transpose(const MoveArgs& args, size_t element_size) {
+  if (element_size == 1) return transpose_typed<uint8_t, kBytes>(args);
+  if (element_size == 2) return transpose_typed<uint16_t, kBytes>(args);
+  if (element_size == 4) return transpose_typed<uint32_t, kBytes>(args);
+  transpose_typed<uint64_t, kBytes>(args);
+}
+
+}  // namespace
+}  // namespace quoin
