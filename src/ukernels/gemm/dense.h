@@ -18,9 +18,10 @@ struct Dense : Dot {
     constexpr size_t kInputStep = Dot::kGroup * input_size(Dot::kInput);
     constexpr size_t kVectorBytes =
         Dot::Simd::kLanes * Dot::kGroup * (Dot::kSums == Sums::kF32 ? 4 : 1);
+    // Four rows of 8 lanes are often the only tile, and so cannot take turns at prefetching.
+    constexpr bool kStreams = kRows <= kStreamingRows || (Dot::Simd::kLanes == 8 && kRows == 4);
     // Thin tiles have no load slots to spare, and their layers have few weights.
-    constexpr bool kPrefetches =
-        kRows >= 4 && kRows < 8 && kRows * kVectors >= (Dot::Simd::kLanes == 8 ? 8 : 12);
+    constexpr bool kPrefetches = !kStreams && kRows >= 4 && kRows < 8 && kRows * kVectors >= 12;
     const Window& window = args.window;
     const size_t panel_stride = args.panel_stride;
     // From the end of one tap to the start of the next, along a row of taps and after it.
@@ -32,12 +33,13 @@ struct Dense : Dot {
                                window.w.x - w_run};
     if (window.height == 0) return;
     const uint8_t* w = args.w;
-    [[maybe_unused]] StreamAhead stream(w, prefetch);
+    [[maybe_unused]] StreamAhead stream(w, args.next_w);
     for (size_t k = 0, y = window.height, x = window.width;;) {
       const size_t end = k + a_run;
       do {
         if constexpr (kPrefetches) prefetch_weights(w, prefetch);
-        if constexpr (kRows <= kStreamingRows) stream.advance(kVectors * kVectorBytes);
+        if constexpr (kStreams)
+          stream.advance(kVectors * kVectorBytes, Dot::kInput == InputFormat::kWidenedU8);
         decltype(Dot::weights(w)) weights[kVectors];
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
           weights[v] =

@@ -206,11 +206,11 @@ class StreamAhead {
   QUOIN_INLINE StreamAhead(const uint8_t* w, size_t distance) : w_(w), distance_(distance) {}
 
   // For each step, which reads `bytes`.
-  QUOIN_INLINE void advance(size_t bytes) {
+  QUOIN_INLINE void advance(size_t bytes, bool widens) {
     if (distance_ == 0) return;
     prefetch_weights(w_, distance_);
     // A tile that widens its weights reads too slowly to keep the hardware going.
-    if (bytes == 128) prefetch_weights(w_, distance_ + 64);
+    if (widens && bytes == 128) prefetch_weights(w_, distance_ + 64);
     distance_ += bytes;
   }
 

@@ -94,7 +94,8 @@ struct Squares {
       QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i) rows[i] = zipped[i];
     }
     QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i, to = opaque(to + to_stride)) {
-      store_parts<(kTall ? kBytes : kPart)>(to, kSide * to_stride, bits<Vector<uint64_t, kBytes>>(rows[i]));
+      store_parts<(kTall ? kBytes : kPart)>(to, kSide * to_stride,
+                                            bits<Vector<uint64_t, kBytes>>(rows[i]));
     }
   }
 
