@@ -160,6 +160,26 @@ void test_reach(const Family& family) {
   }
 }
 
+// Planes are transposed in blocks, chosen by the counts of channels and pixels.
+void test_planes(quoin_type type) {
+  for (const uint32_t channels : {1, 2, 3, 4, 9, 17, 35, 67}) {
+    for (const size_t width : {3, 16, 37, 131}) {
+      ConvCase conv;
+      conv.desc.input_layout = conv.desc.output_layout = QUOIN_LAYOUT_NCHW;
+      conv.desc.groups = channels;
+      conv.set_input(1, 1, width, channels);
+      conv.set_kernel(1, 1, channels);
+      do {
+        conv.layer = random_layer(type, type, channels);
+      } while (type_size(conv.layer.output_type) != type_size(type));
+      draw_values(conv);
+      const Sums sums = reference(conv);
+      draw_output_range(conv.layer, sums);
+      expect_output(conv, finish(conv.layer, sums));
+    }
+  }
+}
+
 bool add_tests() {
   constexpr quoin_type kPairings[][2] = {
       {kF32, kF32}, {kS8, kS8}, {kS8, kU8}, {kU8, kS8}, {kU8, kU8}};
@@ -175,6 +195,10 @@ bool add_tests() {
     if (family.min_input_bytes != 0) continue;
     add_level_test("conv2d", format("%s_nan_and_inf", family.name), __FILE__, __LINE__,
                    [=] { test_reach(family); });
+  }
+  for (const quoin_type type : {kF32, kS8}) {
+    add_level_test("conv2d", format("nchw_planes_%s", type_name(type)), __FILE__, __LINE__,
+                   [=] { test_planes(type); });
   }
   return true;
 }
