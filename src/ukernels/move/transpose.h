@@ -83,7 +83,8 @@ struct Squares {
     using Row = Vector<Element, kBytes>;
     Row rows[kSide];
     QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i, from = opaque(from + from_stride)) {
-      rows[i] = bits<Row>(load_parts<kBytes, (kTall ? kPart : kBytes)>(from, kSide * from_stride));
+      rows[i] =
+          bits<Row>(load_parts<kBytes, kColumns * sizeof(Element)>(from, kSide * from_stride));
     }
     QUOIN_UNROLL for (size_t done = 1; done < kSide; done *= 2) {
       Row zipped[kSide];
@@ -94,8 +95,8 @@ struct Squares {
       QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i) rows[i] = zipped[i];
     }
     QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i, to = opaque(to + to_stride)) {
-      store_parts<(kTall ? kBytes : kPart)>(to, kSide * to_stride,
-                                            bits<Vector<uint64_t, kBytes>>(rows[i]));
+      store_parts<kRows * sizeof(Element)>(to, kSide * to_stride,
+                                           bits<Vector<uint64_t, kBytes>>(rows[i]));
     }
   }
 
