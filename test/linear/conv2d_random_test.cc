@@ -133,6 +133,12 @@ ConvCase draw_case(const Family& family, bool transposed, quoin_type input_type,
   return conv;
 }
 
+void draw_range_and_check(ConvCase& conv) {
+  const Sums sums = reference(conv);
+  draw_output_range(conv.layer, sums);
+  expect_output(conv, finish(conv.layer, sums));
+}
+
 void test_family(const Family& family, bool transposed, quoin_type input_type,
                  quoin_type weight_type) {
   const bool large = family.min_input_bytes != 0;
@@ -142,9 +148,7 @@ void test_family(const Family& family, bool transposed, quoin_type input_type,
   const int count = draws(family.draws * (input_type == kF32 ? 2 : 1));
   for (int i = 0; i < count && !failed(); ++i) {
     ConvCase conv = draw_case(family, transposed, input_type, weight_type);
-    const Sums sums = reference(conv);
-    draw_output_range(conv.layer, sums);
-    expect_output(conv, finish(conv.layer, sums));
+    draw_range_and_check(conv);
   }
   EXPECT_TRUE(!large || parallel_calls() > calls_before) << "a large job stayed on one thread";
 }
@@ -173,9 +177,7 @@ void test_planes(quoin_type type) {
         conv.layer = random_layer(type, type, channels);
       } while (type_size(conv.layer.output_type) != type_size(type));
       draw_values(conv);
-      const Sums sums = reference(conv);
-      draw_output_range(conv.layer, sums);
-      expect_output(conv, finish(conv.layer, sums));
+      draw_range_and_check(conv);
     }
   }
 }

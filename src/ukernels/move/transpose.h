@@ -28,22 +28,19 @@ void transpose_elements(const MoveArgs& given) {
   }
 }
 
-template <size_t... kAll>
-using Indices = std::index_sequence<kAll...>;
 template <size_t kCount>
 constexpr std::make_index_sequence<kCount> kIndices{};
 
 // Interleaves the low (kHalf 0) or high halves of two vectors, in each part of kSide elements.
 template <size_t kHalf, size_t kSide, class V, size_t... kI>
-QUOIN_INLINE V zip(V a, V b, Indices<kI...> /*elements*/) {
+QUOIN_INLINE V zip(V a, V b, std::index_sequence<kI...> /*elements*/) {
   return __builtin_shufflevector(
       a, b, kI / kSide * kSide + (kHalf * kSide + kI % kSide) / 2 + kI % 2 * sizeof...(kI)...);
 }
 
-// The elements of a and b, end to end, from number kFirst on.
-template <size_t kFirst, class V, size_t... kI>
-QUOIN_INLINE auto slice(V a, V b, Indices<kI...> /*elements*/) {
-  return __builtin_shufflevector(a, b, (kFirst + kI)...);
+template <class V, size_t... kI>
+QUOIN_INLINE auto concatenate(V a, V b, std::index_sequence<kI...> /*elements*/) {
+  return __builtin_shufflevector(a, b, kI...);
 }
 
 // A vector of kBytes whose parts of kPart bytes lie `stride` apart in memory.
@@ -52,9 +49,9 @@ QUOIN_INLINE Vector<uint64_t, kBytes> load_parts(const uint8_t* from, size_t str
   if constexpr (kBytes == kPart) {
     return load<Vector<uint64_t, kBytes>>(from);
   } else {
-    return slice<0>(load_parts<kBytes / 2, kPart>(from, stride),
-                    load_parts<kBytes / 2, kPart>(from + kBytes / kPart / 2 * stride, stride),
-                    kIndices<kBytes / 8>);
+    return concatenate(load_parts<kBytes / 2, kPart>(from, stride),
+                       load_parts<kBytes / 2, kPart>(from + kBytes / kPart / 2 * stride, stride),
+                       kIndices<kBytes / 8>);
   }
 }
 
@@ -136,7 +133,7 @@ struct Triples {
   }
 
   template <size_t kFirst, size_t... kI>
-  static QUOIN_INLINE Row pick(Row a, Row b, Row c, Indices<kI...> /*elements*/) {
+  static QUOIN_INLINE Row pick(Row a, Row b, Row c, std::index_sequence<kI...> /*elements*/) {
     const Row pair = __builtin_shufflevector(a, b, source(kFirst + kI) % (2 * kCount)...);
     return __builtin_shufflevector(
         pair, c, (source(kFirst + kI) < 2 * kCount ? kI : source(kFirst + kI) - kCount)...);
