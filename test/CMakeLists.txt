@@ -9,13 +9,22 @@ set(CMAKE_CXX_STANDARD 17)
 # Libraries and programs can share one precompiled header only if their flags agree.
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
-add_library(quoin_test_support STATIC
-  support/buffer.cc
-  support/random.cc
-  support/runner.cc
-  support/tensor.cc
-  support/test.cc
-  support/types.cc)
+# Sources are found by name. A *_test.cc holds tests, and any other file holds what they share.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cc)
+list(FILTER sources EXCLUDE REGEX "^(cases|fuzz|package)/|^fixtures/save")
+function(quoin_take_sources name pattern)
+  set(taken ${sources})
+  list(FILTER taken INCLUDE REGEX "${pattern}")
+  list(FILTER sources EXCLUDE REGEX "${pattern}")
+  set(${name} ${taken} PARENT_SCOPE)
+  set(sources ${sources} PARENT_SCOPE)
+endfunction()
+quoin_take_sources(own_program_tests "^contract/(process|large)_test")
+quoin_take_sources(contract_tests "^contract/.*_test[.]cc")
+quoin_take_sources(conformance_tests "_test[.]cc")
+quoin_take_sources(support "^support/")
+
+add_library(quoin_test_support STATIC ${support})
 target_include_directories(quoin_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(quoin_test_support
   PUBLIC quoin::quoin GTest::gtest quoin_pthreadpool quoin_fp16 Threads::Threads)
@@ -28,12 +37,7 @@ function(quoin_add_test name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
-add_library(quoin_test_cases STATIC
-  contract/subject.cc
-  linear/conv2d_case.cc
-  linear/layer.cc
-  linear/matmul_case.cc
-  linear/matmul_formats.cc)
+add_library(quoin_test_cases STATIC ${sources})
 target_link_libraries(quoin_test_cases PUBLIC quoin_test_support)
 target_precompile_headers(quoin_test_cases REUSE_FROM quoin_test_support)
 
@@ -50,29 +54,12 @@ set_property(SOURCE fixtures/fixtures_test.cc PROPERTY INCLUDE_DIRECTORIES "${CM
 add_executable(quoin_save_fixtures EXCLUDE_FROM_ALL fixtures/save.cc)
 target_link_libraries(quoin_save_fixtures PRIVATE quoin_test_cases)
 
-quoin_add_test(quoin_conformance
-  elementwise/add_test.cc
-  elementwise/channelwise_test.cc
-  elementwise/convert_given_test.cc
-  elementwise/convert_rows_test.cc
-  elementwise/unary_test.cc
-  fixtures/fixtures_test.cc
-  linear/conv2d_random_test.cc
-  linear/conv2d_test.cc
-  linear/edge_cases_test.cc
-  linear/matmul_random_test.cc
-  linear/matmul_test.cc
-  linear/packed_test.cc
-  linear/tvm_test.cc
-  support/support_test.cc)
+quoin_add_test(quoin_conformance ${conformance_tests})
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(quoin_conformance PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS quoin_conformance RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
 
-quoin_add_test(quoin_contract_test
-  contract/arguments_test.cc
-  contract/calls_test.cc
-  contract/memory_test.cc)
+quoin_add_test(quoin_contract_test ${contract_tests})
 
 quoin_add_test(quoin_process_test contract/process_test.cc)
 target_link_libraries(quoin_process_test PRIVATE quoin_cpuinfo ${CMAKE_DL_LIBS})
