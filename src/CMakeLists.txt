@@ -1,75 +1,85 @@
 # The sources of the `quoin` target.
-target_sources(quoin PRIVATE
-  config/cpu.cc
-  config/levels.cc
-  core/allocator.cc
-  core/arguments.cc
-  core/operator.cc
-  core/status.cc
-  core/threads.cc
-  driver/conv/axis.cc
-  driver/conv/convolution.cc
-  driver/conv/depthwise_weights.cc
-  driver/conv/folding.cc
-  driver/conv/image.cc
-  driver/conv/pass.cc
-  driver/conv/run.cc
-  driver/conv/schedule.cc
-  driver/conv/weights.cc
-  driver/gemm.cc
-  driver/matmul/format.cc
-  driver/matmul/pack.cc
-  driver/matmul/run.cc
-  driver/matmul/schedule.cc
-  driver/matmul/source.cc
-  driver/output_stage.cc
-  driver/qp8.cc
-  driver/short_rows.cc
-  operators/conv2d.cc
-  operators/conv2d_checks.cc
-  operators/elementwise/add.cc
-  operators/elementwise/channelwise.cc
-  operators/elementwise/convert.cc
-  operators/elementwise/feature_map.cc
-  operators/elementwise/prelu.cc
-  operators/elementwise/requantize.cc
-  operators/elementwise/unary.cc
-  operators/elementwise/unary_table.cc
-  operators/matmul.cc
-  operators/matmul_sizes.cc
-  operators/matmul_weights.cc
-  operators/weighted.cc
-)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS config/*.cc core/*.cc driver/*.cc operators/*.cc)
+target_sources(quoin PRIVATE ${sources})
 target_include_directories(quoin PRIVATE .)
 
-# A level's file alone is compiled with the level's instructions.
-function(quoin_level source)
-  target_sources(quoin PRIVATE ukernels/${source})
-  set_source_files_properties(ukernels/${source} TARGET_DIRECTORY quoin
-    PROPERTIES COMPILE_OPTIONS "${ARGN};${kernel_options}")
-endfunction()
+# The levels of this architecture, lowest first, each with its instructions and the level whose
+# kernels it refines. The compiler knows the target better than CMAKE_SYSTEM_PROCESSOR does.
+set(all_levels "")
+macro(quoin_level name base)
+  list(APPEND all_levels ${name})
+  set(base_of_${name} ${base})
+  set(flags_of_${name} ${ARGN})
+endmacro()
 
-quoin_level(portable/scalar.cc)
-
-# The compiler knows the target better than CMAKE_SYSTEM_PROCESSOR does.
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" QUOIN_TARGET_X86_64)
 check_cxx_symbol_exists(__aarch64__ "" QUOIN_TARGET_AARCH64)
 if(QUOIN_TARGET_X86_64)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # Left alone, GCC keeps a tile's addresses in vector registers, and so on the busy ports.
-    set(kernel_options -fno-tree-slp-vectorize -mtune-ctrl=^inter_unit_moves_from_vec)
+    set(x86 -fno-tree-slp-vectorize -mtune-ctrl=^inter_unit_moves_from_vec)
   endif()
-  set(avx2 -mavx2 -mfma -mf16c)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  quoin_level(x86/sse2.cc)
-  quoin_level(x86/sse41.cc -msse4.1)
-  quoin_level(x86/avx2.cc ${avx2})
-  quoin_level(x86/avxvnni.cc ${avx2} -mavxvnni)
-  quoin_level(x86/avx512.cc ${avx512})
-  quoin_level(x86/avx512vnni.cc ${avx512} -mavx512vnni)
+  set(ymm ${x86} -mavx2 -mfma -mf16c)
+  set(zmm ${ymm} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  quoin_level(sse2 scalar ${x86})
+  quoin_level(sse41 sse2 ${x86} -msse4.1)
+  quoin_level(avx2 scalar ${ymm})
+  quoin_level(avxvnni avx2 ${ymm} -mavxvnni)
+  quoin_level(avx512 scalar ${zmm})
+  quoin_level(avx512vnni avx512 ${zmm} -mavx512vnni)
 elseif(QUOIN_TARGET_AARCH64)
-  quoin_level(arm/neon.cc)
-  quoin_level(arm/neondot.cc -march=armv8.2-a+dotprod)
-  quoin_level(arm/neoni8mm.cc -march=armv8.2-a+dotprod+i8mm)
+  quoin_level(neon scalar)
+  quoin_level(neondot neon -march=armv8.2-a+dotprod)
+  quoin_level(neoni8mm neondot -march=armv8.2-a+dotprod+i8mm)
 endif()
+# One level for each kind of register, for kernels that are written once over the SIMD wrappers.
+set(vector_levels sse2 avx2 avx512 neon)
+
+set(QUOIN_LEVELS "" CACHE STRING "The levels to build, such as avx2;avx512vnni. Empty: all")
+set(built scalar)
+if(NOT QUOIN_LEVELS)
+  list(APPEND built ${all_levels})
+endif()
+foreach(level IN LISTS QUOIN_LEVELS)
+  while(NOT level IN_LIST built)
+    if(NOT level IN_LIST all_levels)
+      list(JOIN all_levels ", " names)
+      message(FATAL_ERROR "QUOIN_LEVELS: ${level} is not one of this target's: scalar, ${names}")
+    endif()
+    list(APPEND built ${level})
+    set(level ${base_of_${level}})
+  endwhile()
+endforeach()
+list(JOIN built , names)
+set_source_files_properties(config/levels.cc TARGET_DIRECTORY quoin
+  PROPERTIES COMPILE_DEFINITIONS QUOIN_BUILT_LEVELS=${names})
+
+# quoin_kernels(SOURCE LEVEL...) compiles a kernel source for the scalar level and for each named
+# one. A file has one set of flags, so each level gets a file of its own that includes the source.
+function(quoin_kernels source)
+  file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_LIST_DIR}/${source})
+  string(REGEX REPLACE "\\.cc$" "" stem ${CMAKE_CURRENT_BINARY_DIR}/${path})
+  set(overlays "")
+  foreach(level IN LISTS all_levels ITEMS scalar)
+    if(NOT level IN_LIST built OR NOT (level IN_LIST ARGN OR level STREQUAL scalar))
+      continue()
+    endif()
+    string(TOUPPER ${level} upper)
+    set(text "#define QUOIN_LEVEL ${level}\n#define QUOIN_LEVEL_${upper}\n")
+    if(level STREQUAL scalar)
+      string(APPEND text "#define QUOIN_OVERLAYS(EACH, Family)${overlays}\n")
+    endif()
+    string(APPEND overlays " EACH(${level}, Family)")
+    string(APPEND text "#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
+    file(CONFIGURE OUTPUT ${stem}.${level}.cc CONTENT "${text}" @ONLY)
+    target_sources(quoin PRIVATE ${stem}.${level}.cc)
+    set_source_files_properties(${stem}.${level}.cc TARGET_DIRECTORY quoin
+      PROPERTIES COMPILE_OPTIONS "${flags_of_${level}}")
+  endforeach()
+endfunction()
+
+file(GLOB kernel_lists CONFIGURE_DEPENDS ukernels/*/kernels.cmake)
+foreach(kernel_list IN LISTS kernel_lists)
+  include(${kernel_list})
+endforeach()

@@ -23,6 +23,7 @@ typedef struct quoin_add_desc {
 #define QUOIN_ADD_DESC_INIT \
   {sizeof(quoin_add_desc), QUOIN_TYPE_NONE, 0, {0, 1.0f}, {0, 1.0f}, {0, 1.0f}, -INFINITY, INFINITY}
 /* clang-format on */
+QUOIN_API quoin_status quoin_add_desc_init(quoin_add_desc* desc, size_t size, quoin_error* error);
 
 typedef struct quoin_add_sizes {
   size_t struct_size;
@@ -32,6 +33,8 @@ typedef struct quoin_add_sizes {
 } quoin_add_sizes;
 #define QUOIN_ADD_SIZES_INIT \
   { sizeof(quoin_add_sizes), {0, {0}}, {0, {0}}, 1 }
+QUOIN_API quoin_status quoin_add_sizes_init(quoin_add_sizes* sizes, size_t size,
+                                            quoin_error* error);
 
 typedef struct quoin_add_buffers {
   size_t struct_size;
@@ -43,6 +46,8 @@ typedef struct quoin_add_buffers {
 } quoin_add_buffers;
 #define QUOIN_ADD_BUFFERS_INIT \
   { sizeof(quoin_add_buffers), NULL, NULL, NULL, NULL, 0 }
+QUOIN_API quoin_status quoin_add_buffers_init(quoin_add_buffers* buffers, size_t size,
+                                              quoin_error* error);
 
 /* Create's checks without its allocation. */
 QUOIN_API quoin_status quoin_add_check(const quoin_context* context, const quoin_add_desc* desc,

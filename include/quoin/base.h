@@ -15,7 +15,9 @@
  * - Errors: a call returns a status and, on failure, fills `error` unless it is NULL. Its results
  *   are then unwritten, except that create and clone set the handle to NULL.
  * - Structs that begin with `struct_size` start from their _INIT macro, and grow only at their end.
- *   Fields past `struct_size` take their defaults. Other structs never change. */
+ *   Fields past `struct_size` take their defaults. Other structs never change.
+ * - Languages without C's macros call the _init function beside each one instead. It takes the size
+ *   of the caller's struct, and writes no further. */
 #ifndef QUOIN_BASE_H
 #define QUOIN_BASE_H
 
@@ -23,16 +25,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "export.h"
+
 #define QUOIN_VERSION_MAJOR 1
 #define QUOIN_VERSION_MINOR 0
 #define QUOIN_VERSION_PATCH 0
 #define QUOIN_VERSION \
   (QUOIN_VERSION_MAJOR * 10000 + QUOIN_VERSION_MINOR * 100 + QUOIN_VERSION_PATCH)
-
-/* A static build defines this as empty, so that a host's shared library does not export Quoin. */
-#ifndef QUOIN_API
-#define QUOIN_API __attribute__((visibility("default")))
-#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -91,7 +90,9 @@ enum {
 enum {
   QUOIN_FLAG_QUANTIZATION_AT_SETUP = 1, /* The input's zero point and scale come at setup. */
   QUOIN_FLAG_WEIGHTS_AT_SETUP = 2,      /* Weights, their parameters and bias come at setup. */
-  QUOIN_FLAG_DYNAMIC = 4                /* Convert works out the zero point and scale itself. */
+  QUOIN_FLAG_DYNAMIC = 4,               /* Convert works out the zero point and scale itself. */
+  QUOIN_FLAG_SCALE_IN_DOUBLE = 8,       /* Unary forms its multiplier in double, as LiteRT does. */
+  QUOIN_FLAG_F32_WINOGRAD = 16          /* An f32 convolution may trade accuracy for speed. */
 };
 
 /* real = (code - zero_point) * scale. The zero point lies in its tensor's range. The scale is
@@ -139,6 +140,7 @@ typedef struct quoin_context {
 } quoin_context;
 #define QUOIN_CONTEXT_INIT \
   { sizeof(quoin_context), NULL, NULL, NULL, NULL }
+QUOIN_API quoin_status quoin_context_init(quoin_context* context, size_t size, quoin_error* error);
 
 typedef void (*quoin_task)(void* task_data, size_t index);
 
@@ -153,6 +155,8 @@ typedef struct quoin_executor {
 } quoin_executor;
 #define QUOIN_EXECUTOR_INIT \
   { sizeof(quoin_executor), NULL, NULL, 1 }
+QUOIN_API quoin_status quoin_executor_init(quoin_executor* executor, size_t size,
+                                           quoin_error* error);
 
 typedef struct quoin_operator quoin_operator;
 

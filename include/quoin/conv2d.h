@@ -60,6 +60,8 @@ typedef struct quoin_conv2d_desc {
    QUOIN_WEIGHTS_OHWI, 0, 0, 1, 1, NULL, 1, 1, 1, 1, 1, 0, QUOIN_LAYOUT_NHWC, QUOIN_LAYOUT_NHWC, \
    {0, 1.0f}, {0, 1.0f}, {NULL, NULL, 0, 0}, -INFINITY, INFINITY, NULL, QUOIN_TYPE_NONE, 0}
 /* clang-format on */
+QUOIN_API quoin_status quoin_conv2d_desc_init(quoin_conv2d_desc* desc, size_t size,
+                                              quoin_error* error);
 
 /* Padding comes with the sizes, because SAME padding depends on them. */
 typedef struct quoin_conv2d_sizes {
@@ -86,6 +88,8 @@ typedef struct quoin_conv2d_sizes {
 } quoin_conv2d_sizes;
 #define QUOIN_CONV2D_SIZES_INIT \
   { sizeof(quoin_conv2d_sizes), 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+QUOIN_API quoin_status quoin_conv2d_sizes_init(quoin_conv2d_sizes* sizes, size_t size,
+                                               quoin_error* error);
 
 typedef struct quoin_conv2d_buffers {
   size_t struct_size;
@@ -99,6 +103,8 @@ typedef struct quoin_conv2d_buffers {
   {                                                                \
     sizeof(quoin_conv2d_buffers), NULL, NULL, NULL, 0, { 0, 1.0f } \
   }
+QUOIN_API quoin_status quoin_conv2d_buffers_init(quoin_conv2d_buffers* buffers, size_t size,
+                                                 quoin_error* error);
 
 /* Create's checks without its allocation. `weights`, `bias` and the weights' parameters may be
  * NULL; scales that are given are checked. */

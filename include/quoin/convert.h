@@ -34,6 +34,8 @@ typedef struct quoin_convert_desc {
   {                                                                                         \
     sizeof(quoin_convert_desc), QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, {0, 1.0f}, 0, { 1, 4, 1 } \
   }
+QUOIN_API quoin_status quoin_convert_desc_init(quoin_convert_desc* desc, size_t size,
+                                               quoin_error* error);
 
 typedef struct quoin_convert_sizes {
   size_t struct_size;
@@ -45,6 +47,8 @@ typedef struct quoin_convert_sizes {
 } quoin_convert_sizes;
 #define QUOIN_CONVERT_SIZES_INIT \
   { sizeof(quoin_convert_sizes), 1, 0, 1, 0, 0 }
+QUOIN_API quoin_status quoin_convert_sizes_init(quoin_convert_sizes* sizes, size_t size,
+                                                quoin_error* error);
 
 typedef struct quoin_convert_buffers {
   size_t struct_size;
@@ -60,6 +64,8 @@ typedef struct quoin_convert_buffers {
 } quoin_convert_buffers;
 #define QUOIN_CONVERT_BUFFERS_INIT \
   { sizeof(quoin_convert_buffers), NULL, NULL, NULL, 0, NULL, NULL, 0 }
+QUOIN_API quoin_status quoin_convert_buffers_init(quoin_convert_buffers* buffers, size_t size,
+                                                  quoin_error* error);
 
 /* Create's checks without its allocation. */
 QUOIN_API quoin_status quoin_convert_check(const quoin_context* context,

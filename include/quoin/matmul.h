@@ -67,6 +67,8 @@ typedef struct quoin_matmul_desc {
    0, 0, NULL, 0, {NULL, NULL, 0, 0}, 0, QUOIN_TYPE_F32, NULL, QUOIN_TYPE_NONE, 0, {0, 1.0f}, \
    {0, 1.0f}, -INFINITY, INFINITY, {1, 4, 1}, 0, NULL, 0}
 /* clang-format on */
+QUOIN_API quoin_status quoin_matmul_desc_init(quoin_matmul_desc* desc, size_t size,
+                                              quoin_error* error);
 
 /* Any dimension may be 0. The matrices of a batch follow each other, with no gap but the row
  * stride's. A QP8 input is one buffer for all the rows of all its matrices. */
@@ -83,6 +85,8 @@ typedef struct quoin_matmul_sizes {
 } quoin_matmul_sizes;
 #define QUOIN_MATMUL_SIZES_INIT \
   { sizeof(quoin_matmul_sizes), {0, {0}}, 1, 0, 0, {0, {0}}, 0 }
+QUOIN_API quoin_status quoin_matmul_sizes_init(quoin_matmul_sizes* sizes, size_t size,
+                                               quoin_error* error);
 
 typedef struct quoin_matmul_buffers {
   size_t struct_size;
@@ -104,6 +108,8 @@ typedef struct quoin_matmul_buffers {
   {sizeof(quoin_matmul_buffers), NULL, NULL, NULL, 0, NULL, {0, 1.0f}, NULL, NULL, \
    {NULL, NULL, 0, 0}}
 /* clang-format on */
+QUOIN_API quoin_status quoin_matmul_buffers_init(quoin_matmul_buffers* buffers, size_t size,
+                                                 quoin_error* error);
 
 /* Create's checks without its allocation. `weights`, `bias` and the weights' parameters may be
  * NULL; scales and a blob that are given are checked. */

@@ -23,6 +23,8 @@ typedef struct quoin_prelu_desc {
 #define QUOIN_PRELU_DESC_INIT \
   {sizeof(quoin_prelu_desc), QUOIN_TYPE_NONE, 0, {0, 1.0f}, {0, 1.0f}, NULL, 0, -INFINITY, INFINITY}
 /* clang-format on */
+QUOIN_API quoin_status quoin_prelu_desc_init(quoin_prelu_desc* desc, size_t size,
+                                             quoin_error* error);
 
 /* Dense [outer, channels, inner] tensors: `inner` is 1 for NHWC and H * W for NCHW. Any may be 0.
  */
@@ -35,6 +37,8 @@ typedef struct quoin_prelu_sizes {
 } quoin_prelu_sizes;
 #define QUOIN_PRELU_SIZES_INIT \
   { sizeof(quoin_prelu_sizes), 1, 1, 1, 1 }
+QUOIN_API quoin_status quoin_prelu_sizes_init(quoin_prelu_sizes* sizes, size_t size,
+                                              quoin_error* error);
 
 typedef struct quoin_prelu_buffers {
   size_t struct_size;
@@ -45,6 +49,8 @@ typedef struct quoin_prelu_buffers {
 } quoin_prelu_buffers;
 #define QUOIN_PRELU_BUFFERS_INIT \
   { sizeof(quoin_prelu_buffers), NULL, NULL, NULL, 0 }
+QUOIN_API quoin_status quoin_prelu_buffers_init(quoin_prelu_buffers* buffers, size_t size,
+                                                quoin_error* error);
 
 /* Create's checks without its allocation. `slopes` may be NULL. */
 QUOIN_API quoin_status quoin_prelu_check(const quoin_context* context, const quoin_prelu_desc* desc,

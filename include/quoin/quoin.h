@@ -3,12 +3,24 @@
 #define QUOIN_QUOIN_H
 
 #include "add.h"
+#include "attention.h"
 #include "base.h"
+#include "binary.h"
 #include "conv2d.h"
 #include "convert.h"
+#include "copy.h"
+#include "export.h"
+#include "function.h"
 #include "matmul.h"
+#include "norm.h"
+#include "pool.h"
+#include "post_ops.h"
 #include "prelu.h"
+#include "reduce.h"
 #include "requantize.h"
+#include "resize.h"
+#include "rotary.h"
+#include "softmax.h"
 #include "unary.h"
 
 #endif

@@ -27,6 +27,8 @@ typedef struct quoin_requantize_desc {
   {sizeof(quoin_requantize_desc), QUOIN_TYPE_NONE, QUOIN_ROUNDING_F32, {0, 1.0f}, 1.0f, 0, NULL, \
    0, -INFINITY, INFINITY}
 /* clang-format on */
+QUOIN_API quoin_status quoin_requantize_desc_init(quoin_requantize_desc* desc, size_t size,
+                                                  quoin_error* error);
 
 /* Dense [outer, channels, inner] tensors: `inner` is 1 for NHWC and H * W for NCHW. Any may be 0.
  */
@@ -39,6 +41,8 @@ typedef struct quoin_requantize_sizes {
 } quoin_requantize_sizes;
 #define QUOIN_REQUANTIZE_SIZES_INIT \
   { sizeof(quoin_requantize_sizes), 1, 1, 1, 1 }
+QUOIN_API quoin_status quoin_requantize_sizes_init(quoin_requantize_sizes* sizes, size_t size,
+                                                   quoin_error* error);
 
 typedef struct quoin_requantize_buffers {
   size_t struct_size;
@@ -49,6 +53,8 @@ typedef struct quoin_requantize_buffers {
 } quoin_requantize_buffers;
 #define QUOIN_REQUANTIZE_BUFFERS_INIT \
   { sizeof(quoin_requantize_buffers), NULL, NULL, NULL, 0 }
+QUOIN_API quoin_status quoin_requantize_buffers_init(quoin_requantize_buffers* buffers, size_t size,
+                                                     quoin_error* error);
 
 /* Create's checks without its allocation. `channel_scales` may be NULL. */
 QUOIN_API quoin_status quoin_requantize_check(const quoin_context* context,

@@ -41,6 +41,8 @@ typedef struct quoin_unary_desc {
   {sizeof(quoin_unary_desc), QUOIN_UNARY_ABS, QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, \
    QUOIN_ROUNDING_F32, {0, 1.0f}, {0, 1.0f}, -INFINITY, INFINITY, 0.01f, 0, NULL}
 /* clang-format on */
+QUOIN_API quoin_status quoin_unary_desc_init(quoin_unary_desc* desc, size_t size,
+                                             quoin_error* error);
 
 /* One image, as Ethos-U describes it. Within a tile, element (y, x, c) is at
  *   NHWC:     y * stride_h + x * stride_w + c
@@ -74,6 +76,8 @@ typedef struct quoin_unary_sizes {
   {sizeof(quoin_unary_sizes), {QUOIN_LAYOUT_NHWC, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0}}, \
    {QUOIN_LAYOUT_NHWC, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0}}, 1}
 /* clang-format on */
+QUOIN_API quoin_status quoin_unary_sizes_init(quoin_unary_sizes* sizes, size_t size,
+                                              quoin_error* error);
 
 typedef struct quoin_unary_buffers {
   size_t struct_size;
@@ -84,6 +88,8 @@ typedef struct quoin_unary_buffers {
 } quoin_unary_buffers;
 #define QUOIN_UNARY_BUFFERS_INIT \
   { sizeof(quoin_unary_buffers), NULL, NULL, NULL, 0 }
+QUOIN_API quoin_status quoin_unary_buffers_init(quoin_unary_buffers* buffers, size_t size,
+                                                quoin_error* error);
 
 /* Create's checks without its allocation. `table` may be NULL. */
 QUOIN_API quoin_status quoin_unary_check(const quoin_context* context, const quoin_unary_desc* desc,

@@ -6,26 +6,50 @@
 #include <iterator>
 
 namespace quoin {
+namespace level {
 namespace {
 
-struct LevelRow {
+struct Row {
   char name[12];
-  uint32_t features;
+  Id id;
+  uint32_t features;  // What it needs.
 };
 
-#define QUOIN_LEVEL_ROW(name, features) {#name, (features)},
-constexpr LevelRow kLevels[] = {QUOIN_LEVELS(QUOIN_LEVEL_ROW)};
+constexpr Row kRows[] = {
+    {"scalar", scalar, 0},
+#if defined(__x86_64__)
+    {"sse2", sse2, 0},
+    {"sse41", sse41, kSse41},
+    {"avx2", avx2, kAvx2},
+    {"avxvnni", avxvnni, kAvx2 | kAvxVnni},
+    {"avx512", avx512, kAvx2 | kAvx512},
+    {"avx512vnni", avx512vnni, kAvx2 | kAvx512 | kAvx512Vnni},
+#elif defined(__aarch64__)
+    {"neon", neon, 0},
+    {"neondot", neondot, kNeonDot},
+    {"neoni8mm", neoni8mm, kNeonDot | kNeonI8mm},
+#endif
+};
+
+// A level that the build left out keeps its name, and counts as one that the CPU lacks.
+constexpr bool is_built(Id id) {
+  for (const Id built : {QUOIN_BUILT_LEVELS}) {
+    if (built == id) return true;
+  }
+  return false;
+}
 
 }  // namespace
+}  // namespace level
 
-bool choose_level(const char* cap, Level& level) {
+bool choose_level(const char* cap, Level& chosen) {
   const Cpu cpu = detect_cpu();
-  level = {kLevels[0].name, 0, cpu.features, cpu.l2_bytes};
-  for (size_t index = 0; index < std::size(kLevels); ++index) {
-    const LevelRow& row = kLevels[index];
-    if ((row.features & ~cpu.features) == 0) {
-      level.name = row.name;
-      level.overlays |= 1U << index;
+  chosen = {level::kRows[0].name, level::scalar, 0, cpu.features, cpu.l2_bytes};
+  for (const level::Row& row : level::kRows) {
+    if ((row.features & ~cpu.features) == 0 && level::is_built(row.id)) {
+      chosen.name = row.name;
+      chosen.id = row.id;
+      chosen.overlays |= 1U << row.id;
     }
     if (cap != nullptr && strcmp(cap, row.name) == 0) return true;
   }
@@ -35,7 +59,7 @@ bool choose_level(const char* cap, Level& level) {
 }  // namespace quoin
 
 const char* quoin_level_name(size_t index) {
-  return index < std::size(quoin::kLevels) ? quoin::kLevels[index].name : nullptr;
+  return index < std::size(quoin::level::kRows) ? quoin::level::kRows[index].name : nullptr;
 }
 
 int quoin_level_supported(const char* name) {

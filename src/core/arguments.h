@@ -9,7 +9,7 @@
 #include "core/allocator.h"
 #include "core/size.h"
 #include "core/status.h"
-#include "ukernels/families.h"
+#include "ukernels/code_range.h"
 
 // The end of a struct's field, for read_struct's `required`.
 #define QUOIN_THROUGH(type, field) (offsetof(type, field) + sizeof(decltype(type::field)))

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "core/arguments.h"
+#include "core/init.h"
 #include "core/threads.h"
 
 namespace quoin {

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ukernels/check.h"
+
 namespace quoin {
 
 constexpr size_t kAlignment = 64;

@@ -1,17 +1,29 @@
-// What all SIMD wrappers share. A wrapper is a struct named for its registers, with:
-//   kLanes, F32, I32, U32      vectors of the compiler's own kind, so + - * & >> and ?: work
-//   splat(x)                   for float and int32_t
-//   to_float(v), round(v)      ties to even; `round` needs |v| < 2^31
-//   at_least(v, bound), at_most(v, bound)     NaN passes through
-//   multiply_add(sum, a, b)    fused where the level can
-//   load_first<V>(from, count), store_first(to, v, count)     1 to kLanes lanes; the rest load as 0
-//   load_f16(from), store_f16(to, v, count)
-//   Codes(range), and codes.store<N>(to, vectors, count)      N is 1 to 4; see CodeRange
+// What all SIMD wrappers share. A wrapper is a struct named for its registers, and simd.h calls the
+// one of the level being compiled `Simd`. It has:
+//
+// - kLanes, and F32, I32, U32: vectors of the compiler's own kind, so + - * & >> and ?: work.
+// - splat(x), for float and int32_t.
+// - to_float(v) and round(v). Ties go to even, and `round` needs |v| < 2^31.
+// - at_least(v, bound) and at_most(v, bound). NaN passes through.
+// - multiply_add(sum, a, b), fused where the level can.
+// - load_first<V>(from, lanes) and store_first(to, v, lanes), for 1 to kLanes lanes, and
+//   load_part<V>(from, bytes) and store_part(to, v, bytes), for 1 to sizeof(V) bytes. What is not
+//   loaded is 0.
+// - load_f16(from) and store_f16(to, v, lanes).
+// - load_codes(from, lanes): bytes, zero-extended to U32.
+// - Codes(range), and codes.store<N>(to, vectors, count) for N of 1 to 4; see CodeRange.
+// - widen(from, to, flip): kWidenBytes bytes, XORed with `flip` and zero-extended to 16 bits.
+// - pair_max(a, b): the larger of each two neighbours, a's pairs and then b's.
+// - q31_product<kRounded>(a, b): (a * b + (kRounded ? 2^30 : 0)) >> 31, where b is not -2^31.
+// - shift_right(v, counts): I32 or U32, each lane by its own count of 0 to 31.
+// - Bytes, a register of bytes, and Table(entries): table(v) looks them up among 256 entries, which
+//   must outlive the table.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "ukernels/check.h"
 #include "ukernels/code_range.h"
 
 #define QUOIN_INLINE inline __attribute__((always_inline))
@@ -104,9 +116,76 @@ QUOIN_INLINE void store_bytes(void* to, V value, size_t count) {
   }
 }
 
+// 1 to 8 bytes, as two words that may overlap. Like the packed format, this is little-endian.
+QUOIN_INLINE uint64_t load_short(const uint8_t* from, size_t bytes) {
+  if (bytes >= 4) {
+    return load<uint32_t>(from) | uint64_t{load<uint32_t>(from + bytes - 4)} << (8 * (bytes - 4));
+  }
+  if (bytes == 1) return *from;
+  return load<uint16_t>(from) | uint64_t{load<uint16_t>(from + bytes - 2)} << (8 * (bytes - 2));
+}
+
+// Builds the value in registers: a wide load of narrow stores to the stack would stall.
+template <size_t kBytes>
+[[gnu::noinline]] auto load_fewer_bytes(const uint8_t* from, size_t bytes) {
+  if constexpr (kBytes <= 8) {
+    return load_short(from, bytes);
+  } else {
+    using Words = Vector<uint64_t, kBytes>;
+    const size_t whole = (bytes - 1) / 8;
+    const uint64_t last = load_short(from + 8 * whole, bytes - 8 * whole);
+    if (whole == 0) return Words{last};
+    if constexpr (kBytes == 32) {
+      const auto word = [&](size_t i) { return load<uint64_t>(from + 8 * i); };
+      if (whole == 2) return Words{word(0), word(1), last};
+      if (whole == 3) return Words{word(0), word(1), word(2), last};
+    }
+    return Words{load<uint64_t>(from), last};
+  }
+}
+
+// What a level gets unless it has better.
+struct PlainOperations {
+  template <class V, class I32>
+  static QUOIN_INLINE V shift_right(V v, I32 counts) {
+    return v >> bits<V>(counts);
+  }
+  template <class V>
+  static QUOIN_INLINE V load_part(const void* from, size_t bytes) {
+    if (bytes == sizeof(V)) return load<V>(from);
+    const auto part = load_fewer_bytes<sizeof(V)>(static_cast<const uint8_t*>(from), bytes);
+    return load<V>(&part);
+  }
+  template <class V>
+  static QUOIN_INLINE void store_part(void* to, V v, size_t bytes) {
+    store_bytes(to, v, bytes);
+  }
+};
+
+// For levels whose byte shuffles, if any, are no quicker than a load for each byte.
+struct BytewiseTable {
+  using Bytes = uint64_t;
+
+  class Table {
+   public:
+    explicit Table(const uint8_t* entries) : entries_(entries) {}
+    QUOIN_INLINE Bytes operator()(Bytes v) const {
+      Bytes result = 0;
+      QUOIN_UNROLL
+      for (int shift = 0; shift < 64; shift += 8) {
+        result |= Bytes{entries_[(v >> shift) & 0xFF]} << shift;
+      }
+      return result;
+    }
+
+   private:
+    const uint8_t* entries_;
+  };
+};
+
 // The part of a wrapper that the compiler's vector operators cover.
 template <size_t kBytes>
-struct VectorBase {
+struct VectorBase : PlainOperations {
   static constexpr size_t kLanes = kBytes / 4;
   using F32 = Vector<float, kBytes>;
   using I32 = Vector<int32_t, kBytes>;

@@ -4,6 +4,7 @@
 #include <quoin/base.h>
 
 #include "core/operator.h"
+#include "ukernels/elementwise/types.h"
 
 namespace quoin {
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/arguments.h"
+#include "ukernels/elementwise/types.h"
 
 namespace quoin {
 

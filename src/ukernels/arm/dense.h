@@ -1,10 +1,9 @@
 // The products for f32 and 8-bit weights. Panels have 8 columns, which are two vectors of sums.
 #pragma once
 
-#include "ukernels/arm/simd.h"
-// After the intrinsics.
 #include "ukernels/gemm/row_sums.h"
 #include "ukernels/gemm/tile.h"
+#include "ukernels/simd.h"
 
 namespace quoin {
 namespace {
@@ -20,6 +19,19 @@ inline constexpr size_t kPanelWidth = 8;
 template <class V>
 QUOIN_INLINE void pin(V value) {
   asm volatile("" : : "w"(value));
+}
+
+// From pairs of rows to blocks of 2 x 2, or back.
+template <class V, size_t kRows, size_t kVectors>
+QUOIN_INLINE void swap_halves(V (&sums)[kRows][kVectors]) {
+  QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      const V upper = sums[i][v];
+      const V lower = sums[i + 1][v];
+      sums[i][v] = __builtin_shufflevector(upper, lower, 0, 1, 4, 5);
+      sums[i + 1][v] = __builtin_shufflevector(upper, lower, 2, 3, 6, 7);
+    }
+  }
 }
 
 template <size_t kWeightsInGroup>

@@ -74,22 +74,20 @@ void requantize_f32(const ChannelArgs& args, const ChannelParameters& parameters
 template <class Simd, quoin_rounding kRounding, class I32>
 QUOIN_INLINE I32 scale_fixed(I32 x, I32 multiplier, I32 shift) {
   using U32 = typename Simd::U32;
-  using Extra = Extras<Simd::kLanes>;
   if constexpr (kRounding == QUOIN_ROUNDING_TFL) {
-    const I32 product = Extra::template q31_product<true>(x, multiplier);
+    const I32 product = Simd::template q31_product<true>(x, multiplier);
     const auto size = bits<U32>(I32{product < 0 ? -product : product});
-    const auto magnitude = bits<I32>((Extra::shift_right(size + size, shift) + 1) >> 1);
+    const auto magnitude = bits<I32>((Simd::shift_right(size + size, shift) + 1) >> 1);
     return product < 0 ? -magnitude : magnitude;
   } else if constexpr (kRounding == QUOIN_ROUNDING_NATURAL) {
-    const I32 doubled =
-        Extra::shift_right(Extra::template q31_product<false>(x, multiplier), shift);
+    const I32 doubled = Simd::shift_right(Simd::template q31_product<false>(x, multiplier), shift);
     return doubled - (doubled >> 1);
   } else {
     const auto negate = [](I32 v) QUOIN_BODY { return bits<I32>(0U - bits<U32>(v)); };
     // Two negative factors, because -2^31 has no positive counterpart.
-    const I32 product = Extra::template q31_product<false>(smaller(x, negate(x)),
-                                                           smaller(multiplier, negate(multiplier)));
-    const I32 magnitude = Extra::shift_right(product, shift);
+    const I32 product = Simd::template q31_product<false>(smaller(x, negate(x)),
+                                                          smaller(multiplier, negate(multiplier)));
+    const I32 magnitude = Simd::shift_right(product, shift);
     return (x ^ multiplier) < 0 ? -magnitude : magnitude;
   }
 }

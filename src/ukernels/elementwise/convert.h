@@ -12,8 +12,8 @@ QUOIN_INLINE typename Simd::F32 load_reals(const void* array, size_t index, size
     return load_lanes<Simd, typename Simd::F32>(array, index, lanes);
   } else {
     using Halves = Vector<uint16_t, 2 * Simd::kLanes>;
-    const auto halves = Extras<Simd::kLanes>::template load_part<Halves>(
-        static_cast<const Input*>(array) + index, 2 * lanes);
+    const auto halves =
+        Simd::template load_part<Halves>(static_cast<const Input*>(array) + index, 2 * lanes);
     return Simd::load_f16(&halves);
   }
 }
@@ -56,18 +56,17 @@ QUOIN_INLINE void scan_row(const void* row, size_t count, typename Simd::I32& po
 template <class Simd>
 QUOIN_INLINE void reduce_rows(typename Simd::I32* positive, typename Simd::I32* negative,
                               size_t rows) {
-  using Extra = Extras<Simd::kLanes>;
   size_t width = Simd::kLanes;
   for (; width > 1 && rows > 1; width /= 2, rows = (rows + 1) / 2) {
     for (size_t r = 0; r < rows; r += 2) {
       const size_t next = smaller(r + 1, rows - 1);
-      positive[r / 2] = Extra::pair_max(positive[r], positive[next]);
-      negative[r / 2] = Extra::pair_max(negative[r], negative[next]);
+      positive[r / 2] = Simd::pair_max(positive[r], positive[next]);
+      negative[r / 2] = Simd::pair_max(negative[r], negative[next]);
     }
   }
   for (; width > 1; width /= 2) {
-    positive[0] = Extra::pair_max(positive[0], positive[0]);
-    negative[0] = Extra::pair_max(negative[0], negative[0]);
+    positive[0] = Simd::pair_max(positive[0], positive[0]);
+    negative[0] = Simd::pair_max(negative[0], negative[0]);
   }
 }
 

@@ -2,14 +2,7 @@
 #pragma once
 
 #include "ukernels/elementwise/types.h"
-#include "ukernels/vector.h"
-#if defined(__x86_64__)
-#include "ukernels/elementwise/extras_x86.h"
-#elif defined(__aarch64__)
-#include "ukernels/elementwise/extras_neon.h"
-#else
-#include "ukernels/elementwise/extras.h"
-#endif
+#include "ukernels/simd.h"
 
 // For the lambdas that are a loop's body: their lane counts must fold into constants.
 #define QUOIN_BODY __attribute__((always_inline))
@@ -36,7 +29,7 @@ template <class Simd, class V>
 QUOIN_INLINE V load_lanes(const void* array, size_t index, size_t lanes) {
   const void* from = static_cast<const uint32_t*>(array) + index;
   if constexpr (Simd::kLanes == 1) return load<V>(from);
-  return Extras<Simd::kLanes>::template load_part<V>(from, 4 * lanes);
+  return Simd::template load_part<V>(from, 4 * lanes);
 }
 
 // Loads 8-bit codes as their differences from the zero point.
@@ -51,7 +44,7 @@ class Differences {
 
   // One XOR flips the sign bit and makes the code the low bits of the float 2^23.
   QUOIN_INLINE F32 operator()(const uint8_t* from, size_t lanes) const {
-    return bits<F32>(Extras<Simd::kLanes>::load_codes(from, lanes) ^ pattern_) - origin_;
+    return bits<F32>(Simd::load_codes(from, lanes) ^ pattern_) - origin_;
   }
 
  private:

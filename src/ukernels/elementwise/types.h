@@ -153,11 +153,3 @@ struct UnaryKernels {
 };
 
 }  // namespace quoin
-
-#define QUOIN_ELEMENTWISE_FAMILIES(FAMILY) \
-  FAMILY(QuantizeRowsKernels)              \
-  FAMILY(ConvertKernels)                   \
-  FAMILY(AddKernels)                       \
-  FAMILY(RequantizeKernels)                \
-  FAMILY(PreluKernels)                     \
-  FAMILY(UnaryKernels)

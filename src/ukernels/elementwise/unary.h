@@ -9,16 +9,15 @@ namespace {
 template <class Simd>
 void look_up(const uint8_t* input, uint8_t* output, size_t bytes,
              const UnaryParameters& parameters) {
-  using Extra = Extras<Simd::kLanes>;
-  using Bytes = typename Extra::Bytes;
-  const typename Extra::Table table(parameters.table);
+  using Bytes = typename Simd::Bytes;
+  const typename Simd::Table table(parameters.table);
   size_t i = 0;
   for (; i + sizeof(Bytes) <= bytes; i += sizeof(Bytes)) {
     store(output + i, table(load<Bytes>(input + i)));
   }
   if (i == bytes) return;
   const size_t rest = bytes - i;
-  Extra::store_part(output + i, table(Extra::template load_part<Bytes>(input + i, rest)), rest);
+  Simd::store_part(output + i, table(Simd::template load_part<Bytes>(input + i, rest)), rest);
 }
 
 // Reads the count off the exponent of the value as a float. The clamp also mends the two cases

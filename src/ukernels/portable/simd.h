@@ -1,14 +1,13 @@
 // The wrapper of vector.h with one lane, in portable C++.
 #pragma once
 
-#include <fp16.h>
-
+#include "ukernels/half.h"
 #include "ukernels/vector.h"
 
 namespace quoin {
 namespace {
 
-struct Scalar {
+struct Scalar : PlainOperations, BytewiseTable {
   static constexpr size_t kLanes = 1;
   using F32 = float;
   using I32 = int32_t;
@@ -34,11 +33,21 @@ struct Scalar {
   static QUOIN_INLINE void store_first(void* to, V v, size_t /*count*/) {
     store(to, v);
   }
-  static QUOIN_INLINE F32 load_f16(const void* from) {
-    return fp16_ieee_to_fp32_value(load<uint16_t>(from));
-  }
+  static QUOIN_INLINE F32 load_f16(const void* from) { return half_to_float(load<uint16_t>(from)); }
   static QUOIN_INLINE void store_f16(void* to, F32 v, size_t /*count*/) {
-    store(to, fp16_ieee_from_fp32_value(v));
+    store(to, float_to_half(v));
+  }
+
+  static constexpr size_t kWidenBytes = 1;
+  static QUOIN_INLINE void widen(const uint8_t* from, uint8_t* to, uint8_t flip) {
+    store<uint16_t>(to, *from ^ flip);
+  }
+
+  static QUOIN_INLINE uint32_t load_codes(const uint8_t* from, size_t /*count*/) { return *from; }
+  static QUOIN_INLINE int32_t pair_max(int32_t a, int32_t /*b*/) { return a; }
+  template <bool kRounded>
+  static QUOIN_INLINE int32_t q31_product(int32_t a, int32_t b) {
+    return static_cast<int32_t>((int64_t{a} * b + (kRounded ? 1 << 30 : 0)) >> 31);
   }
 
   class Codes {

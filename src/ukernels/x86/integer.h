@@ -1,15 +1,13 @@
 // The integer instructions of the dot products, under one name for each width of register.
-// `Simd` becomes the widest wrapper that this file's instructions allow.
 #pragma once
 
+#include "ukernels/simd.h"
+
 #if defined(__AVX512BW__)
-#include "ukernels/x86/simd512.h"
 #define QUOIN_X86(name) _mm512_##name
 #elif defined(__AVX2__)
-#include "ukernels/x86/simd256.h"
 #define QUOIN_X86(name) _mm256_##name
 #else
-#include "ukernels/x86/simd128.h"
 #define QUOIN_X86(name) _mm_##name
 #endif
 
@@ -18,15 +16,12 @@ namespace {
 namespace x86 {
 
 #if defined(__AVX512BW__)
-using Simd = Zmm;
 using Register = __m512i;
 using HalfRegister = __m256i;
 #elif defined(__AVX2__)
-using Simd = Ymm;
 using Register = __m256i;
 using HalfRegister = __m128i;
 #else
-using Simd = Xmm;
 using Register = __m128i;
 #endif
 

@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-#include "ukernels/vector.h"
+#include "ukernels/x86/q31.h"
 
 namespace quoin {
 namespace {
@@ -21,6 +21,55 @@ struct Ymm : VectorBase<32> {
   static QUOIN_INLINE void store_f16(void* to, F32 v, size_t count) {
     store_bytes(to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT), count * 2);
   }
+
+  static constexpr size_t kWidenBytes = 16;
+  static QUOIN_INLINE void widen(const uint8_t* from, uint8_t* to, uint8_t flip) {
+    store(to, _mm256_cvtepu8_epi16(load<__m128i>(from)) ^ _mm256_set1_epi16(flip));
+  }
+
+  using Bytes = Vector<uint8_t, 32>;
+
+  static QUOIN_INLINE U32 load_codes(const uint8_t* from, size_t count) {
+    return bits<U32>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load_part<int64_t>(from, count))));
+  }
+  static QUOIN_INLINE I32 pair_max(I32 a, I32 b) {
+    const auto even = bits<__m256i>(_mm256_shuffle_ps(bits<F32>(a), bits<F32>(b), 0x88));
+    const auto odd = bits<__m256i>(_mm256_shuffle_ps(bits<F32>(a), bits<F32>(b), 0xDD));
+    return bits<I32>(_mm256_permute4x64_epi64(_mm256_max_epi32(even, odd), 0xD8));
+  }
+  template <bool kRounded>
+  static QUOIN_INLINE I32 q31_product(I32 a, I32 b) {
+    return q31_from_even_products<kRounded>(
+        a, b, [](auto x, auto y) { return _mm256_mul_epi32(bits<__m256i>(x), bits<__m256i>(y)); });
+  }
+
+  // A shuffle reads 16 entries, and gives 0 for a negative index. With the index lowered by 16 at
+  // each step, an input meets its own slice and all before it, so slices hold XORed differences.
+  class Table {
+   public:
+    QUOIN_INLINE explicit Table(const uint8_t* entries) {
+      __m256i previous{};
+      for (size_t i = 0; i < 16; ++i) {
+        const __m256i slice = _mm256_broadcastsi128_si256(load<__m128i>(entries + 16 * i));
+        slices_[i] = i == 8 ? slice : slice ^ previous;
+        previous = slice;
+      }
+    }
+    QUOIN_INLINE Bytes operator()(Bytes v) const {
+      Bytes index = v & 0x7F;
+      __m256i low{};
+      __m256i high{};
+      QUOIN_UNROLL
+      for (size_t i = 0; i < 8; ++i, index -= 16) {
+        low ^= _mm256_shuffle_epi8(slices_[i], bits<__m256i>(index));
+        high ^= _mm256_shuffle_epi8(slices_[i + 8], bits<__m256i>(index));
+      }
+      return bits<Bytes>(_mm256_blendv_epi8(low, high, bits<__m256i>(v)));
+    }
+
+   private:
+    __m256i slices_[16];
+  };
 
   class Codes {
    public:

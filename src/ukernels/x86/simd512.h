@@ -10,7 +10,7 @@
 #include <immintrin.h>
 #pragma GCC diagnostic pop
 
-#include "ukernels/vector.h"
+#include "ukernels/x86/q31.h"
 
 namespace quoin {
 namespace {
@@ -39,6 +39,73 @@ struct Zmm : VectorBase<64> {
     _mm256_mask_storeu_epi16(to, static_cast<__mmask16>(first(count)),
                              _mm512_maskz_cvtps_ph(0xFFFF, v, _MM_FROUND_TO_NEAREST_INT));
   }
+
+  static constexpr size_t kWidenBytes = 32;
+  static QUOIN_INLINE void widen(const uint8_t* from, uint8_t* to, uint8_t flip) {
+    store(to, _mm512_cvtepu8_epi16(load<__m256i>(from)) ^ _mm512_set1_epi16(flip));
+  }
+
+  using Bytes = Vector<uint8_t, 64>;
+
+  template <class V>
+  static QUOIN_INLINE V load_part(const void* from, size_t bytes) {
+    if (__builtin_constant_p(bytes) && bytes == sizeof(V)) return load<V>(from);
+    if constexpr (sizeof(V) == 16) {
+      return bits<V>(_mm_maskz_loadu_epi8(static_cast<__mmask16>(first(bytes)), from));
+    } else if constexpr (sizeof(V) == 32) {
+      return bits<V>(_mm256_maskz_loadu_epi8(static_cast<__mmask32>(first(bytes)), from));
+    } else {
+      return bits<V>(_mm512_maskz_loadu_epi8(first(bytes), from));
+    }
+  }
+  template <class V>
+  static QUOIN_INLINE void store_part(void* to, V v, size_t bytes) {
+    if (__builtin_constant_p(bytes) && bytes == sizeof(V)) return store(to, v);
+    _mm512_mask_storeu_epi8(to, first(bytes), bits<__m512i>(v));
+  }
+  static QUOIN_INLINE U32 load_codes(const uint8_t* from, size_t count) {
+    return bits<U32>(_mm512_cvtepu8_epi32(load_part<__m128i>(from, count)));
+  }
+  static QUOIN_INLINE I32 pair_max(I32 a, I32 b) {
+    constexpr I32 kEven = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    const auto x = bits<__m512i>(a);
+    const auto y = bits<__m512i>(b);
+    return bits<I32>(_mm512_max_epi32(_mm512_permutex2var_epi32(x, bits<__m512i>(kEven), y),
+                                      _mm512_permutex2var_epi32(x, bits<__m512i>(kEven + 1), y)));
+  }
+  template <bool kRounded>
+  static QUOIN_INLINE I32 q31_product(I32 a, I32 b) {
+    return q31_from_even_products<kRounded>(
+        a, b, [](auto x, auto y) { return _mm512_mul_epi32(bits<__m512i>(x), bits<__m512i>(y)); });
+  }
+
+  // Without VBMI, permutes move 16 bits at least. So an input's upper seven bits fetch a pair of
+  // entries, for even and odd bytes in turn, and its lowest bit picks one of the two.
+  class Table {
+   public:
+    QUOIN_INLINE explicit Table(const uint8_t* entries)
+        : quarters_{load<__m512i>(entries), load<__m512i>(entries + 64),
+                    load<__m512i>(entries + 128), load<__m512i>(entries + 192)} {}
+    QUOIN_INLINE Bytes operator()(Bytes v) const {
+      const auto x = bits<__m512i>(v);
+      const __m512i even =
+          pairs(_mm512_srli_epi16(x, 1), _mm512_test_epi16_mask(x, _mm512_set1_epi16(0x80)));
+      const __m512i odd = pairs(_mm512_srli_epi16(x, 9), _mm512_movepi16_mask(x));
+      const __m512i own_pair = _mm512_set4_epi32(0x0E0E0C0C, 0x0A0A0808, 0x06060404, 0x02020000);
+      const __m512i pick = (x & _mm512_set1_epi8(1)) | own_pair;
+      constexpr __mmask64 kOddBytes = 0xAAAAAAAAAAAAAAAA;
+      return bits<Bytes>(
+          _mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(even, pick), kOddBytes, odd, pick));
+    }
+
+   private:
+    QUOIN_INLINE __m512i pairs(__m512i index, __mmask32 upper_half) const {
+      return _mm512_mask_blend_epi16(upper_half,
+                                     _mm512_permutex2var_epi16(quarters_[0], index, quarters_[1]),
+                                     _mm512_permutex2var_epi16(quarters_[2], index, quarters_[3]));
+    }
+    __m512i quarters_[4];
+  };
 
   class Codes {
    public:

@@ -1,13 +1,48 @@
-// smmla multiplies 8 bytes of two rows by 8 bytes of two columns, into a block of 2 x 2 sums.
-#include "ukernels/arm/int4.h"
-// After the intrinsics.
-#include "ukernels/families.h"
+// The integer dot products of the Arm levels.
+#pragma once
+
+#include "ukernels/arm/dense.h"
 
 namespace quoin {
 namespace {
 
+using arm::F32;
 using arm::I32;
 
+#if defined(QUOIN_LEVEL_NEONDOT)
+// sdot adds four products of bytes to each lane.
+struct ByteDot : arm::SignedDot<4> {
+  static constexpr size_t kSteps = 4;
+  static constexpr size_t kSumsPerLoad = 1;
+  static constexpr size_t kRowsAtOnce = 1;
+  static constexpr bool kTakesBytes = true;
+
+  static QUOIN_INLINE int8x16_t load_steps(const uint8_t* a) { return load<int8x16_t>(a); }
+  static QUOIN_INLINE int8x16_t load_step(const uint8_t* a) {
+    return bits<int8x16_t>(vdupq_n_s32(load<int32_t>(a)));
+  }
+  static QUOIN_INLINE int8x16_t load_weights(const uint8_t* w) { return load<int8x16_t>(w); }
+  template <int kLane>
+  static QUOIN_INLINE void add(I32* sums, int8x16_t inputs, int8x16_t weights) {
+    // With the intrinsic, GCC does not keep each of 24 sums in one register.
+    asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(*sums) : "w"(weights), "w"(inputs), "i"(kLane));
+  }
+
+  template <size_t kRows>
+  static QUOIN_INLINE int8x8_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
+    return load<int8x8_t>(a[i] + k);
+  }
+  template <size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void add_eight(I32 (&sums)[kRows][kVectors], size_t i, size_t p,
+                                     int8x8_t inputs, const int8x16_t (&w)[4]) {
+    QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) {
+      I32& sum = sums[i][2 * p + j % 2];
+      sum = j < 2 ? vdotq_lane_s32(sum, w[j], inputs, 0) : vdotq_lane_s32(sum, w[j], inputs, 1);
+    }
+  }
+};
+#elif defined(QUOIN_LEVEL_NEONI8MM)
+// smmla multiplies 8 bytes of two rows by 8 bytes of two columns, into a block of 2 x 2 sums.
 struct BlockDot : arm::SignedDot<8> {
   static constexpr size_t kRowsAtOnce = 2;
   static constexpr bool kTakesBytes = true;
@@ -75,19 +110,22 @@ struct BlockDot : arm::SignedDot<8> {
     } while (k != end);
   }
 };
+#else
+// Two products of full-range bytes may not fit in 16 bits, so both operands are widened first.
+struct WideningDot : arm::SignedDot<1> {
+  static constexpr size_t kSteps = 8;
+  static constexpr size_t kSumsPerLoad = 2;
 
-void improve(GemmKernels& kernels) {
-  kernels.int8 = arm::dense_tiles<BlockDot>();
-  kernels.row_sums = row_sums<BlockDot, arm::ByteSummer>;
-}
-
-void improve(Int4Kernels& kernels) { kernels.int4 = arm::int4_tiles<BlockDot>(); }
-
-template <class Family>
-void improve(Family& /*kernels*/) {}
+  static QUOIN_INLINE int16x8_t load_steps(const uint8_t* a) { return vmovl_s8(load<int8x8_t>(a)); }
+  static QUOIN_INLINE int16x8_t load_step(const uint8_t* a) { return vdupq_n_s16(load<int8_t>(a)); }
+  static QUOIN_INLINE int16x8_t load_weights(const uint8_t* w) { return load_steps(w); }
+  template <int kLane>
+  static QUOIN_INLINE void add(I32* sums, int16x8_t inputs, int16x8_t weights) {
+    sums[0] = vmlal_laneq_s16(sums[0], vget_low_s16(weights), inputs, kLane);
+    sums[1] = vmlal_high_laneq_s16(sums[1], weights, inputs, kLane);
+  }
+};
+#endif
 
 }  // namespace
-
-QUOIN_DEFINE_LEVEL(neoni8mm)
-
 }  // namespace quoin

@@ -1,9 +1,7 @@
 // The kernels that rearrange data, over the compiler's own vectors of kBytes.
-#pragma once
-
 #include "ukernels/move/transpose.h"
 #include "ukernels/move/types.h"
-#include "ukernels/vector.h"
+#include "ukernels/simd.h"
 
 namespace quoin {
 namespace {
@@ -29,20 +27,18 @@ void copy_rows(const MoveArgs& given, uint8_t flip) {
   }
 }
 
-// `Widen` has kCount, and run(from, to, flip) for that many bytes.
-template <class Widen>
 void widen_rows(const MoveArgs& given, uint8_t flip) {
   const MoveArgs args = given;
   for (size_t row = 0; row < args.rows; ++row) {
     const uint8_t* from = args.from + row * args.from_stride;
     uint8_t* to = args.to + row * args.to_stride;
-    if (args.columns < Widen::kCount) {
+    if (args.columns < Simd::kWidenBytes) {
       for (size_t i = 0; i < args.columns; ++i) store<uint16_t>(to + 2 * i, from[i] ^ flip);
       continue;
     }
-    const size_t last = args.columns - Widen::kCount;
-    for (size_t i = 0; i < last; i += Widen::kCount) Widen::run(from + i, to + 2 * i, flip);
-    Widen::run(from + last, to + 2 * last, flip);
+    const size_t last = args.columns - Simd::kWidenBytes;
+    for (size_t i = 0; i < last; i += Simd::kWidenBytes) Simd::widen(from + i, to + 2 * i, flip);
+    Simd::widen(from + last, to + 2 * last, flip);
   }
 }
 
@@ -104,11 +100,14 @@ void transpose_or_copy(const MoveArgs& args, size_t element_size) {
   }
 }
 
-template <size_t kBytes, class Widen>
-MoveKernels move_kernels() {
-  return {copy_rows<kBytes>, widen_rows<Widen>, join_or_copy_rows<kBytes>,
-          transpose_or_copy<kBytes>, all_finite<kBytes>};
+void install(MoveKernels& kernels) {
+  constexpr size_t kBytes = sizeof(Simd::I32);
+  kernels = {copy_rows<kBytes>, widen_rows, join_or_copy_rows<kBytes>, transpose_or_copy<kBytes>,
+             all_finite<kBytes>};
 }
 
 }  // namespace
+
+QUOIN_PROVIDE(MoveKernels)
+
 }  // namespace quoin

@@ -1,45 +1,13 @@
-// sdot adds four products of bytes to each lane.
-#include "ukernels/arm/int4.h"
-// After the intrinsics.
-#include "ukernels/families.h"
+// The depthwise tiles of the Arm levels.
+#pragma once
+
+#include "ukernels/arm/dots.h"
 #include "ukernels/gemm/depthwise.h"
 
 namespace quoin {
 namespace {
 
-using arm::I32;
-
-struct ByteDot : arm::SignedDot<4> {
-  static constexpr size_t kSteps = 4;
-  static constexpr size_t kSumsPerLoad = 1;
-  static constexpr size_t kRowsAtOnce = 1;
-  static constexpr bool kTakesBytes = true;
-
-  static QUOIN_INLINE int8x16_t load_steps(const uint8_t* a) { return load<int8x16_t>(a); }
-  static QUOIN_INLINE int8x16_t load_step(const uint8_t* a) {
-    return bits<int8x16_t>(vdupq_n_s32(load<int32_t>(a)));
-  }
-  static QUOIN_INLINE int8x16_t load_weights(const uint8_t* w) { return load<int8x16_t>(w); }
-  template <int kLane>
-  static QUOIN_INLINE void add(I32* sums, int8x16_t inputs, int8x16_t weights) {
-    // With the intrinsic, GCC does not keep each of 24 sums in one register.
-    asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(*sums) : "w"(weights), "w"(inputs), "i"(kLane));
-  }
-
-  template <size_t kRows>
-  static QUOIN_INLINE int8x8_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
-    return load<int8x8_t>(a[i] + k);
-  }
-  template <size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void add_eight(I32 (&sums)[kRows][kVectors], size_t i, size_t p,
-                                     int8x8_t inputs, const int8x16_t (&w)[4]) {
-    QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) {
-      I32& sum = sums[i][2 * p + j % 2];
-      sum = j < 2 ? vdotq_lane_s32(sum, w[j], inputs, 0) : vdotq_lane_s32(sum, w[j], inputs, 1);
-    }
-  }
-};
-
+#if defined(QUOIN_LEVEL_NEONDOT)
 // For depthwise: four taps of a channel are zipped into its lane, for one sdot.
 struct ZippedTaps : arm::SignedDot<4> {
   template <bool kSingle, size_t kRows, size_t kVectors>
@@ -101,23 +69,37 @@ struct ZippedTaps : arm::SignedDot<4> {
   }
 };
 
-void improve(GemmKernels& kernels) {
-  kernels.int8 = arm::dense_tiles<arm::ByLane<ByteDot>>();
-  kernels.row_sums = row_sums<ByteDot, arm::ByteSummer>;
-}
-
-void improve(Int4Kernels& kernels) { kernels.int4 = arm::int4_tiles<ByteDot>(); }
-
-void improve(DepthwiseKernels& kernels) {
+inline void install(DepthwiseKernels& kernels) {
   kernels.symmetric_int8 =
       tile_set<ByteDepthwise<ZippedTaps>, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>, Shape<1, 2>>();
 }
+#else
+struct WideningLanes {
+  using Simd = Neon;
+  using Taps = int16x8_t;
+  static constexpr Sums kSums = Sums::kInt32;
+  static constexpr InputFormat kInput = InputFormat::kWidenedU8;
+  static constexpr size_t kPanelVectors = 2;
+  static constexpr size_t kTaps = 1;
 
-template <class Family>
-void improve(Family& /*kernels*/) {}
+  static QUOIN_INLINE Taps load_taps(const uint8_t* from, const size_t* offsets, size_t /*count*/) {
+    return load<Taps>(from + offsets[0]);
+  }
+  static QUOIN_INLINE void add(I32* sums, Taps inputs, Taps weights) {
+    sums[0] = vmlal_s16(sums[0], vget_low_s16(inputs), vget_low_s16(weights));
+    sums[1] = vmlal_high_s16(sums[1], inputs, weights);
+  }
+  template <bool kBack>
+  static QUOIN_INLINE void reorder(I32* /*sums*/) {}
+};
+
+inline void install(DepthwiseKernels& kernels) {
+  kernels.f32 = tile_set<Depthwise<FloatLanes<Neon>>, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>,
+                         Shape<1, 2>, Shape<4, 1>>();
+  kernels.int8 =
+      tile_set<Depthwise<WideningLanes>, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>, Shape<1, 2>>();
+}
+#endif
 
 }  // namespace
-
-QUOIN_DEFINE_LEVEL(neondot)
-
 }  // namespace quoin

@@ -1,0 +1,1 @@
+quoin_kernels(int4.cc ${all_levels})

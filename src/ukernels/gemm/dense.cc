@@ -1,0 +1,14 @@
+// Provides the tiles for f32 and 8-bit weights.
+#if defined(QUOIN_LEVEL_SCALAR)
+#include "ukernels/portable/dense_tiles.h"
+#elif defined(__x86_64__)
+#include "ukernels/x86/dense_tiles.h"
+#else
+#include "ukernels/arm/dense_tiles.h"
+#endif
+
+namespace quoin {
+
+QUOIN_PROVIDE(GemmKernels)
+
+}  // namespace quoin

@@ -1,0 +1,1 @@
+quoin_kernels(move.cc ${vector_levels})
