@@ -22,6 +22,7 @@ endfunction()
 quoin_take_sources(own_program_tests "^contract/(process|large)_test")
 quoin_take_sources(contract_tests "^contract/.*_test[.]cc")
 quoin_take_sources(conformance_tests "_test[.]cc")
+quoin_take_sources(subjects "^contract/subject[.]cc")
 quoin_take_sources(support "^support/")
 
 add_library(quoin_test_support STATIC ${support})
@@ -59,10 +60,17 @@ file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FU
 set_target_properties(quoin_conformance PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS quoin_conformance RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
 
-quoin_add_test(quoin_contract_test ${contract_tests})
+add_subdirectory(cases)
+add_library(quoin_test_subjects STATIC ${subjects})
+target_link_libraries(quoin_test_subjects PUBLIC quoin_test_support)
+target_precompile_headers(quoin_test_subjects REUSE_FROM quoin_test_support)
+
+quoin_add_test(quoin_contract_test ${contract_tests} fuzz/calls.cc fuzz/input.cc)
+target_link_libraries(quoin_contract_test PRIVATE quoin_test_subjects quoin_cases)
 
 quoin_add_test(quoin_process_test contract/process_test.cc)
-target_link_libraries(quoin_process_test PRIVATE quoin_cpuinfo ${CMAKE_DL_LIBS})
+target_link_libraries(quoin_process_test
+  PRIVATE quoin_test_subjects quoin_cases quoin_cpuinfo ${CMAKE_DL_LIBS})
 
 if(CMAKE_SIZEOF_VOID_P EQUAL 8)
   quoin_add_test(quoin_large_test contract/large_test.cc)
@@ -75,9 +83,9 @@ if(QUOIN_BUILD_FUZZERS)
   set_property(SOURCE ${kernels} TARGET_DIRECTORY quoin
     APPEND PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=fuzzer-no-link,undefined)
   foreach(name calls packed)
-    add_executable(quoin_${name}_fuzzer fuzz/${name}_fuzzer.cc)
-    target_include_directories(quoin_${name}_fuzzer PRIVATE .)
+    add_executable(quoin_${name}_fuzzer fuzz/${name}_fuzzer.cc fuzz/abort.cc fuzz/input.cc)
     target_compile_options(quoin_${name}_fuzzer PRIVATE -fsanitize=fuzzer)
-    target_link_libraries(quoin_${name}_fuzzer PRIVATE quoin::quoin -fsanitize=fuzzer)
+    target_link_libraries(quoin_${name}_fuzzer PRIVATE quoin_cases -fsanitize=fuzzer)
   endforeach()
+  target_sources(quoin_calls_fuzzer PRIVATE fuzz/calls.cc)
 endif()

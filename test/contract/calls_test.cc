@@ -41,7 +41,7 @@ SUBJECT_TEST(a_failed_step_is_undone) {
   EXPECT_REFUSED(session.setup(), QUOIN_INVALID_STATE, "reshape");
 
   const Bytes expected = session.compute();
-  const Struct no_output = session.buffers().with<void*>(subject.output_offset, nullptr);
+  const Struct no_output = session.buffers().with<void*>(subject.api.output_offset, nullptr);
   EXPECT_INVALID(subject.setup(op, no_output.get(), error()), "output");
   expect_cannot_run(op);
   std::fill(session.output.begin(), session.output.end(), 0);
@@ -69,8 +69,7 @@ SUBJECT_TEST(null_arguments) {
   ASSERT_OK(session.reshape());
   EXPECT_INVALID(subject.setup(nullptr, session.buffers().get(), error()), "op");
   EXPECT_INVALID(subject.setup(op, nullptr, error()), "buffers");
-  // The first input follows `struct_size` in every operator's buffers.
-  const Struct no_input = session.buffers().with<void*>(sizeof(size_t), nullptr);
+  const Struct no_input = session.buffers().with<void*>(session.input_offset(), nullptr);
   EXPECT_INVALID(subject.setup(op, no_input.get(), error()), "NULL");
 }
 
@@ -80,30 +79,35 @@ SUBJECT_TEST(bad_buffers) {
   Session session(subject, op);
   ASSERT_OK(session.reshape());
   const Struct good = session.buffers();
-  if (subject.output_element_size > 1) {
-    const Struct odd = good.with(subject.output_offset, session.output.data() + 1);
+  if (session.output_element_size() > 1) {
+    const Struct odd = good.with(subject.api.output_offset, session.output.data() + 1);
     EXPECT_INVALID(subject.setup(op, odd.get(), error()), "aligned");
   }
   if (!session.workspace.empty()) {
     const Struct small =
-        good.with(subject.workspace_offset + sizeof(void*), session.workspace.size() - 1);
+        good.with(subject.api.workspace_offset + sizeof(void*), session.workspace.size() - 1);
     EXPECT_INVALID(subject.setup(op, small.get(), error()), "workspace_size");
-    const Struct missing = good.with<void*>(subject.workspace_offset, nullptr);
+    const Struct missing = good.with<void*>(subject.api.workspace_offset, nullptr);
     EXPECT_INVALID(subject.setup(op, missing.get(), error()), "workspace");
   }
   EXPECT_OK(subject.setup(op, good.get(), error()));
 }
 
+// Every other operator's reshape and setup refuse this one, and leave it as it was.
 SUBJECT_TEST(another_kind_of_operator) {
-  const Subject& other = subject.name == "unary" ? subjects().front() : subjects().back();
   Operator op;
-  create(other, op);
-  Session session(other, op);
+  create(subject, op);
+  Session session(subject, op);
   const Bytes expected = session.compute();
-  EXPECT_INVALID(Session(subject, op).reshape(), "op");
-  EXPECT_INVALID(Session(subject, op).setup(), "op");
+  for (const Subject& other : subjects()) {
+    if (other.row.operator_name == subject.row.operator_name) continue;
+    EXPECT_INVALID(Session(other, op).reshape(), "op") << other.name;
+    EXPECT_INVALID(Session(other, op).setup(), "op") << other.name;
+  }
   EXPECT_TRUE(session.compute() == expected);
-  EXPECT_EQ(quoin_matmul_weight_source(op), QUOIN_SOURCE_NONE);
+  if (subject.row.operator_name != "matmul") {
+    EXPECT_EQ(quoin_matmul_weight_source(op), QUOIN_SOURCE_NONE);
+  }
 }
 
 SUBJECT_TEST(success_leaves_the_error_alone) {
@@ -157,12 +161,20 @@ SUBJECT_TEST(older_and_newer_structs) {
 // Without the trailing fields that it leaves at their defaults, a descriptor gives the same result.
 SUBJECT_TEST(a_shorter_descriptor_computes) {
   const Struct& whole = subject.desc;
-  const size_t size = whole.value.size() - sizeof(size_t);
-  ASSERT_EQ(std::memcmp(&whole.value[size], &whole.defaults[size], sizeof(size_t)), 0);
-  Operator op;
-  ASSERT_OK(subject.create(nullptr, Buffer(whole.with(0, size).get(), size, Guard::kAfter).data(),
-                           op.out(), error()));
-  EXPECT_TRUE(Session(subject, op).compute() == untroubled_output(subject));
+  const Bytes expected = untroubled_output(subject);
+  constexpr size_t kWord = sizeof(size_t);
+  const size_t longest = whole.value.size() - kWord;
+  for (size_t size = longest;
+       size > 0 && std::memcmp(&whole.value[size], &whole.defaults[size], kWord) == 0;
+       size -= kWord) {
+    Operator op;
+    const Buffer desc(whole.with(0, size).get(), size, Guard::kAfter);
+    const quoin_status status = subject.create(nullptr, desc.data(), op.out(), error());
+    if (size < longest && status != QUOIN_OK && std::strstr(error()->message, "struct_size")) break;
+    ASSERT_OK(status) << "struct_size " << size;
+    EXPECT_TRUE(Session(subject, op).compute() == expected) << "struct_size " << size;
+    if (small_run()) break;
+  }
 }
 
 SUBJECT_TEST(contexts) {
@@ -265,7 +277,7 @@ TEST(contract, operators_share_a_dirty_workspace) {
   }
   const Buffer workspace(size, Guard::kAfter);
   for (size_t i = 0; i < ops.size(); ++i) {
-    const size_t offset = subjects()[i].workspace_offset;
+    const size_t offset = subjects()[i].api.workspace_offset;
     const Struct buffers =
         sessions[i].buffers().with(offset, workspace.data()).with(offset + sizeof(void*), size);
     ASSERT_OK(subjects()[i].setup(ops[i], buffers.get(), error()));

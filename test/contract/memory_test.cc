@@ -47,7 +47,7 @@ SUBJECT_TEST(only_create_and_clone_call_malloc) {
 
   Session session(subject, op);
   ASSERT_OK(session.reshape(2));
-  const Struct sizes = subject.sizes.with(subject.max_threads_offset, size_t{2});
+  const Struct sizes = subject.sizes.with(subject.api.max_threads_offset, size_t{2});
   const Struct buffers = session.buffers();
   const quoin_executor executor = pool_executor(2);
   quoin_plan plan;

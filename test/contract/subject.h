@@ -1,9 +1,12 @@
-// A working example of each operator behind one interface, so that the rules of base.h are tested
+// The cases of test/cases behind one interface, so that the rules of base.h are tested
 // once for all of them. The conformance suite checks their values; here results are compared with
 // those of an untroubled run.
 #ifndef QUOIN_TEST_CONTRACT_SUBJECT_H_
 #define QUOIN_TEST_CONTRACT_SUBJECT_H_
 
+#include <memory>
+
+#include "cases/framework/instance.h"
 #include "support/test.h"
 
 namespace quoin_test {
@@ -25,33 +28,36 @@ struct Struct {
 };
 
 struct Subject {
+  explicit Subject(const quoin_cases::Row& row);
+
+  const quoin_cases::Row& row;
   std::string name;
+  std::shared_ptr<quoin_cases::Instance> constants;
   Struct desc;
   Struct sizes;
-  Struct buffers;
-  size_t max_threads_offset = 0;
-  size_t output_offset = 0;
-  size_t workspace_offset = 0;  // Its size is the next field.
-  size_t output_element_size = 1;
-  std::function<quoin_status(const quoin_context*, const void*, quoin_error*)> check;
-  std::function<quoin_status(const quoin_context*, const void*, quoin_operator**, quoin_error*)>
-      create;
-  std::function<quoin_status(quoin_operator*, const void*, quoin_plan*, quoin_error*)> reshape;
-  std::function<quoin_status(quoin_operator*, const void*, quoin_error*)> setup;
+  const quoin_cases::Api& api;
+  decltype(api.check) check = api.check;
+  decltype(api.create) create = api.create;
+  decltype(api.reshape) reshape = api.reshape;
+  decltype(api.setup) setup = api.setup;
 };
 
 const std::vector<Subject>& subjects();
 
-// The output and workspace for one operator. It uses no shared state, so threads may each have one.
+// The tensors and workspace for one operator. It uses no shared state, so threads may each have
+// one.
 class Session {
  public:
-  Session(const Subject& subject, quoin_operator* op) : subject_(subject), op_(op) {}
+  Session(const Subject& subject, quoin_operator* op);
 
   quoin_status reshape(size_t max_threads = 1);
   Struct buffers();
   quoin_status setup() { return subject_.setup(op_, buffers().get(), error()); }
   // Reshapes, sets up and runs.
   Bytes compute(const quoin_executor* executor = nullptr);
+  // Of the first input, in `buffers()`. These two need a good reshape.
+  size_t input_offset();
+  size_t output_element_size() const;
 
   Bytes output;
   Bytes workspace;
@@ -59,6 +65,7 @@ class Session {
  private:
   const Subject& subject_;
   quoin_operator* op_;
+  std::unique_ptr<quoin_cases::Instance> instance_;
 };
 
 // From a fresh operator with the default context, on the caller's thread.

@@ -1,13 +1,17 @@
 // The loader of packed weights. It gets a real blob with forged fields, changed bytes and a changed
 // length. Whatever it accepts must run, and convert to another level, inside the blob's bounds.
-#include <memory>
+#include <quoin/matmul.h>
 
-#include "fuzz/linear.h"
+#include <algorithm>
+
+#include "fuzz/input.h"
 #include "support/blob_header.h"
 
 namespace quoin_fuzz {
 namespace {
 
+using quoin_cases::Case;
+using quoin_cases::kF32;
 using quoin_test::forge_field;
 using quoin_test::kHeaderBytes;
 
@@ -34,56 +38,64 @@ void damage(Input& in, std::vector<uint8_t>& blob) {
       blob.resize(kHeaderBytes + position / 64 * 64);
       forge_field(blob.data(), quoin_test::kSizeOffset, blob.size());
     } else {
-      forge_field(blob.data(), position % 15 * 4, in.size32(0, 239));
+      forge_field(blob.data(), position % 15 * 4, static_cast<uint32_t>(in.size(0, 239)));
     }
   }
   if (in.rarely()) blob.resize(in.size(0, 239) % blob.size());
 }
 
-void multiply(Input& in, quoin_matmul_desc desc) {
-  Matmul matmul;
-  desc.input_type = desc.weight_type == kF32 ? kF32 : in.choice({kF32, kS8, QUOIN_TYPE_QD8});
+void multiply(Input& in, const Case& any_matmul, quoin_matmul_desc desc) {
+  const auto input_type = in.pick<quoin_type>({kF32, QUOIN_TYPE_S8, QUOIN_TYPE_QD8});
+  desc.input_type = desc.weight_type == kF32 ? kF32 : input_type;
   desc.output_type = kF32;
-  matmul.desc = desc;
-  matmul.sizes.input_shape = {2, {in.size(1, 9), desc.k}};
+  quoin_matmul_sizes sizes = QUOIN_MATMUL_SIZES_INIT;
+  sizes.input_shape = {2, {in.size(1, 9), desc.k}};
+  Instance matmul(any_matmul, kLimits);
+  std::memcpy(matmul.desc(), &desc, sizeof desc);
+  std::memcpy(matmul.sizes(), &sizes, sizeof sizes);
   const quoin_context context = in.context();
   quoin_operator* op = nullptr;
   quoin_plan plan;
   if (succeeds([&](quoin_error* e) { return quoin_matmul_create(&context, &desc, &op, e); }) &&
-      quoin_matmul_reshape(op, &matmul.sizes, &plan, nullptr) == QUOIN_OK) {
-    matmul.draw_buffers(in, plan);
-    std::vector<uint8_t> workspace(in.too_large ? 0 : plan.workspace_size);
-    matmul.buffers.workspace = workspace.data();
-    matmul.buffers.workspace_size = workspace.size();
-    if (!in.too_large && quoin_matmul_setup(op, &matmul.buffers, nullptr) == QUOIN_OK) {
+      quoin_matmul_reshape(op, &sizes, &plan, nullptr) == QUOIN_OK &&
+      plan.workspace_size <= kMostAllocated && matmul.make_tensors(plan)) {
+    matmul.make_workspace(plan.workspace_size);
+    if (matmul.api().setup(op, matmul.buffers(), nullptr) == QUOIN_OK) {
       require(quoin_run(op, nullptr, nullptr) == QUOIN_OK, "run works after a good setup");
     }
   }
   quoin_delete(op);
 }
 
+std::vector<Case> matmul_cases() {
+  std::vector<Case> cases;
+  for (const quoin_cases::Row* row : quoin_cases::rows(quoin_cases::Use::kTest)) {
+    if (row->operator_name == "matmul") cases.push_back(row->subject);
+  }
+  return cases;
+}
+
 void fuzz(Input& in) {
-  Matmul source;
-  source.draw_weight_desc(in);
-  size_t size = 0;
-  if (quoin_matmul_packed_size(nullptr, &source.desc, &size, nullptr) != QUOIN_OK) return;
-  source.draw_constants(in);
-  std::vector<uint8_t> bytes = in.too_large ? std::vector<uint8_t>() : pack(in, source.desc);
+  static const std::vector<Case> cases = matmul_cases();
+  const Case& start = cases[in.byte() % cases.size()];
+  Instance source(start, kLimits);
+  in.mutate(source, start.api->desc.offset, start.api->desc.size);
+  in.choose_values(source);
+  if (!source.make_constants()) return;
+  std::vector<uint8_t> bytes = pack(in, *reinterpret_cast<quoin_matmul_desc*>(source.desc()));
   if (bytes.empty()) return;
   damage(in, bytes);
 
   // The block ends where the blob does, so that ASan sees any read past it.
   const size_t offset = in.pick<size_t>({0, 0, 1, 4});
-  void* block = nullptr;
-  if (posix_memalign(&block, QUOIN_PACKED_ALIGNMENT, offset + bytes.size()) != 0) return;
-  const std::unique_ptr<void, decltype(&std::free)> owner(block, std::free);
-  uint8_t* blob = static_cast<uint8_t*>(block) + offset;
+  const quoin_cases::Block block(offset + bytes.size());
+  uint8_t* blob = block.data() + offset;
   std::copy(bytes.begin(), bytes.end(), blob);
   quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
   if (succeeds([&](quoin_error* e) {
         return quoin_matmul_describe_packed(blob, bytes.size(), &desc, e);
       })) {
-    multiply(in, desc);
+    multiply(in, start, desc);
     pack(in, desc);
   }
 }

@@ -25,6 +25,11 @@ uint64_t seed() { return environment_number("QUOIN_TEST_SEED", 1); }
 
 quoin_context current_context = QUOIN_CONTEXT_INIT;
 
+std::vector<std::function<void()>>& late_additions() {
+  static std::vector<std::function<void()>> all;
+  return all;
+}
+
 class FunctionTest : public testing::Test {
  public:
   explicit FunctionTest(std::function<void()> body) : body_(std::move(body)) {}
@@ -91,6 +96,11 @@ void add_test(const std::string& suite, const std::string& name, const char* fil
                         [=]() -> testing::Test* { return new FunctionTest(body); });
 }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): gtest owns the factory.
 
+bool add_tests_later(const std::function<void()>& add_tests) {
+  late_additions().push_back(add_tests);
+  return true;
+}
+
 bool add_level_test(const std::string& suite, const std::string& name, const char* file, int line,
                     const std::function<void()>& body) {
   for (size_t i = 0; quoin_level_name(i) != nullptr; ++i) {
@@ -109,6 +119,7 @@ bool add_level_test(const std::string& suite, const std::string& name, const cha
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
+  for (const auto& add_tests : quoin_test::late_additions()) add_tests();
   testing::UnitTest::GetInstance()->listeners().Append(new quoin_test::Seeder);
   return RUN_ALL_TESTS();
 }

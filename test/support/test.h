@@ -47,6 +47,8 @@ inline bool failed() { return testing::Test::HasFailure(); }
 
 void add_test(const std::string& suite, const std::string& name, const char* file, int line,
               const std::function<void()>& body);
+// Calls `add_tests` from main(), when every file's static objects exist.
+bool add_tests_later(const std::function<void()>& add_tests);
 // Registers `suite.name/LEVEL` for each of this architecture's levels. Absent levels skip.
 bool add_level_test(const std::string& suite, const std::string& name, const char* file, int line,
                     const std::function<void()>& body);

@@ -1,0 +1,130 @@
+#include <quoin/matmul.h>
+
+#include <cmath>
+
+#include "cases/case.h"
+
+namespace quoin_cases {
+namespace {
+
+bool is_nibbles(quoin_type type) { return type == QUOIN_TYPE_U4 || type == QUOIN_TYPE_S4; }
+
+double extent(const quoin_shape& shape, size_t row_stride) {
+  return span(count(shape, shape.rank - 1), count(shape.dims[shape.rank - 1]), row_stride);
+}
+
+struct Matmul {
+  QUOIN_CASE_API(matmul, MATMUL);
+
+  bool weights_at_setup() const { return (desc.flags & QUOIN_FLAG_WEIGHTS_AT_SETUP) != 0; }
+  double blocks() const {
+    return desc.block_size == 0 ? 1 : std::ceil(count(desc.k) / desc.block_size);
+  }
+  double weight_count() const {
+    const bool kn = desc.weight_layout == QUOIN_MATRIX_KN;
+    double length = count(kn ? desc.n : desc.k);
+    if (is_nibbles(desc.weight_type)) {
+      length = std::ceil((kn || desc.block_size == 0 ? length : blocks() * desc.block_size) / 2);
+    }
+    if (desc.weight_type == QUOIN_TYPE_Q4_0) length = length / 32 * 18;
+    return span(count(kn ? desc.k : desc.n), length, desc.weight_row_stride);
+  }
+  void lend_parameters(Memory& memory, quoin_weight_quantization& parameters) const {
+    const bool nibbles = is_nibbles(desc.weight_type);
+    double zero_points = count(parameters.zero_point_count);
+    if (nibbles && zero_points != 0) zero_points = count(desc.n) * std::ceil(blocks() / 2);
+    memory.scales(parameters.scales, nibbles ? desc.scale_type : kF32,
+                  count(parameters.scale_count));
+    memory.input(parameters.zero_points, kU8, zero_points);
+  }
+
+  void constants(Memory& memory) {
+    lend_parameters(memory, desc.weight_quantization);
+    if (weights_at_setup()) return;
+    memory.input(desc.bias, desc.bias_type, desc.bias_type == kNone ? 0 : count(desc.n));
+    // A block of Q4_0 begins with its scale, which must be finite.
+    if (desc.weight_type == QUOIN_TYPE_Q4_0) {
+      memory.input(desc.weights, kF16, std::ceil(weight_count() / 2));
+    } else {
+      memory.weights(desc.weights, desc.weight_type, weight_count());
+    }
+  }
+  void tensors(Memory& memory, const quoin_plan& plan) {
+    const quoin_shape& input = sizes.input_shape;
+    const double rows = count(input, input.rank - 1);
+    const double k = count(input.dims[input.rank - 1]);
+    const double n = count(plan.output_shape.dims[plan.output_shape.rank - 1]);
+    const bool by_row = desc.input_type == QUOIN_TYPE_QD8 || desc.input_type == QUOIN_TYPE_QDU8;
+    memory.input(buffers.input, desc.input_type,
+                 desc.input_type == QUOIN_TYPE_QP8 ? qp8_bytes(desc.qp8.mr, rows, k)
+                                                   : extent(input, sizes.input_row_stride));
+    memory.output(buffers.output, desc.output_type,
+                  extent(plan.output_shape, sizes.output_row_stride));
+    memory.repeat(buffers.row_quantization, desc.input_quantization, by_row ? rows : 0);
+    memory.work(count(plan.output_shape) * k);
+    if (!weights_at_setup()) return;
+    memory.weights(buffers.weights, desc.weight_type,
+                   extent(sizes.weight_shape, sizes.weight_row_stride));
+    memory.input(buffers.bias, desc.bias_type, desc.bias_type == kNone ? 0 : n);
+    lend_parameters(memory, buffers.weight_quantization);
+  }
+};
+
+Matmul matmul(quoin_type input, quoin_type weights, quoin_type output, size_t m, size_t k, size_t n,
+              quoin_matrix_layout layout = QUOIN_MATRIX_NK) {
+  Matmul c;
+  c.desc.input_type = input;
+  c.desc.weight_type = weights;
+  c.desc.output_type = output;
+  c.desc.weight_layout = layout;
+  c.desc.k = k;
+  c.desc.n = n;
+  c.desc.input_quantization = c.buffers.input_quantization = kInputQuantization;
+  c.desc.output_quantization = kOutputQuantization;
+  if (weights != kF32 && weights != QUOIN_TYPE_Q4_0) c.desc.weight_quantization.scale_count = n;
+  c.sizes.input_shape = {2, {m, k}};
+  return c;
+}
+
+Matmul with_weights_at_setup(Matmul c) {
+  const bool kn = c.desc.weight_layout == QUOIN_MATRIX_KN;
+  c.desc.flags |= QUOIN_FLAG_WEIGHTS_AT_SETUP;
+  c.sizes.weight_shape = {2, {kn ? c.desc.k : c.desc.n, kn ? c.desc.n : c.desc.k}};
+  c.buffers.weight_quantization = c.desc.weight_quantization;
+  c.desc.weight_quantization = {};
+  c.desc.k = c.desc.n = 0;
+  return c;
+}
+
+void add_tests(Table& table) {
+  table.test("f32", matmul(kF32, kF32, kF32, 95, 255, 67));
+  table.test("u4", matmul(kF32, QUOIN_TYPE_U4, kF32, 95, 256, 67));
+  table.test("at_setup", with_weights_at_setup(matmul(kF32, kS8, kF32, 95, 255, 67)));
+  table.test("q4_0", matmul(kF16, QUOIN_TYPE_Q4_0, kF16, 3, 64, 21));
+
+  Matmul codes = matmul(kU8, kS8, kS8, 7, 43, 21, QUOIN_MATRIX_KN);
+  codes.desc.weight_quantization.zero_point_count = 21;
+  table.test("int8", codes);
+  Matmul blocks = matmul(QUOIN_TYPE_QD8, QUOIN_TYPE_U4, kF32, 7, 90, 21);
+  blocks.desc.block_size = 32;
+  blocks.desc.scale_type = kF16;
+  blocks.desc.weight_quantization = {nullptr, nullptr, 21 * 3, 21 * 3};
+  blocks.desc.bias_type = kF32;
+  table.test("blocks", blocks);
+  Matmul batch = with_weights_at_setup(matmul(kS8, kU8, kS32, 5, 19, 21, QUOIN_MATRIX_KN));
+  batch.sizes.input_shape = {4, {2, 1, 5, 19}};
+  batch.sizes.weight_shape = {3, {3, 19, 21}};
+  table.test("batch", batch);
+}
+
+QUOIN_CASES(matmul) {
+  add_tests(table);
+  table.cliff("kn_at_setup",
+              with_weights_at_setup(matmul(kU8, kS8, kS32, 1, 2048, 2048, QUOIN_MATRIX_KN)),
+              with_weights_at_setup(matmul(kU8, kS8, kS32, 1, 2048, 2048)));
+  table.create_cliff("kn", matmul(kU8, kS8, kS32, 1, 4096, 4096, QUOIN_MATRIX_KN),
+                     matmul(kU8, kS8, kS32, 1, 4096, 4096));
+}
+
+}  // namespace
+}  // namespace quoin_cases
