@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <optional>
 
 #include "peak.h"
 #include "quoin_contender.h"
@@ -21,16 +22,20 @@ Prints TSV: times in microseconds, and the speed-up over the faster peer.
   --isa LEVEL    cap Quoin at this level, and the peers as near to it as they allow
   --filter TEXT  only the rows whose "op layer path" holds TEXT; may be repeated
   --seconds S    time spent on each contender in each row (default 0.05)
+  --weights KIND the layers' 8-bit weights: bell (of deviation 30, the default) or uniform
+  --against FILE also time this libquoin.so, such as an older release, and add two columns: its
+                 time, and the speed-up over it
   --create       time the creation of the operators, not their runs
   --verbose      list every contender's kernels and time on standard error
 )";
 
 struct Library {
   const char* name;
-  const Peer* peer;  // Null for Quoin, and for a peer that is absent.
+  const Peer* peer;  // Null for the builds of Quoin, and for a peer that is absent.
 };
 
-constexpr std::array<Library, 3> kLibraries = {{
+constexpr size_t kOtherBuild = 3;
+constexpr std::array<Library, 4> kLibraries = {{
     {"Quoin", nullptr},
 #ifdef QUOIN_BENCH_XNNPACK
     {"XNNPACK", &kXnnpack},
@@ -42,6 +47,7 @@ constexpr std::array<Library, 3> kLibraries = {{
 #else
     {"oneDNN", nullptr},
 #endif
+    {"Other", nullptr},
 }};
 
 struct Options {
@@ -50,6 +56,8 @@ struct Options {
   std::string level;
   std::vector<std::string> filters;
   double seconds = kDefaultSeconds;
+  Weights weights = Weights::kBell;
+  std::optional<Build> other_build;
   bool create = false;
   bool verbose = false;
 };
@@ -64,6 +72,7 @@ Options parse_options(int argc, char** argv) {
       {"threads", required_argument, nullptr, 't'}, {"isa", required_argument, nullptr, 'i'},
       {"filter", required_argument, nullptr, 'f'},  {"seconds", required_argument, nullptr, 's'},
       {"create", no_argument, nullptr, 'c'},        {"verbose", no_argument, nullptr, 'v'},
+      {"weights", required_argument, nullptr, 'w'}, {"against", required_argument, nullptr, 'a'},
       {"help", no_argument, nullptr, 'h'},          {}};
   Options options;
   for (int code = 0; (code = getopt_long(argc, argv, "h", known, nullptr)) != -1;) {
@@ -72,6 +81,8 @@ Options parse_options(int argc, char** argv) {
     if (code == 'i') options.level = optarg;
     if (code == 'f') options.filters.emplace_back(optarg);
     if (code == 's') options.seconds = parse_seconds(optarg);
+    if (code == 'w') options.weights = parse_weights(optarg);
+    if (code == 'a') options.other_build = load_build(optarg);
     if (code == 'c') options.create = true;
     if (code == 'v') options.verbose = true;
   }
@@ -93,6 +104,10 @@ std::string significant(double value, int digits = 4) {
 
 std::string title_of(const Layer& layer, Path path) {
   return std::string(name_of(layer.op)) + " " + layer.name + " " + name_of(path);
+}
+
+Path path_of(const Problem& problem) {
+  return problem.f32_winograd ? Path::kF32Winograd : problem.path;
 }
 
 std::vector<float> first_result(Contender& contender) {
@@ -127,8 +142,8 @@ struct Entrant {
 
 // Quoin, then each peer's contenders that give Quoin's result. Without VNNI, oneDNN's 8-bit
 // kernels saturate, so one that differs is only left out; if all differ, Quoin is the suspect.
-std::vector<Entrant> admit(const Problem& problem, const Machine& machine, bool verbose) {
-  const std::string title = title_of(problem.layer, problem.path);
+std::vector<Entrant> admit(const Problem& problem, const Machine& machine, const Options& options) {
+  const std::string title = title_of(problem.layer, path_of(problem));
   std::vector<Entrant> entrants;
   entrants.push_back({0, std::make_unique<QuoinContender>(problem, machine)});
   const std::vector<float> ours = first_result(*entrants[0].contender);
@@ -147,17 +162,35 @@ std::vector<Entrant> admit(const Problem& problem, const Machine& machine, bool 
                        contender->kernels().c_str(), fault.c_str());
         }
       } catch (const Refusal& refusal) {
-        if (verbose) std::fprintf(stderr, "  %-8s refuses one way: %s\n", name, refusal.what());
+        if (options.verbose)
+          std::fprintf(stderr, "  %-8s refuses one way: %s\n", name, refusal.what());
       }
     }
   }
   if (disputed && entrants.size() == 1) throw std::runtime_error("no peer agrees with Quoin");
+  if (options.other_build) {
+    auto other =
+        std::make_unique<QuoinContender>(problem, machine, ConvOptions(), *options.other_build);
+    const std::vector<float> theirs = first_result(*other);
+    if (problem.path == Path::kInt8 && theirs != ours) {
+      throw std::runtime_error("the other build gives other codes");
+    }
+    const std::string fault = disagreement(problem.path, ours, theirs);
+    if (!fault.empty()) throw std::runtime_error("the other build's " + fault);
+    entrants.push_back({kOtherBuild, std::move(other)});
+  }
   return entrants;
 }
 
-// Prints the row, and returns its speed-up, which is infinite if there is no peer.
-double compare(const Problem& problem, const Machine& machine, const Options& options) {
-  const std::vector<Entrant> entrants = admit(problem, machine, options.verbose);
+// Each is infinite if there is nothing to compare with.
+struct Speedups {
+  double over_peers;
+  double over_other_build;
+};
+
+// Prints the row.
+Speedups compare(const Problem& problem, const Machine& machine, const Options& options) {
+  const std::vector<Entrant> entrants = admit(problem, machine, options);
   std::vector<Job> jobs;
   for (const Entrant& entrant : entrants) {
     Contender* contender = entrant.contender.get();
@@ -169,7 +202,7 @@ double compare(const Problem& problem, const Machine& machine, const Options& op
   if (peak && work > 0) jobs.push_back(peak->job);
   const std::vector<double> seconds = fastest_seconds(jobs, options.seconds);
 
-  std::array<double, kLibraries.size()> best = {INFINITY, INFINITY, INFINITY};
+  std::array<double, kLibraries.size()> best = {INFINITY, INFINITY, INFINITY, INFINITY};
   for (size_t i = 0; i < entrants.size(); ++i) {
     const size_t library = entrants[i].library;
     best[library] = std::min(best[library], seconds[i]);
@@ -181,11 +214,17 @@ double compare(const Problem& problem, const Machine& machine, const Options& op
   const double speedup = std::min(best[1], best[2]) / best[0];
   const double share = peak ? work / best[0] / (peak->multiply_adds / seconds.back()) : 0;
   std::printf("%s\t%s\t%s", name_of(problem.layer.op), problem.layer.name.c_str(),
-              name_of(problem.path));
-  for (double time : best) std::printf("\t%s", significant(time * 1e6).c_str());
-  std::printf("\t%s\t%s\n", significant(speedup).c_str(), significant(100 * share, 3).c_str());
+              name_of(path_of(problem)));
+  for (size_t i = 0; i < kOtherBuild; ++i) std::printf("\t%s", significant(best[i] * 1e6).c_str());
+  std::printf("\t%s\t%s", significant(speedup).c_str(), significant(100 * share, 3).c_str());
+  const double over_other = best[kOtherBuild] / best[0];
+  if (options.other_build) {
+    std::printf("\t%s\t%s", significant(best[kOtherBuild] * 1e6).c_str(),
+                significant(over_other).c_str());
+  }
+  std::puts("");
   std::fflush(stdout);
-  return speedup;
+  return {speedup, over_other};
 }
 
 void start_libraries(const Machine& machine, bool capped) {
@@ -203,7 +242,10 @@ void start_libraries(const Machine& machine, bool capped) {
   }
 }
 
-void print_families(const std::map<std::string, std::vector<double>>& families) {
+using Families = std::map<std::string, std::vector<double>>;
+
+void print_families(const char* title, const Families& families) {
+  if (!families.empty()) std::fprintf(stderr, "%s\n", title);
   for (const auto& [family, speedups] : families) {
     double log_sum = 0;
     for (double speedup : speedups) log_sum += std::log(speedup);
@@ -216,7 +258,7 @@ void print_families(const std::map<std::string, std::vector<double>>& families) 
 std::vector<std::pair<Layer, Path>> select_rows(const Options& options) {
   std::vector<std::pair<Layer, Path>> rows;
   for (const Layer& layer : read_layers(options.table)) {
-    for (Path path : paths_of(layer.op)) {
+    for (Path path : paths_of(layer)) {
       const auto matches = [title = title_of(layer, path)](const std::string& filter) {
         return title.find(filter) != std::string::npos;
       };
@@ -234,20 +276,29 @@ int compare_all(const Options& options) {
   const auto rows = select_rows(options);
   const Machine machine(options.level, options.threads);
   start_libraries(machine, !options.level.empty());
-  std::puts("op\tlayer\tpath\tquoin_us\txnnpack_us\tonednn_us\tspeedup\tpct_of_peak");
-  std::map<std::string, std::vector<double>> families;
+  if (const auto& other = options.other_build) {
+    const char* level = other->quoin_best_level(machine.context());
+    if (level == nullptr) throw std::runtime_error("the other build lacks this level");
+    std::fprintf(stderr, "Other build: version %u, level %s\n", other->quoin_version(), level);
+  }
+  std::printf("op\tlayer\tpath\tquoin_us\txnnpack_us\tonednn_us\tspeedup\tpct_of_peak%s\n",
+              options.other_build ? "\tother_us\tover_other" : "");
+  Families over_peers;
+  Families over_other_build;
   int status = 0;
   for (const auto& [layer, path] : rows) {
     try {
-      const double speedup = compare(Problem(layer, path), machine, options);
+      const auto [peers, other] = compare(Problem(layer, path, options.weights), machine, options);
       const std::string family = std::string(name_of(layer.op)) + " " + name_of(path);
-      if (std::isfinite(speedup)) families[family].push_back(speedup);
+      if (std::isfinite(peers)) over_peers[family].push_back(peers);
+      if (std::isfinite(other)) over_other_build[family].push_back(other);
     } catch (const std::exception& error) {
       std::fprintf(stderr, "%s: not timed: %s\n", title_of(layer, path).c_str(), error.what());
       status = 1;
     }
   }
-  print_families(families);
+  print_families("Over the faster peer:", over_peers);
+  print_families("Over the other build:", over_other_build);
   return status;
 }
 

@@ -22,8 +22,8 @@ struct Row {
 
 // An operator with its data, ready to run.
 struct Subject {
-  Subject(const Row& row, const Machine& machine, ConvOptions options = {})
-      : problem(row.layer, row.path), quoin(problem, machine, options) {
+  Subject(const Row& row, const Machine& machine, Weights weights, ConvOptions options = {})
+      : problem(row.layer, row.path, weights), quoin(problem, machine, options) {
     quoin.create();
     quoin.prepare();
   }
@@ -37,9 +37,9 @@ struct Subject {
 
 void add_share_of_peak(Suite& suite, const Row& row) {
   suite.add(row.name(), [&suite, row](benchmark::State& state) {
-    Subject subject(row, suite.machine());
+    Subject subject(row, suite.machine(), suite.weights());
     const double work = row.layer.multiply_adds();
-    const auto peak = multiply_add_peak(suite.machine(), row.path == Path::kF32);
+    const auto peak = multiply_add_peak(suite.machine(), subject.problem.path == Path::kF32);
     if (peak && work > 0) {
       const std::vector<double> seconds = suite.race(state, {subject.job(), peak->job});
       state.counters["pct_of_peak"] = 100 * work / seconds[0] / (peak->multiply_adds / seconds[1]);
@@ -63,9 +63,9 @@ void add_option_cost(Suite& suite, const Row& row, const std::string& name,
   suite.add(name + "/" + row.name(), [&suite, row, option](benchmark::State& state) {
     ConvOptions options;
     options.*option = true;
-    Subject with(row, suite.machine(), options);
+    Subject with(row, suite.machine(), suite.weights(), options);
     options.*option = false;
-    Subject without(row, suite.machine(), options);
+    Subject without(row, suite.machine(), suite.weights(), options);
     report_cost(suite, state, with, without);
   });
 }
@@ -74,15 +74,15 @@ void add_ten_times(Suite& suite, const Row& row) {
   suite.add("ten_times/" + row.name(), [&suite, row](benchmark::State& state) {
     Row longer = row;
     (row.layer.y.size > 1 ? longer.layer.y : longer.layer.x).size *= 10;
-    Subject large(longer, suite.machine());
-    Subject small(row, suite.machine());
+    Subject large(longer, suite.machine(), suite.weights());
+    Subject small(row, suite.machine(), suite.weights());
     report_cost(suite, state, large, small);
   });
 }
 
 void add_reshape(Suite& suite, const Row& row) {
   suite.add("reshape/" + row.name(), [&suite, row](benchmark::State& state) {
-    Subject subject(row, suite.machine());
+    Subject subject(row, suite.machine(), suite.weights());
     suite.race(state, {Job{[&] { subject.quoin.reshape(); }}});
   });
 }
@@ -91,8 +91,8 @@ void add_executor_cost(Suite& suite, const Row& row) {
   suite.add("executor/" + row.name(), [&suite, row](benchmark::State& state) {
     const Machine pool(suite.machine().level(), std::max<size_t>(suite.machine().threads(), 2));
     const Machine alone(suite.machine().level(), 1);
-    Subject with(row, pool);
-    Subject without(row, alone);
+    Subject with(row, pool, suite.weights());
+    Subject without(row, alone, suite.weights());
     report_cost(suite, state, with, without);
   });
 }
@@ -103,7 +103,7 @@ void add_uncached_decode(Suite& suite, Path path, uint32_t weight_bits) {
   const uint32_t columns = kUncachedBytes / (kDepth * weight_bits / 8);
   const Row row{{Op::kMatmul, "uncached", {}, {}, kDepth, columns}, path};
   suite.add("decode/" + row.name(), [&suite, row](benchmark::State& state) {
-    Subject subject(row, suite.machine());
+    Subject subject(row, suite.machine(), suite.weights());
     const size_t bytes =
         kUncachedBytes + sizeof(uint16_t) * subject.problem.block_scales_f16.size();
     const std::vector<double> seconds =
@@ -117,7 +117,7 @@ void add_uncached_decode(Suite& suite, Path path, uint32_t weight_bits) {
 std::vector<Row> rows_of(const std::vector<Layer>& layers) {
   std::vector<Row> rows;
   for (const Layer& layer : layers) {
-    for (Path path : paths_of(layer.op)) rows.push_back({layer, path});
+    for (Path path : paths_of(layer)) rows.push_back({layer, path});
   }
   return rows;
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
-#include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <map>
@@ -103,8 +104,14 @@ Layer parse_layer(const Cells& header, const Cells& cells) {
     return parse_count(column, row[column], min, kMaxField);
   };
   const auto axis = [&](const std::string& name) {
-    return Axis{field(name, 1), field("k" + name, 1), field("stride_" + name, 1),
-                field("pad_" + name, 0), field("output_pad_" + name, 0)};
+    const std::string dilation = "dilation_" + name;
+    const bool has_dilation = std::count(header.begin(), header.end(), dilation) != 0;
+    return Axis{field(name, 1),
+                field("k" + name, 1),
+                field("stride_" + name, 1),
+                field("pad_" + name, 0),
+                field("output_pad_" + name, 0),
+                has_dilation ? field(dilation, 1) : 1};
   };
   Layer layer{parse_op(row["op"]), row["name"],      axis("h"),         axis("w"),
               field("cin", 1),     field("cout", 1), field("groups", 1)};
@@ -120,7 +127,10 @@ double real_taps(const Layer& layer, const Axis& axis) {
   int64_t taps = 0;
   for (int64_t i = 0; i < coarse; ++i) {
     const int64_t first = i * axis.stride - axis.pad;
-    taps += std::clamp<int64_t>(first + axis.kernel, 0, fine) - std::clamp<int64_t>(first, 0, fine);
+    const auto taps_before = [&](int64_t end) {
+      return std::clamp<int64_t>((end - first + axis.dilation - 1) / axis.dilation, 0, axis.kernel);
+    };
+    taps += taps_before(fine) - taps_before(0);
   }
   return static_cast<double>(taps);
 }
@@ -129,7 +139,7 @@ double real_taps(const Layer& layer, const Axis& axis) {
 
 int64_t Layer::output_size(const Axis& axis) const {
   const int64_t size = axis.size;
-  const int64_t overhang = int64_t{axis.kernel} - 2 * int64_t{axis.pad};
+  const int64_t overhang = int64_t{axis.kernel - 1} * axis.dilation + 1 - 2 * int64_t{axis.pad};
   if (op == Op::kConvTranspose) return (size - 1) * axis.stride + overhang + axis.output_pad;
   return size < overhang ? 0 : (size - overhang) / axis.stride + 1;
 }
@@ -154,26 +164,36 @@ const char* name_of(Op op) {
 }
 
 const char* name_of(Path path) {
-  constexpr const char* kNames[] = {"int8", "f32", "dyn_int8", "dyn_int4_b32", "f32_qdu8"};
+  constexpr const char* kNames[] = {"int8",         "f32",      "dyn_int8",
+                                    "dyn_int4_b32", "f32_qdu8", "f32_winograd"};
   return kNames[static_cast<int>(path)];
 }
 
-std::vector<Path> paths_of(Op op) {
+std::vector<Path> paths_of(const Layer& layer) {
+  const Op op = layer.op;
+  const auto has_three_taps = [](const Axis& axis) { return axis.kernel == 3 && axis.stride == 1; };
   if (op == Op::kConvTranspose) return {Path::kInt8};
+  if (op == Op::kConv && layer.groups == 1 && has_three_taps(layer.y) && has_three_taps(layer.x)) {
+    return {Path::kInt8, Path::kF32, Path::kF32Winograd};
+  }
   if (op == Op::kConv) return {Path::kInt8, Path::kF32};
   if (op == Op::kMatmul) return {Path::kF32, Path::kDynInt8, Path::kDynInt4};
   return {Path::kF32ToQdu8};
 }
 
 uint32_t parse_count(const std::string& what, const std::string& text, uint32_t min, uint32_t max) {
-  uint32_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || value < min || value > max) {
+  char* stop = nullptr;
+  const double value = std::strtod(text.c_str(), &stop);
+  const bool is_decimal = !text.empty() && text.find_first_not_of("0123456789.eE+-") == text.npos;
+  if (!is_decimal || *stop != '\0' || value != std::floor(value) || value < min || value > max) {
     throw std::runtime_error(what + " is '" + text + "', not a whole number from " +
                              std::to_string(min) + " to " + std::to_string(max));
   }
-  return value;
+  // Much of the world writes a thousand like this.
+  if (value > 0 && value < 1000 && text == std::to_string(std::lround(value)) + ".000") {
+    throw std::runtime_error(what + " is '" + text + "', which may mean thousands; drop the point");
+  }
+  return static_cast<uint32_t>(value);
 }
 
 std::vector<Layer> read_layers(const std::string& file) {

@@ -10,7 +10,7 @@
 namespace bench {
 
 enum class Op { kConvTranspose, kConv, kMatmul, kConvert };
-enum class Path { kInt8, kF32, kDynInt8, kDynInt4, kF32ToQdu8 };
+enum class Path { kInt8, kF32, kDynInt8, kDynInt4, kF32ToQdu8, kF32Winograd };
 
 // One spatial axis of a convolution.
 struct Axis {
@@ -19,6 +19,7 @@ struct Axis {
   uint32_t stride = 1;
   uint32_t pad = 0;  // On each side.
   uint32_t output_pad = 0;
+  uint32_t dilation = 1;
 };
 
 // A matmul has M in `y.size`, K in `cin` and N in `cout`. A convert has rows and channels likewise.
@@ -42,9 +43,10 @@ struct Layer {
 
 const char* name_of(Op op);
 const char* name_of(Path path);
-std::vector<Path> paths_of(Op op);
+std::vector<Path> paths_of(const Layer& layer);
 
-// A whole number from `min` to `max`. Otherwise throws, naming `what`.
+// A whole number from `min` to `max`, also when written as 4.0 or 4E+00. Otherwise throws, naming
+// `what`.
 uint32_t parse_count(const std::string& what, const std::string& text, uint32_t min, uint32_t max);
 
 // Throws std::runtime_error naming the line and the cause.

@@ -128,16 +128,17 @@ class DnnlContender : public Contender {
     const Desc output({1, layer_.cout, layer_.output_size(y), layer_.output_size(x)},
                       weight_and_output_type(), Tag::nhwc);
     const Dims strides = {y.stride, x.stride};
+    const Dims gaps = {y.dilation - 1, x.dilation - 1};
     const Dims before = {y.pad, x.pad};
     const Dims after = {int64_t{y.pad} - y.output_pad, int64_t{x.pad} - x.output_pad};
     if (layer_.op == Op::kConv) {
       return dnnl::convolution_forward::primitive_desc(
           engine_, kInference, dnnl::algorithm::convolution_auto, input, any_weights(),
-          channel_vector(), output, strides, before, after, attributes());
+          channel_vector(), output, strides, gaps, before, after, attributes());
     }
     return dnnl::deconvolution_forward::primitive_desc(
         engine_, kInference, dnnl::algorithm::deconvolution_direct, input, any_weights(),
-        channel_vector(), output, strides, before, after, attributes());
+        channel_vector(), output, strides, gaps, before, after, attributes());
   }
 
   dnnl::primitive_desc plan_matmul() const {

@@ -5,7 +5,10 @@
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <stdexcept>
 #include <utility>
+
+#include "cases/framework/bell.h"
 
 namespace bench {
 namespace {
@@ -21,16 +24,24 @@ Tensor<int8_t> signed_codes(const Tensor<uint8_t>& codes) {
   return result;
 }
 
-void fill_8bit_weights(Problem& problem) {
-  const Layer& layer = problem.layer;
-  problem.weights_s8 = signed_codes(random_bytes(layer.cout * layer.weights_per_channel(), 2));
-  // Symmetric quantization gives no -128, and XNNPACK relies on that.
-  for (int8_t& weight : problem.weights_s8) {
+// Symmetric quantization gives no -128, and XNNPACK relies on that.
+Tensor<int8_t> random_weights(size_t count, Weights drawn) {
+  Tensor<int8_t> weights = signed_codes(random_bytes(count, 2));
+  uint64_t state = 2;
+  for (int8_t& weight : weights) {
+    if (drawn == Weights::kBell) weight = quoin_cases::bell_code(quoin_cases::next_bits(state));
     if (weight == INT8_MIN) weight = 0;
   }
+  return weights;
+}
+
+void fill_8bit_weights(Problem& problem, Weights drawn) {
+  const Layer& layer = problem.layer;
+  problem.weights_s8 = random_weights(layer.cout * layer.weights_per_channel(), drawn);
   // Spreads 8-bit outputs over their range, so that clamping hides no disagreement.
   const double terms = layer.multiply_adds() / static_cast<double>(layer.output_elements());
-  const auto typical = static_cast<float>(1 / (160 * std::sqrt(terms + 1)));
+  const double deviation = drawn == Weights::kBell ? 30 : 73;
+  const auto typical = static_cast<float>(1 / (2.2 * deviation * std::sqrt(terms + 1)));
   problem.channel_scales = random_floats(layer.cout, 3);
   for (float& scale : problem.channel_scales) scale = typical * (1 + scale / 4);
 }
@@ -61,12 +72,21 @@ Tensor<float> random_floats(size_t count, uint32_t seed) {
   return values;
 }
 
-Problem::Problem(Layer source, Path chosen) : layer(std::move(source)), path(chosen) {
+Weights parse_weights(const std::string& text) {
+  if (text == "bell") return Weights::kBell;
+  if (text == "uniform") return Weights::kUniform;
+  throw std::runtime_error("--weights is '" + text + "', not bell or uniform");
+}
+
+Problem::Problem(Layer source, Path chosen, Weights drawn)
+    : layer(std::move(source)),
+      path(chosen == Path::kF32Winograd ? Path::kF32 : chosen),
+      f32_winograd(chosen == Path::kF32Winograd) {
   bias_f32 = random_floats(layer.cout, 4);
   if (path == Path::kInt8) {
     input_u8 = random_bytes(layer.input_elements(), 1);
     input_s8 = signed_codes(input_u8);
-    fill_8bit_weights(*this);
+    fill_8bit_weights(*this, drawn);
     for (size_t c = 0; c < layer.cout; ++c) {
       bias_s32.push_back(static_cast<int32_t>(16 * bias_f32[c] / channel_scales[c]));
       bias_f32[c] = static_cast<float>(bias_s32[c]) * channel_scales[c];
@@ -75,7 +95,7 @@ Problem::Problem(Layer source, Path chosen) : layer(std::move(source)), path(cho
   }
   input_f32 = random_floats(layer.input_elements(), 1);
   if (path == Path::kF32) weights_f32 = random_floats(layer.cout * layer.weights_per_channel(), 2);
-  if (path == Path::kDynInt8) fill_8bit_weights(*this);
+  if (path == Path::kDynInt8) fill_8bit_weights(*this, drawn);
   if (path == Path::kDynInt4) fill_4bit_weights(*this);
 }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <string>
 #include <vector>
 
 #include "layers.h"
@@ -40,9 +41,15 @@ constexpr uint32_t kBlockSize = 32;
 constexpr int32_t kUnsignedOffset = 128;  // A u8 code less the s8 code of the same real value.
 constexpr int32_t kSignedZeroPoint = -9;  // Of 8-bit input. Output is centred on its range.
 
+// How 8-bit weights are drawn. Trained ones lie in a bell, and speed may depend on that.
+enum class Weights { kBell, kUniform };
+
+// The value of a --weights option. Throws if it is neither.
+Weights parse_weights(const std::string& text);
+
 // Only the tensors of `path` are filled. Weights are [cout, kh, kw, cin / groups].
 struct Problem {
-  Problem(Layer source, Path chosen);
+  Problem(Layer source, Path chosen, Weights drawn);
 
   size_t blocks_per_channel() const { return (layer.cin + kBlockSize - 1) / kBlockSize; }
   size_t output_bytes() const;
@@ -50,7 +57,8 @@ struct Problem {
   std::vector<float> decode(const Tensor<uint8_t>& output, bool is_signed) const;
 
   Layer layer;
-  Path path;
+  Path path;  // Never kF32Winograd, whose data is that of kF32.
+  bool f32_winograd;
   Tensor<float> input_f32;
   Tensor<uint8_t> input_u8;  // The same real values as `input_s8`, with scale 1.
   Tensor<int8_t> input_s8;

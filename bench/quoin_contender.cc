@@ -20,6 +20,25 @@ Tensor<int8_t> regroup(const Problem& problem) {
   return weights;
 }
 
+#define END_OF(type, field) \
+  constexpr size_t first_size(const type&) { return offsetof(type, field) + sizeof(type::field); }
+END_OF(quoin_conv2d_desc, reserved)
+END_OF(quoin_conv2d_sizes, output_row_stride)
+END_OF(quoin_conv2d_buffers, input_quantization)
+END_OF(quoin_matmul_desc, packed_size)
+END_OF(quoin_matmul_sizes, weight_row_stride)
+END_OF(quoin_matmul_buffers, weight_quantization)
+END_OF(quoin_convert_desc, qp8)
+END_OF(quoin_convert_sizes, output_row_stride)
+END_OF(quoin_convert_buffers, given_count)
+
+// A struct of the length that it had in release 1.0.0, which every build accepts.
+template <typename Struct>
+Struct first_release(Struct defaults) {
+  defaults.struct_size = first_size(defaults);
+  return defaults;
+}
+
 template <typename Buffers>
 Buffers with_tensors(Buffers buffers, const void* input, void* output) {
   buffers.input = input;
@@ -29,19 +48,29 @@ Buffers with_tensors(Buffers buffers, const void* input, void* output) {
 
 }  // namespace
 
-QuoinContender::QuoinContender(const Problem& problem, const Machine& machine, ConvOptions options)
+QuoinContender::QuoinContender(const Problem& problem, const Machine& machine, ConvOptions options,
+                               const Build& build)
     : problem_(problem),
       layer_(problem.layer),
       options_(options),
-      op_(machine),
+      build_(build),
+      op_(machine, build),
       output_(problem.output_bytes()) {
   if (layer_.op == Op::kConvTranspose && layer_.groups > 1) regrouped_weights_ = regroup(problem);
   if (layer_.op == Op::kConvert) row_quantization_.resize(layer_.y.size);
   if (options.weight_zero_points) weight_zero_points_ = random_bytes(layer_.cout, 5);
+  if (problem.f32_winograd) {
+    conv_flags_ = QUOIN_FLAG_F32_WINOGRAD;
+    const quoin_conv2d_desc desc = conv_desc();
+    // A build from before the flag runs its plain convolution.
+    if (&build != &kThisBuild && build.quoin_conv2d_check(nullptr, &desc, nullptr) != QUOIN_OK) {
+      conv_flags_ = 0;
+    }
+  }
 }
 
 quoin_conv2d_desc QuoinContender::conv_desc() const {
-  quoin_conv2d_desc desc = QUOIN_CONV2D_DESC_INIT;
+  auto desc = first_release<quoin_conv2d_desc>(QUOIN_CONV2D_DESC_INIT);
   desc.input_channels = layer_.cin;
   desc.output_channels = layer_.cout;
   desc.groups = layer_.groups;
@@ -49,6 +78,9 @@ quoin_conv2d_desc QuoinContender::conv_desc() const {
   desc.kernel_width = layer_.x.kernel;
   desc.stride_height = layer_.y.stride;
   desc.stride_width = layer_.x.stride;
+  desc.dilation_height = layer_.y.dilation;
+  desc.dilation_width = layer_.x.dilation;
+  desc.flags = conv_flags_;
   if (options_.nchw) desc.input_layout = desc.output_layout = QUOIN_LAYOUT_NCHW;
   if (problem_.path == Path::kF32) {
     desc.input_type = desc.weight_type = desc.output_type = desc.bias_type = QUOIN_TYPE_F32;
@@ -70,7 +102,7 @@ quoin_conv2d_desc QuoinContender::conv_desc() const {
 }
 
 quoin_matmul_desc QuoinContender::matmul_desc() const {
-  quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
+  auto desc = first_release<quoin_matmul_desc>(QUOIN_MATMUL_DESC_INIT);
   desc.input_type = desc.output_type = desc.bias_type = QUOIN_TYPE_F32;
   desc.k = layer_.cin;
   desc.n = layer_.cout;
@@ -95,37 +127,38 @@ quoin_matmul_desc QuoinContender::matmul_desc() const {
 
 void QuoinContender::create() {
   if (layer_.is_convolution()) {
-    op_.create(layer_.op == Op::kConv ? quoin_conv2d_create : quoin_conv2d_transpose_create,
-               conv_desc());
+    op_.create(
+        layer_.op == Op::kConv ? build_.quoin_conv2d_create : build_.quoin_conv2d_transpose_create,
+        conv_desc());
   } else if (layer_.op == Op::kMatmul) {
-    op_.create(quoin_matmul_create, matmul_desc());
+    op_.create(build_.quoin_matmul_create, matmul_desc());
   } else {
-    quoin_convert_desc desc = QUOIN_CONVERT_DESC_INIT;
+    auto desc = first_release<quoin_convert_desc>(QUOIN_CONVERT_DESC_INIT);
     desc.input_type = QUOIN_TYPE_F32;
     desc.output_type = QUOIN_TYPE_QDU8;
-    op_.create(quoin_convert_create, desc);
+    op_.create(build_.quoin_convert_create, desc);
   }
 }
 
 void QuoinContender::reshape() {
   if (layer_.is_convolution()) {
-    quoin_conv2d_sizes sizes = QUOIN_CONV2D_SIZES_INIT;
+    auto sizes = first_release<quoin_conv2d_sizes>(QUOIN_CONV2D_SIZES_INIT);
     sizes.height = layer_.y.size;
     sizes.width = layer_.x.size;
     sizes.pad_top = sizes.pad_bottom = layer_.y.pad;
     sizes.pad_left = sizes.pad_right = layer_.x.pad;
     sizes.output_pad_height = layer_.y.output_pad;
     sizes.output_pad_width = layer_.x.output_pad;
-    op_.reshape(quoin_conv2d_reshape, sizes);
+    op_.reshape(build_.quoin_conv2d_reshape, sizes);
   } else if (layer_.op == Op::kMatmul) {
-    quoin_matmul_sizes sizes = QUOIN_MATMUL_SIZES_INIT;
+    auto sizes = first_release<quoin_matmul_sizes>(QUOIN_MATMUL_SIZES_INIT);
     sizes.input_shape = {2, {layer_.y.size, layer_.cin}};
-    op_.reshape(quoin_matmul_reshape, sizes);
+    op_.reshape(build_.quoin_matmul_reshape, sizes);
   } else {
-    quoin_convert_sizes sizes = QUOIN_CONVERT_SIZES_INIT;
+    auto sizes = first_release<quoin_convert_sizes>(QUOIN_CONVERT_SIZES_INIT);
     sizes.rows = layer_.y.size;
     sizes.channels = layer_.cin;
-    op_.reshape(quoin_convert_reshape, sizes);
+    op_.reshape(build_.quoin_convert_reshape, sizes);
   }
 }
 
@@ -137,15 +170,17 @@ void QuoinContender::prepare() {
     if (options_.is_signed) input = problem_.input_s8.data();
   }
   if (layer_.is_convolution()) {
-    op_.setup(quoin_conv2d_setup,
-              with_tensors<quoin_conv2d_buffers>(QUOIN_CONV2D_BUFFERS_INIT, input, output_.data()));
+    op_.setup(build_.quoin_conv2d_setup,
+              with_tensors(first_release<quoin_conv2d_buffers>(QUOIN_CONV2D_BUFFERS_INIT), input,
+                           output_.data()));
   } else if (layer_.op == Op::kMatmul) {
-    op_.setup(quoin_matmul_setup,
-              with_tensors<quoin_matmul_buffers>(QUOIN_MATMUL_BUFFERS_INIT, input, output_.data()));
+    op_.setup(build_.quoin_matmul_setup,
+              with_tensors(first_release<quoin_matmul_buffers>(QUOIN_MATMUL_BUFFERS_INIT), input,
+                           output_.data()));
   } else {
-    quoin_convert_buffers buffers = QUOIN_CONVERT_BUFFERS_INIT;
+    auto buffers = first_release<quoin_convert_buffers>(QUOIN_CONVERT_BUFFERS_INIT);
     buffers.computed = row_quantization_.data();
-    op_.setup(quoin_convert_setup, with_tensors(buffers, input, output_.data()));
+    op_.setup(build_.quoin_convert_setup, with_tensors(buffers, input, output_.data()));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "build.h"
 #include "contender.h"
 
 namespace bench {
@@ -13,7 +14,8 @@ namespace bench {
 // Owns an operator and its workspace, and throws when a call on it fails.
 class Operator {
  public:
-  explicit Operator(const Machine& machine) : machine_(machine) {}
+  Operator(const Machine& machine, const Build& build)
+      : machine_(machine), build_(build), op_(nullptr, build.quoin_delete) {}
 
   template <typename Create, typename Desc>
   void create(Create function, const Desc& desc) {
@@ -37,10 +39,10 @@ class Operator {
     check(function(op_.get(), &buffers, &error_));
   }
 
-  void run() { check(quoin_run(op_.get(), machine_.executor(), &error_)); }
+  void run() { check(build_.quoin_run(op_.get(), machine_.executor(), &error_)); }
   void rest() const { machine_.rest(); }
   size_t workspace_size() const { return plan_.workspace_size; }
-  const char* kernels() const { return quoin_operator_kernels(op_.get()); }
+  const char* kernels() const { return build_.quoin_operator_kernels(op_.get()); }
 
  private:
   void check(quoin_status status) const {
@@ -48,7 +50,8 @@ class Operator {
   }
 
   const Machine& machine_;
-  std::unique_ptr<quoin_operator, decltype(&quoin_delete)> op_{nullptr, quoin_delete};
+  const Build& build_;
+  std::unique_ptr<quoin_operator, decltype(&quoin_delete)> op_;
   quoin_plan plan_{};
   quoin_error error_{};
   Tensor<uint8_t> workspace_;
@@ -67,7 +70,8 @@ struct ConvOptions {
 
 class QuoinContender : public Contender {
  public:
-  QuoinContender(const Problem& problem, const Machine& machine, ConvOptions options = {});
+  QuoinContender(const Problem& problem, const Machine& machine, ConvOptions options = {},
+                 const Build& build = kThisBuild);
 
   void create() override;
   void reshape();
@@ -85,6 +89,8 @@ class QuoinContender : public Contender {
   const Problem& problem_;
   const Layer& layer_;
   ConvOptions options_;
+  const Build& build_;
+  uint32_t conv_flags_ = 0;
   Operator op_;
   Tensor<int8_t> regrouped_weights_;
   Tensor<uint8_t> weight_zero_points_;

@@ -16,6 +16,7 @@ Time is that of the fastest run. CPU is the time spent measuring, and says nothi
   --threads N    threads (default 1)
   --isa LEVEL    cap Quoin at this level
   --seconds S    time spent on each side of each ratio (default 0.05)
+  --weights KIND the layers' 8-bit weights: bell (of deviation 30, the default) or uniform
 Google Benchmark's options work too, except --benchmark_min_time:
 )";
 
@@ -26,30 +27,31 @@ void print_usage() {
 
 int run_suite(int argc, char** argv) {
   benchmark::Initialize(&argc, argv, print_usage);
-  const option known[] = {{"layers", required_argument, nullptr, 'l'},
-                          {"threads", required_argument, nullptr, 't'},
-                          {"isa", required_argument, nullptr, 'i'},
-                          {"seconds", required_argument, nullptr, 's'},
-                          {}};
+  const option known[] = {
+      {"layers", required_argument, nullptr, 'l'},  {"threads", required_argument, nullptr, 't'},
+      {"isa", required_argument, nullptr, 'i'},     {"seconds", required_argument, nullptr, 's'},
+      {"weights", required_argument, nullptr, 'w'}, {}};
   std::string table = QUOIN_BENCH_LAYERS;
   std::string level;
   size_t threads = 1;
   double seconds = kDefaultSeconds;
+  Weights weights = Weights::kBell;
   for (int code = 0; (code = getopt_long(argc, argv, "", known, nullptr)) != -1;) {
     if (code == '?') throw std::runtime_error("see --help");
     if (code == 'l') table = optarg;
     if (code == 't') threads = parse_count("--threads", optarg, 1, kMaxThreads);
     if (code == 'i') level = optarg;
     if (code == 's') seconds = parse_seconds(optarg);
+    if (code == 'w') weights = parse_weights(optarg);
   }
   if (optind < argc) {
     throw std::runtime_error(std::string("'") + argv[optind] + "' is not an option; see --help");
   }
 
   const Machine machine(level, threads);
-  Suite suite(machine, seconds);
+  Suite suite(machine, seconds, weights);
   add_layer_benchmarks(suite, read_layers(table));
-  add_elementwise_benchmarks(suite);
+  add_case_benchmarks(suite);
   benchmark::AddCustomContext("quoin_level", machine.level());
   benchmark::AddCustomContext("quoin_threads", std::to_string(threads));
   const size_t count = benchmark::RunSpecifiedBenchmarks();

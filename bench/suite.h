@@ -10,15 +10,18 @@
 
 #include "layers.h"
 #include "machine.h"
+#include "problem.h"
 #include "timing.h"
 
 namespace bench {
 
 class Suite {
  public:
-  Suite(const Machine& machine, double seconds) : machine_(machine), seconds_(seconds) {}
+  Suite(const Machine& machine, double seconds, Weights weights)
+      : machine_(machine), seconds_(seconds), weights_(weights) {}
 
   const Machine& machine() const { return machine_; }
+  Weights weights() const { return weights_; }
   bool failed() const { return failed_; }
 
   // `body` runs once, and calls `race` once. What it throws is reported as the benchmark's error.
@@ -30,11 +33,12 @@ class Suite {
  private:
   const Machine& machine_;
   double seconds_;
+  Weights weights_;
   bool failed_ = false;
 };
 
 void add_layer_benchmarks(Suite& suite, const std::vector<Layer>& layers);
-void add_elementwise_benchmarks(Suite& suite);
+void add_case_benchmarks(Suite& suite);
 
 }  // namespace bench
 

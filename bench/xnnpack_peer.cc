@@ -79,9 +79,10 @@ class Convolution : public XnnContender {
     const auto create_with = [this](auto function, auto... arithmetic) {
       const Axis& y = layer_.y;
       const Axis& x = layer_.x;
-      check(function(y.pad, x.pad, y.pad, x.pad, y.kernel, x.kernel, y.stride, x.stride, 1, 1,
-                     layer_.groups, layer_.cin / layer_.groups, layer_.cout / layer_.groups,
-                     layer_.cin, layer_.cout, arithmetic..., 0, nullptr, op_.renew()));
+      check(function(y.pad, x.pad, y.pad, x.pad, y.kernel, x.kernel, y.stride, x.stride, y.dilation,
+                     x.dilation, layer_.groups, layer_.cin / layer_.groups,
+                     layer_.cout / layer_.groups, layer_.cin, layer_.cout, arithmetic..., 0,
+                     nullptr, op_.renew()));
     };
     if (problem_.path == Path::kF32) {
       create_with(xnn_create_convolution2d_nhwc_f32, problem_.weights_f32.data(),
