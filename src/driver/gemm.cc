@@ -5,11 +5,6 @@
 namespace quoin {
 namespace {
 
-// One tile reads the weights once, so they need not stay in a cache.
-constexpr size_t kFewRows = 6;
-constexpr size_t kShortWindow = 160;
-constexpr int kFewestBusyVectors = 15;
-
 size_t output_bytes(const Epilogue& epilogue) {
   if ((epilogue.stages & kStoreCodes) != 0) return 1;
   return (epilogue.stages & kStoreF16) != 0 ? 2 : 4;
@@ -81,10 +76,11 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* tallest = tiles.tiles;
   while (tallest->columns >= args.columns + panel_width()) ++tallest;
   // After a short window, the tallest tile's burst of stores leaves the multipliers idle.
-  const bool is_short = args.window.height * args.window.width * args.window.steps <= kShortWindow;
+  const bool is_short =
+      args.window.height * args.window.width * args.window.steps <= tiles.blocking.short_window;
   while (is_short && !depthwise && rows > tallest->rows && tallest + 1 != end &&
          tallest[1].columns == tallest->columns &&
-         tallest[1].rows * tallest->columns >= kFewestBusyVectors * tiles.lanes) {
+         tallest[1].rows * tallest->columns >= tiles.blocking.fewest_busy_vectors * tiles.lanes) {
     ++tallest;
   }
   const size_t whole = rows - rows % tallest->rows;
@@ -129,7 +125,7 @@ void Gemm::split_depth(const GemmArgs& args, size_t rows) const {
 }
 
 void Gemm::multiply_block(const GemmArgs& args, size_t rows) const {
-  if (is_float() && !depthwise && rows > kFewRows) return split_depth(args, rows);
+  if (is_float() && !depthwise && rows > tiles.blocking.few_rows) return split_depth(args, rows);
   run_tiles(args, rows);
 }
 

@@ -24,6 +24,7 @@ struct Gemm {
   size_t k_group() const { return tiles.layout.k_group; }
   bool is_float() const { return tiles.input == InputFormat::kF32; }
   size_t input_bytes() const { return input_size(tiles.input); }
+  size_t weight_bytes() const { return tiles.weight_size; }
 
   // What a band of rows may take of L2, beside a block of weights.
   size_t band_bytes() const { return std::min<size_t>(l2_bytes / 2, 512 << 10); }

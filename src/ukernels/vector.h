@@ -102,9 +102,11 @@ QUOIN_INLINE V load_bytes(const void* from, size_t count) {
   return value;
 }
 
-template <class V>
-[[gnu::noinline]] void store_fewer_bytes(void* to, V value, size_t count) {
-  copy_short<sizeof(V)>(to, &value, count);
+// No function that is called, rather than inlined, takes or returns a vector: around such a call,
+// GCC 12 omits vzeroupper, and the dirty registers would slow down the host's SSE code.
+template <size_t kMost>
+[[gnu::noinline]] void copy_fewer_bytes(void* to, const void* from, size_t count) {
+  copy_short<kMost>(to, from, count);
 }
 
 template <class V>
@@ -112,7 +114,8 @@ QUOIN_INLINE void store_bytes(void* to, V value, size_t count) {
   if (__builtin_expect(count == sizeof(V), 1)) {
     store(to, value);
   } else {
-    store_fewer_bytes(to, value, count);
+    const V copy = value;  // So that `value` itself can stay in a register.
+    copy_fewer_bytes<sizeof(V)>(to, &copy, count);
   }
 }
 
@@ -125,9 +128,8 @@ QUOIN_INLINE uint64_t load_short(const uint8_t* from, size_t bytes) {
   return load<uint16_t>(from) | uint64_t{load<uint16_t>(from + bytes - 2)} << (8 * (bytes - 2));
 }
 
-// Builds the value in registers: a wide load of narrow stores to the stack would stall.
 template <size_t kBytes>
-[[gnu::noinline]] auto load_fewer_bytes(const uint8_t* from, size_t bytes) {
+QUOIN_INLINE auto gather_words(const uint8_t* from, size_t bytes) {
   if constexpr (kBytes <= 8) {
     return load_short(from, bytes);
   } else {
@@ -144,6 +146,13 @@ template <size_t kBytes>
   }
 }
 
+// Fills all kBytes of `to` with one store: a wide load of narrow stores would stall.
+template <size_t kBytes>
+[[gnu::noinline]] void load_fewer_bytes(void* to, const void* from, size_t bytes) {
+  const auto words = gather_words<kBytes>(static_cast<const uint8_t*>(from), bytes);
+  __builtin_memcpy(to, &words, kBytes);
+}
+
 // What a level gets unless it has better.
 struct PlainOperations {
   template <class V, class I32>
@@ -153,8 +162,9 @@ struct PlainOperations {
   template <class V>
   static QUOIN_INLINE V load_part(const void* from, size_t bytes) {
     if (bytes == sizeof(V)) return load<V>(from);
-    const auto part = load_fewer_bytes<sizeof(V)>(static_cast<const uint8_t*>(from), bytes);
-    return load<V>(&part);
+    V part;
+    load_fewer_bytes<sizeof(V)>(&part, from, bytes);
+    return part;
   }
   template <class V>
   static QUOIN_INLINE void store_part(void* to, V v, size_t bytes) {

@@ -39,6 +39,7 @@ struct SignedDot {
   using Simd = Neon;
   static constexpr Sums kSums = Sums::kInt32;
   static constexpr InputFormat kInput = InputFormat::kS8;
+  static constexpr size_t kWeightSize = 1;
   static constexpr size_t kGroup = kWeightsInGroup;
   static constexpr size_t kPanelVectors = 2;
   static constexpr bool kIsDense = true;
@@ -139,12 +140,6 @@ struct ByLane : Dot {
     if constexpr (kIndex + 1 < kCount) multiply_from<kIndex + 1>(acc, inputs, w, weights);
   }
 };
-
-template <class Product>
-TileSet dense_tiles() {
-  return tile_set<Product, 4, Shape<1, 8>, Shape<6, 4>, Shape<4, 4>, Shape<2, 4>, Shape<1, 4>,
-                  Shape<8, 2>, Shape<2, 2>>();
-}
 
 class ByteSummer {
  public:

@@ -8,12 +8,12 @@ namespace {
 
 #if defined(QUOIN_LEVEL_NEONDOT)
 inline void install(GemmKernels& kernels) {
-  kernels.int8 = arm::dense_tiles<arm::ByLane<ByteDot>>();
+  kernels.int8 = tile_set<arm::ByLane<ByteDot>>(Tuning::DenseInt8{});
   kernels.row_sums = row_sums<ByteDot, arm::ByteSummer>;
 }
 #elif defined(QUOIN_LEVEL_NEONI8MM)
 inline void install(GemmKernels& kernels) {
-  kernels.int8 = arm::dense_tiles<BlockDot>();
+  kernels.int8 = tile_set<BlockDot>(Tuning::DenseInt8{});
   kernels.row_sums = row_sums<BlockDot, arm::ByteSummer>;
 }
 #else
@@ -21,6 +21,7 @@ struct FusedDot {
   using Simd = Neon;
   static constexpr Sums kSums = Sums::kF32;
   static constexpr InputFormat kInput = InputFormat::kF32;
+  static constexpr size_t kWeightSize = 4;
   static constexpr size_t kGroup = 1;
   static constexpr size_t kPanelVectors = 2;
   static constexpr bool kIsDense = true;
@@ -38,10 +39,8 @@ struct FusedDot {
 };
 
 inline void install(GemmKernels& kernels) {
-  kernels.f32 = arm::dense_tiles<arm::ByLane<FusedDot>>();
-  // smlal takes its lanes from half of the registers only, and 6 rows make Clang spill.
-  kernels.int8 = tile_set<arm::ByLane<WideningDot>, 4, Shape<4, 4>, Shape<2, 4>, Shape<1, 4>,
-                          Shape<8, 2>, Shape<2, 2>>();
+  kernels.f32 = tile_set<arm::ByLane<FusedDot>>(Tuning::DenseF32{});
+  kernels.int8 = tile_set<arm::ByLane<WideningDot>>(Tuning::DenseInt8{});
   kernels.row_sums = row_sums<WideningDot, arm::ByteSummer>;
 }
 #endif

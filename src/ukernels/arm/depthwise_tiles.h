@@ -70,8 +70,8 @@ struct ZippedTaps : arm::SignedDot<4> {
 };
 
 inline void install(DepthwiseKernels& kernels) {
-  kernels.symmetric_int8 =
-      tile_set<ByteDepthwise<ZippedTaps>, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>, Shape<1, 2>>();
+  kernels.symmetric_int8 = tile_set<ByteDepthwise<ZippedTaps>, 4, BusyShape<4, 4>, Shape<1, 4>,
+                                    BusyShape<4, 2>, Shape<1, 2>>();
 }
 #else
 struct WideningLanes {
@@ -94,10 +94,10 @@ struct WideningLanes {
 };
 
 inline void install(DepthwiseKernels& kernels) {
-  kernels.f32 = tile_set<Depthwise<FloatLanes<Neon>>, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>,
-                         Shape<1, 2>, Shape<4, 1>>();
-  kernels.int8 =
-      tile_set<Depthwise<WideningLanes>, 4, Shape<4, 4>, Shape<1, 4>, Shape<4, 2>, Shape<1, 2>>();
+  kernels.f32 = tile_set<Depthwise<FloatLanes<Neon>>, 4, BusyShape<4, 4>, Shape<1, 4>,
+                         BusyShape<4, 2>, Shape<1, 2>, BusyShape<4, 1>>();
+  kernels.int8 = tile_set<Depthwise<WideningLanes>, 4, BusyShape<4, 4>, Shape<1, 4>,
+                          BusyShape<4, 2>, Shape<1, 2>>();
 }
 #endif
 

@@ -1,6 +1,9 @@
-// The product for f32 and 8-bit weights, which broadcasts one step of each row. A `Dot` has:
-//   Simd, kSums, kInput, kGroup, kPanelVectors
-//   broadcast(a), weights(w), dot(sum, broadcast, weights)
+// The product for f32 and 8-bit weights, which broadcasts one step of each row. A `Dot` has the
+// constants of tile.h's Product, and:
+//
+// - broadcast(a): a row's step, in every lane.
+// - weights(w): one step of a vector of columns.
+// - dot(sum, broadcast, weights): adds their products to each lane.
 #pragma once
 
 #include "ukernels/gemm/tile.h"
@@ -16,12 +19,8 @@ struct Dense : Dot {
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                     const GemmArgs& args, size_t prefetch) {
     constexpr size_t kInputStep = Dot::kGroup * input_size(Dot::kInput);
-    constexpr size_t kVectorBytes =
-        Dot::Simd::kLanes * Dot::kGroup * (Dot::kSums == Sums::kF32 ? 4 : 1);
-    // Four rows of 8 lanes are often the only tile, and so cannot take turns at prefetching.
-    constexpr bool kStreams = kRows <= kStreamingRows || (Dot::Simd::kLanes == 8 && kRows == 4);
-    // Thin tiles have no load slots to spare, and their layers have few weights.
-    constexpr bool kPrefetches = !kStreams && kRows >= 4 && kRows < 8 && kRows * kVectors >= 12;
+    constexpr size_t kVectorBytes = Dot::Simd::kLanes * Dot::kGroup * Dot::kWeightSize;
+    constexpr bool kWidens = Dot::kInput == InputFormat::kWidenedU8;
     const Window& window = args.window;
     const size_t panel_stride = args.panel_stride;
     // From the end of one tap to the start of the next, along a row of taps and after it.
@@ -33,13 +32,11 @@ struct Dense : Dot {
                                window.w.x - w_run};
     if (window.height == 0) return;
     const uint8_t* w = args.w;
-    [[maybe_unused]] StreamAhead stream(w, args.next_w);
+    WeightPrefetcher<kRows, kVectors> prefetcher(args, prefetch);
     for (size_t k = 0, y = window.height, x = window.width;;) {
       const size_t end = k + a_run;
       do {
-        if constexpr (kPrefetches) prefetch_weights(w, prefetch);
-        if constexpr (kStreams)
-          stream.advance(kVectors * kVectorBytes, Dot::kInput == InputFormat::kWidenedU8);
+        prefetcher.template step<kVectors * kVectorBytes, kWidens>(w);
         decltype(Dot::weights(w)) weights[kVectors];
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
           weights[v] =
@@ -74,6 +71,7 @@ struct FloatDot {
   using F32 = typename Simd::F32;
   static constexpr Sums kSums = Sums::kF32;
   static constexpr InputFormat kInput = InputFormat::kF32;
+  static constexpr size_t kWeightSize = 4;
   static constexpr size_t kGroup = 1;
   static constexpr size_t kPanelVectors = kVectorsInPanel;
 

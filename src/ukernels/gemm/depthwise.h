@@ -61,9 +61,10 @@ QUOIN_INLINE bool are_neighbours(const uint8_t* const (&a)[kRows], size_t stride
 template <class Lanes>
 struct Depthwise : Lanes {
   using Simd = typename Lanes::Simd;
+  static constexpr size_t kWeightSize = input_size(Lanes::kInput);
   static constexpr size_t kGroup = 1;
   // With masks, a partial load costs nothing.
-  static constexpr bool kReadsExactly = Lanes::kSums == Sums::kF32 && Simd::kLanes == 16;
+  static constexpr bool kReadsExactly = Lanes::kSums == Sums::kF32 && Tuning::kHasMasks;
   static constexpr bool kIsDense = false;
 
   template <class Acc, size_t kRows, size_t kVectors>

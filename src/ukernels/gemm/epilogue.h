@@ -19,8 +19,14 @@ struct AccumulatorOf<Simd, Sums::kInt32> {
   using Type = typename Simd::I32;
 };
 
-// Finishes N vectors of one row. Only the last panel's worth may be partial.
-template <class Simd, Sums kSums, size_t kPanelVectors, size_t N>
+template <class V>
+QUOIN_INLINE V load_vector(const void* array, size_t index) {
+  return load<V>(static_cast<const uint8_t*>(array) + index * sizeof(V));
+}
+
+// Finishes N vectors of a row, from its vector number `first`. They hold `columns` columns, and
+// only the last may be partial.
+template <class Simd, Sums kSums, size_t N>
 class RowEpilogue {
   using F32 = typename Simd::F32;
   using I32 = typename Simd::I32;
@@ -29,12 +35,11 @@ class RowEpilogue {
   static constexpr size_t kLanes = Simd::kLanes;
 
  public:
-  QUOIN_INLINE explicit RowEpilogue(const GemmArgs& args)
-      : e_(args.epilogue), columns_(args.columns), codes_(e_.codes) {}
+  QUOIN_INLINE RowEpilogue(const Epilogue& epilogue, size_t first, size_t columns)
+      : e_(epilogue), first_(first), columns_(columns), codes_(e_.codes) {}
 
   // Where `stages` is a constant, the tests on it vanish.
-  QUOIN_INLINE void operator()(uint32_t stages, const Acc (&sums)[N], size_t row,
-                               uint8_t* out) const {
+  QUOIN_INLINE void operator()(uint32_t stages, const Acc* sums, size_t row, uint8_t* out) const {
     F32 values[N];
     if constexpr (kSums == Sums::kInt32) {
       U32 exact[N];
@@ -63,37 +68,25 @@ class RowEpilogue {
     }
 
     if (kSums == Sums::kInt32 && (stages & kStoreCodes) != 0) {
-      store_codes(values, out);
+      store_codes(values, out + first_ * kLanes);
     } else if (kSums != Sums::kF32 && (stages & kStoreF16) != 0) {
       QUOIN_UNROLL for (size_t v = 0; v < N; ++v) {
-        if (has(v)) Simd::store_f16(out + v * kLanes * 2, values[v], lanes(v));
+        Simd::store_f16(out + (first_ + v) * kLanes * 2, values[v], lanes(v));
       }
     } else {
       store_words(values, out);
     }
   }
 
-  template <class V>
-  static QUOIN_INLINE V column(const void* array, size_t v) {
-    return load<V>(static_cast<const uint8_t*>(array) + v * sizeof(V));
-  }
-
-  // What a kernel stored before, for a K split.
-  QUOIN_INLINE Acc stored(const uint8_t* out, size_t v) const {
-    if (whole(v)) return column<Acc>(out, v);
-    return has(v) ? Simd::template load_first<Acc>(out + v * sizeof(Acc), lanes(v)) : Acc{};
-  }
-
  private:
-  static constexpr bool whole(size_t v) { return v + kPanelVectors < N; }
-  QUOIN_INLINE bool has(size_t v) const { return v + kPanelVectors <= N || v * kLanes < columns_; }
-  QUOIN_INLINE size_t lanes(size_t v) const {
-    if (whole(v)) return kLanes;
-    return v + 1 == N ? columns_ - v * kLanes : smaller(kLanes, columns_ - v * kLanes);
+  template <class V>
+  QUOIN_INLINE V column(const void* array, size_t v) const {
+    return load_vector<V>(array, first_ + v);
   }
+  QUOIN_INLINE size_t lanes(size_t v) const { return v + 1 < N ? kLanes : columns_ - v * kLanes; }
 
   // Unsigned, because the terms may wrap even where their sum fits.
-  QUOIN_INLINE void remove_zero_points(uint32_t stages, const Acc (&sums)[N], size_t row,
+  QUOIN_INLINE void remove_zero_points(uint32_t stages, const Acc* sums, size_t row,
                                        U32 (&exact)[N]) const {
     QUOIN_UNROLL for (size_t v = 0; v < N; ++v) exact[v] = bits<U32>(sums[v]);
     if ((stages & kRowQuantization) != 0) {
@@ -122,31 +115,79 @@ class RowEpilogue {
 
   template <class V>
   QUOIN_INLINE void store_words(const V (&values)[N], uint8_t* out) const {
-    QUOIN_UNROLL for (size_t v = 0; v < N; ++v) {
-      if (whole(v)) {
-        store(out + v * sizeof(V), values[v]);
-      } else if (has(v)) {
-        Simd::store_first(out + v * sizeof(V), values[v], lanes(v));
-      }
-    }
+    out += first_ * sizeof(V);
+    QUOIN_UNROLL for (size_t v = 0; v + 1 < N; ++v) store(out + v * sizeof(V), values[v]);
+    Simd::store_first(out + (N - 1) * sizeof(V), values[N - 1], lanes(N - 1));
   }
 
   QUOIN_INLINE void store_codes(const F32 (&values)[N], uint8_t* out) const {
+    static_assert(N <= 4);
     I32 rounded[N];
     QUOIN_UNROLL for (size_t v = 0; v < N; ++v) rounded[v] = Simd::round(values[v]);
-    constexpr size_t kLast = (N - 1) / 4 * 4;
-    QUOIN_UNROLL for (size_t v = 0; v != kLast; v += 4) {
-      codes_.template store<4>(out + v * kLanes, rounded + v, 4 * kLanes);
-    }
-    codes_.template store<N - kLast>(out + kLast * kLanes, rounded + kLast,
-                                     columns_ - kLast * kLanes);
+    codes_.template store<N>(out, rounded, columns_);
   }
 
   // A copy, which stores to the output cannot alias.
   const Epilogue e_;
+  const size_t first_;
   const size_t columns_;
   const typename Simd::Codes codes_;
 };
+
+// A tile's accumulators in memory, row by row, and where each row goes.
+template <class Acc>
+struct SpilledTile {
+  Acc* sums;
+  size_t vectors;  // Of each row.
+  size_t rows;
+  size_t first_row;
+  uint8_t* const* out;
+  size_t out_offset;  // Added to each of `out`.
+};
+
+template <class Simd, Sums kSums, size_t N, class Acc>
+QUOIN_INLINE size_t finish_vectors(const Epilogue& epilogue, const SpilledTile<Acc>& tile,
+                                   size_t first, size_t columns_left) {
+  const RowEpilogue<Simd, kSums, N> finish(epilogue, first,
+                                           smaller(columns_left, N * Simd::kLanes));
+  const uint32_t stages = epilogue.stages;
+  for (size_t i = 0; i < tile.rows; ++i) {
+    finish(stages, tile.sums + i * tile.vectors + first, tile.first_row + i,
+           tile.out[i] + tile.out_offset);
+  }
+  return N;
+}
+
+// Every epilogue, for a tile of any size. A new stage costs one copy here, and none in the tiles.
+template <class Simd, Sums kSums, class Acc>
+[[gnu::noinline]] void finish_from_memory(const Epilogue& epilogue, size_t columns,
+                                          const SpilledTile<Acc>& given) {
+  const SpilledTile<Acc> tile = given;
+  for (size_t v = 0; v * Simd::kLanes < columns;) {
+    const size_t left = columns - v * Simd::kLanes;
+    if (left > 3 * Simd::kLanes) {
+      v += finish_vectors<Simd, kSums, 4>(epilogue, tile, v, left);
+    } else if (left > Simd::kLanes) {
+      v += finish_vectors<Simd, kSums, 2>(epilogue, tile, v, left);
+    } else {
+      v += finish_vectors<Simd, kSums, 1>(epilogue, tile, v, left);
+    }
+  }
+}
+
+// For kResume: reads back the sums that the first part of a window left in the output.
+template <class Simd, class Acc>
+[[gnu::noinline]] void reload_sums(size_t columns, const SpilledTile<Acc>& tile) {
+  for (size_t i = 0; i < tile.rows; ++i) {
+    const uint8_t* from = tile.out[i] + tile.out_offset;
+    for (size_t v = 0, done = 0; v < tile.vectors; ++v, done += Simd::kLanes) {
+      Acc& sum = tile.sums[i * tile.vectors + v];
+      sum = Acc{};
+      if (done >= columns) continue;
+      sum = Simd::template load_first<Acc>(from + 4 * done, smaller(columns - done, Simd::kLanes));
+    }
+  }
+}
 
 }  // namespace
 }  // namespace quoin

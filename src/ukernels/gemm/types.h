@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "config/tuning.h"
 #include "ukernels/code_range.h"
 
 namespace quoin {
@@ -117,7 +118,9 @@ struct TileSet {
   uint8_t main_columns;  // Wider tiles are only for jobs of as few rows as they have.
   uint8_t lanes;
   InputFormat input;
+  uint8_t weight_size;  // In bytes, as packed.
   PanelLayout layout;
+  Blocking blocking;
 };
 
 // Sums each row's window of `a`, for whole lines of the grid.
@@ -152,6 +155,17 @@ struct DepthwiseKernels {
   TileSet small_groups_symmetric_int8[3];  // By rising size.
 };
 
+// The column that a lane works for at one of a tap's `steps` steps. Inputs never move between
+// lanes, so over the steps each lane's inputs must meet every column of their group once.
+//
+// f32: lane n holds channel n, and a group has `steps` channels, a power of two. So n ^ step stays
+// within the group, and visits all of it.
+//
+// Bytes: lane n holds quad n % 4 of the 16 channels, and a group has `steps` quads and 4 * steps
+// columns. The quad's group starts at column n % 4 / steps * 4 * steps. Four lanes hold that quad,
+// and the one numbered n / 4 takes `steps` of the columns, in the order that n ^ step gives.
+//
+// With XOR, the lanes that share a column are neighbours, so cheap shuffles add them up.
 static constexpr size_t small_group_column(size_t lane, size_t step, size_t steps, size_t k_group) {
   const size_t n = lane ^ step;
   return k_group == 1 ? n : n % 4 / steps * 4 * steps + n / 4 * steps + n % steps;

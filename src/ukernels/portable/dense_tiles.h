@@ -20,8 +20,8 @@ class ScalarSummer {
 };
 
 inline void install(GemmKernels& kernels) {
-  kernels.f32 = tile_set<Dense<FloatDot<Scalar, 4>>, 4, Shape<3, 4>, Shape<1, 4>>();
-  kernels.int8 = tile_set<Dense<ScalarDot>, 4, Shape<2, 4>, Shape<1, 4>>();
+  kernels.f32 = tile_set<Dense<FloatDot<Scalar, Tuning::kPanelVectors>>>(Tuning::DenseF32{});
+  kernels.int8 = tile_set<Dense<ScalarDot>>(Tuning::DenseInt8{});
   kernels.row_sums = row_sums<ScalarDot, ScalarSummer>;
 }
 

@@ -24,8 +24,8 @@ struct ScalarLanes : ScalarIntegers {
 };
 
 inline void install(DepthwiseKernels& kernels) {
-  kernels.f32 = tile_set<Depthwise<FloatLanes<Scalar>>, 1, Shape<4, 1>>();
-  kernels.int8 = tile_set<Depthwise<ScalarLanes>, 1, Shape<4, 1>>();
+  kernels.f32 = tile_set<Depthwise<FloatLanes<Scalar>>, 1, BusyShape<4, 1>>();
+  kernels.int8 = tile_set<Depthwise<ScalarLanes>, 1, BusyShape<4, 1>>();
 }
 
 }  // namespace

@@ -18,8 +18,9 @@ struct ScalarIntegers {
 
 struct ScalarDot : ScalarIntegers {
   static constexpr InputFormat kInput = InputFormat::kS8;
+  static constexpr size_t kWeightSize = 1;
   static constexpr size_t kGroup = 1;
-  static constexpr size_t kPanelVectors = 4;
+  static constexpr size_t kPanelVectors = Tuning::kPanelVectors;
 
   static QUOIN_INLINE int32_t broadcast(const uint8_t* a) { return load<int8_t>(a); }
   static QUOIN_INLINE int32_t weights(const uint8_t* w) { return load<int8_t>(w); }

@@ -11,6 +11,7 @@ struct ShuffledTaps {
   using I32 = Zmm::I32;
   static constexpr Sums kSums = Sums::kInt32;
   static constexpr InputFormat kInput = InputFormat::kU8;
+  static constexpr size_t kWeightSize = 1;
   static constexpr size_t kGroup = 4;
   static constexpr size_t kPanelVectors = 2;
 

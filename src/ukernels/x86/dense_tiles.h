@@ -34,24 +34,9 @@ class ByteSummer {
   Register sums_{};
 };
 
-// The tiles that fit each register file.
-template <class Dot>
-TileSet dense_tiles() {
-  if constexpr (Simd::kLanes == 16) {
-    return tile_set<Dense<Dot>, 4, Shape<1, 8>, Shape<6, 4>, Shape<5, 4>, Shape<4, 4>, Shape<3, 4>,
-                    Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, Shape<5, 3>, Shape<3, 3>, Shape<8, 2>,
-                    Shape<3, 2>, Shape<8, 1>, Shape<3, 1>>();
-  } else if constexpr (Simd::kLanes == 8) {
-    return tile_set<Dense<Dot>, 2, Shape<1, 8>, Shape<2, 4>, Shape<1, 4>, Shape<6, 2>, Shape<4, 2>,
-                    Shape<2, 2>, Shape<8, 1>, Shape<3, 1>>();
-  } else {
-    return tile_set<Dense<Dot>, 2, Shape<1, 4>, Shape<4, 2>, Shape<2, 2>>();
-  }
-}
-
 template <class Dot>
 void use_int8_dot(GemmKernels& kernels) {
-  kernels.int8 = dense_tiles<Dot>();
+  kernels.int8 = tile_set<Dense<Dot>>(Tuning::DenseInt8{});
   kernels.row_sums = row_sums<Dot, ByteSummer>;
 }
 
@@ -61,9 +46,9 @@ inline void install(GemmKernels& kernels) {
 #if defined(QUOIN_LEVEL_AVXVNNI) || defined(QUOIN_LEVEL_AVX512VNNI)
   x86::use_int8_dot<x86::ByteDot>(kernels);
 #elif defined(QUOIN_LEVEL_SSE41)
-  kernels.int8 = x86::dense_tiles<x86::WordDot>();
+  kernels.int8 = tile_set<Dense<x86::WordDot>>(Tuning::DenseInt8{});
 #else
-  kernels.f32 = x86::dense_tiles<FloatDot<Simd, x86::WordDot::kPanelVectors>>();
+  kernels.f32 = tile_set<Dense<FloatDot<Simd, Tuning::kPanelVectors>>>(Tuning::DenseF32{});
   x86::use_int8_dot<x86::WordDot>(kernels);
 #endif
 }

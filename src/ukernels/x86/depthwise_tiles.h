@@ -49,14 +49,14 @@ template <class Lanes>
 TileSet depthwise_tiles() {
   using Product = Depthwise<Lanes>;
   if constexpr (Simd::kLanes == 16 && Lanes::kPanelVectors == 1) {
-    return tile_set<Product, 4, Shape<4, 4>, Shape<2, 4>, Shape<1, 4>, Shape<6, 3>, Shape<2, 3>,
-                    Shape<6, 2>, Shape<2, 2>, Shape<8, 1>, Shape<2, 1>>();
+    return tile_set<Product, 4, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 3>,
+                    Shape<2, 3>, BusyShape<6, 2>, Shape<2, 2>, BusyShape<8, 1>, Shape<2, 1>>();
   } else if constexpr (Simd::kLanes == 16) {
-    return tile_set<Product, 4, Shape<4, 4>, Shape<1, 4>, Shape<6, 2>, Shape<1, 2>>();
+    return tile_set<Product, 4, BusyShape<4, 4>, Shape<1, 4>, BusyShape<6, 2>, Shape<1, 2>>();
   } else if constexpr (Lanes::kPanelVectors == 1) {
-    return tile_set<Product, 2, Shape<4, 2>, Shape<1, 2>, Shape<4, 1>>();
+    return tile_set<Product, 2, BusyShape<4, 2>, Shape<1, 2>, BusyShape<4, 1>>();
   } else {
-    return tile_set<Product, 2, Shape<4, 2>, Shape<1, 2>>();
+    return tile_set<Product, 2, BusyShape<4, 2>, Shape<1, 2>>();
   }
 }
 
@@ -65,13 +65,14 @@ TileSet depthwise_tiles() {
 #if defined(QUOIN_LEVEL_AVX512VNNI)
 template <size_t kSteps>
 TileSet small_group_tiles() {
-  return tile_set<SmallGroups<x86::ByteDot, kSteps>, 4, Shape<4, 4>, Shape<8, 1>, Shape<4, 1>>();
+  return tile_set<SmallGroups<x86::ByteDot, kSteps>, 4, BusyShape<4, 4>, BusyShape<8, 1>,
+                  BusyShape<4, 1>>();
 }
 
 inline void install(DepthwiseKernels& kernels) {
   kernels.int8 = x86::depthwise_tiles<x86::WordLanes>();
-  kernels.symmetric_int8 = tile_set<ByteDepthwise<ShuffledTaps>, 4, Shape<4, 4>, Shape<1, 4>,
-                                    Shape<6, 2>, Shape<2, 2>>();
+  kernels.symmetric_int8 = tile_set<ByteDepthwise<ShuffledTaps>, 4, BusyShape<4, 4>, Shape<1, 4>,
+                                    BusyShape<6, 2>, Shape<2, 2>>();
   kernels.small_groups_symmetric_int8[0] = small_group_tiles<1>();
   kernels.small_groups_symmetric_int8[1] = small_group_tiles<2>();
   kernels.small_groups_symmetric_int8[2] = small_group_tiles<4>();
@@ -82,7 +83,7 @@ inline void install(DepthwiseKernels& kernels) {
   kernels.f32_reads_exactly = Depthwise<FloatLanes<Zmm>>::kReadsExactly;
   kernels.int8 = x86::depthwise_tiles<x86::WordLanes>();
   kernels.small_groups_f32 =
-      tile_set<SmallGroups<FloatDot<Zmm>, 4>, 1, Shape<5, 1>, Shape<4, 1>, Shape<2, 1>>();
+      tile_set<SmallGroups<FloatDot<Zmm>, 4>, 1, BusyShape<5, 1>, BusyShape<4, 1>, Shape<2, 1>>();
 }
 #else
 inline void install(DepthwiseKernels& kernels) {

@@ -14,8 +14,9 @@ struct IntegerDot {
   using Simd = quoin::Simd;
   static constexpr Sums kSums = Sums::kInt32;
   static constexpr InputFormat kInput = kFormat;
+  static constexpr size_t kWeightSize = 1;
   static constexpr size_t kGroup = 4 / input_size(kFormat);
-  static constexpr size_t kPanelVectors = Simd::kLanes == 4 ? 2 : 1;
+  static constexpr size_t kPanelVectors = Tuning::kPanelVectors;
 
   static QUOIN_INLINE I32 broadcast(const uint8_t* a) { return Simd::splat(load<int32_t>(a)); }
 };

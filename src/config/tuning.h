@@ -1,0 +1,104 @@
+// What was found by timing, rather than by reasoning: one struct for each level, under its name.
+// Kernels see their own as `Tuning`, and the driver gets its part through each TileSet.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace quoin {
+
+// A tile's size, in rows and vectors. Its epilogue is a call to the level's shared one.
+template <size_t kTileRows, size_t kTileVectors, bool kInlines = false>
+struct Shape {
+  static constexpr size_t kRows = kTileRows;
+  static constexpr size_t kVectors = kTileVectors;
+  static constexpr bool kInlinesEpilogue = kInlines;
+};
+
+// A tile with its own copy of the common epilogues, which costs 1 to 4 KiB. That pays where it does
+// the bulk of shallow layers, whose epilogue takes as long as their products.
+template <size_t kRows, size_t kVectors>
+using BusyShape = Shape<kRows, kVectors, true>;
+
+// Shapes in the order of TileSet::tiles, and the width of the main ones.
+template <size_t kMainVectors, class... Shapes>
+struct Tiles {};
+
+// How the driver cuts a product up.
+struct Blocking {
+  // So few rows read the weights once, and so gain nothing from keeping them in a cache.
+  uint8_t few_rows;
+  // After a window of so few steps, the tallest tile's burst of stores leaves the multipliers idle.
+  uint8_t short_window;
+  // Such a window takes the shortest tile that still has this many accumulators.
+  uint8_t fewest_busy_vectors;
+};
+
+namespace tuning {
+
+// Not timed: the tiles fit 16 registers.
+struct scalar {
+  static constexpr Blocking kBlocking = {6, 160, 15};
+  // Loads and stores of part of a vector cost no more than whole ones.
+  static constexpr bool kHasMasks = false;
+  // The width of a panel. Saved blobs are used in place only while it stays the same.
+  static constexpr size_t kPanelVectors = 4;
+  // Dense tiles up to this height prefetch all their panels; see WeightPrefetcher.
+  static constexpr size_t kTallestStreamingTile = 2;
+  using DenseF32 = Tiles<4, BusyShape<3, 4>, Shape<1, 4>>;
+  using DenseInt8 = Tiles<4, Shape<2, 4>, Shape<1, 4>>;
+};
+
+// Timed on AMD Zen 3, and checked on Intel Ice Lake.
+struct sse2 : scalar {
+  static constexpr size_t kPanelVectors = 2;
+  using DenseF32 = Tiles<2, Shape<1, 4>, BusyShape<4, 2>, Shape<2, 2>>;
+  using DenseInt8 = DenseF32;
+};
+using sse41 = sse2;
+
+// Timed on AMD Zen 3; the choice of busy shapes on Intel Ice Lake.
+struct avx2 : scalar {
+  static constexpr size_t kPanelVectors = 1;
+  static constexpr size_t kTallestStreamingTile = 4;
+  using DenseF32 = Tiles<2, Shape<1, 8>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 2>, Shape<4, 2>,
+                         Shape<2, 2>, BusyShape<8, 1>, Shape<3, 1>>;
+  using DenseInt8 = DenseF32;
+};
+// Not timed: it has avx2's registers.
+using avxvnni = avx2;
+
+// Timed on AMD Zen 4; the choice of busy shapes on Intel Ice Lake.
+struct avx512 : scalar {
+  static constexpr size_t kPanelVectors = 1;
+  static constexpr bool kHasMasks = true;
+  using DenseF32 = Tiles<4, Shape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>, Shape<3, 4>,
+                         Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, BusyShape<5, 3>, Shape<3, 3>,
+                         BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
+  using DenseInt8 = DenseF32;
+};
+using avx512vnni = avx512;
+
+// Not timed: modelled by scripts/model-arm on Neoverse V2 and Cortex-A510.
+struct neon : scalar {
+  static constexpr size_t kPanelVectors = 2;
+  using DenseF32 = Tiles<4, Shape<1, 8>, BusyShape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,
+                         BusyShape<8, 2>, Shape<2, 2>>;
+  // smlal takes its lanes from half of the registers only, and 6 rows make Clang spill.
+  using DenseInt8 =
+      Tiles<4, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<8, 2>, Shape<2, 2>>;
+};
+struct neondot : neon {
+  using DenseInt8 = DenseF32;
+};
+using neoni8mm = neondot;
+
+}  // namespace tuning
+
+#if defined(QUOIN_LEVEL)
+namespace {
+using Tuning = tuning::QUOIN_LEVEL;
+}
+#endif
+
+}  // namespace quoin
