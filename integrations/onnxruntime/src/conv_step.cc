@@ -28,7 +28,7 @@ quoin_layout layout_of(const Value* value) {
 
 class ConvStep : public Step {
  public:
-  ConvStep(const Node& node, const quoin_context* context)
+  ConvStep(const Node& node, const Settings& settings)
       : Step(node),
         transposed_(node.op == "ConvTranspose"),
         layer_(node, channels_of(node), nodes) {
@@ -37,6 +37,7 @@ class ConvStep : public Step {
     windows_ = read_windows(node, dims);
     inputs = layer_.inputs();
     outputs = {layer_.output};
+    role = Role::kHeavy;
     layouts = Layouts::kAny;
 
     const auto& [height, width] = windows_;
@@ -53,23 +54,33 @@ class ConvStep : public Step {
     desc_.stride_width = width.stride;
     desc_.dilation_height = height.dilation;
     desc_.dilation_width = width.dilation;
-    call(transposed_ ? quoin_conv2d_transpose_check : quoin_conv2d_check, context, &desc_);
+    call(transposed_ ? quoin_conv2d_transpose_check : quoin_conv2d_check, settings.context, &desc_);
     check_output_padding();
   }
 
-  void create(const quoin_context* context) override {
-    desc_.input_layout = layout_of(layer_.input);
-    desc_.output_layout = layout_of(layer_.output);
-    create_operator(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create, context,
-                    desc_);
+  void create(const Settings& settings) override {
+    desc_.input_layout = layout_of(inputs[0]);
+    desc_.output_layout = layout_of(outputs[0]);
+    if (inputs[0]->channels_last) reads = Strides::kRows;
+    if (outputs[0]->channels_last) writes = Strides::kRows;
+    op_ = create_operator(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create,
+                          settings, desc_);
   }
 
-  void run(Frame& frame) const override {
-    const Tensor& input = frame[layer_.input];
-    const bool is_2d = rank() == 4;
-    require(input.dims.size() == rank() && input.dims[1] == desc_.input_channels,
+  void infer(Shapes& shapes) const override {
+    Dims dims = shapes.dims(0);
+    require(dims.size() == rank() && dims[1] == desc_.input_channels,
             "the input's rank or channels do not fit the weights");
-    const int64_t height = is_2d ? input.dims[2] : 1;
+    dims[1] = desc_.output_channels;
+    if (rank() == 4) dims[2] = windows_[0].output(dims[2]);
+    dims.back() = windows_[1].output(dims.back());
+    shapes.set_output(0, dims);
+  }
+
+  void plan(Planner& planner) const override {
+    const Tensor& input = planner.input(0);
+    const Tensor& output = planner.output(0);
+    const int64_t height = rank() == 4 ? input.dims[2] : 1;
     const Padding vertical = windows_[0].padding(height);
     const Padding horizontal = windows_[1].padding(input.dims.back());
 
@@ -83,16 +94,16 @@ class ConvStep : public Step {
     sizes.pad_left = horizontal.begin;
     sizes.pad_right = horizontal.end;
     sizes.output_pad_width = horizontal.extra;
-    const Operator op = clone();
-    const quoin_plan plan = reshape(quoin_conv2d_reshape, op, sizes, frame);
-
-    Dims dims = to_onnx_order(layer_.output, to_dims(plan.output_shape));
-    if (!is_2d) dims.erase(dims.begin() + 2);
-    quoin_conv2d_buffers buffers = QUOIN_CONV2D_BUFFERS_INIT;
-    buffers.input = input.data;
-    buffers.output = frame.allocate(layer_.output, dims);
-    buffers.input_quantization = layer_.input_quantization(frame);
-    frame.execute(op.get(), plan, quoin_conv2d_setup, buffers);
+    if (input.channels_last) sizes.input_pixel_stride = input.row_stride();
+    if (output.channels_last) sizes.output_pixel_stride = output.row_stride();
+    planner.launch(op_.get(), quoin_conv2d_reshape, sizes, quoin_conv2d_setup,
+                   [&, quantization = layer_.input_quantization(planner)](const Frame& frame) {
+                     quoin_conv2d_buffers buffers = QUOIN_CONV2D_BUFFERS_INIT;
+                     buffers.input = frame.data(input);
+                     buffers.output = frame.data(output);
+                     buffers.input_quantization = quantization(frame);
+                     return buffers;
+                   });
   }
 
  private:
@@ -114,16 +125,11 @@ class ConvStep : public Step {
   Layer layer_;
   std::array<Window, 2> windows_;
   quoin_conv2d_desc desc_ = QUOIN_CONV2D_DESC_INIT;
+  Operator op_ = no_operator();
 };
 
+const Matcher kMatcher(Round::kLayer, {"Conv", "ConvTranspose", "QLinearConv", "ConvInteger"},
+                       construct<ConvStep>);
+
 }  // namespace
-
-StepPointer match_conv(const Node& node, const quoin_context* context) {
-  if (node.op != "Conv" && node.op != "ConvTranspose" && node.op != "QLinearConv" &&
-      node.op != "ConvInteger") {
-    return nullptr;
-  }
-  return std::make_unique<ConvStep>(node, context);
-}
-
 }  // namespace quoin_ort

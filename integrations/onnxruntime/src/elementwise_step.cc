@@ -3,6 +3,7 @@
 #include <quoin/prelu.h>
 #include <quoin/unary.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -16,7 +17,13 @@ class QdqStep : public Step {
  public:
   explicit QdqStep(const Node& node) : Step(node) { layouts = Layouts::kSame; }
 
+  void infer(Shapes& shapes) const override {
+    shapes.set_output(0, broadcast(shapes.dims(0), shapes.dims(inputs.size() - 1)));
+  }
+
  protected:
+  Operator op_ = no_operator();
+
   quoin_quantization take_input(const Value* real) {
     const Quantized quantized = take_dequantize(real, nodes);
     inputs.push_back(quantized.codes);
@@ -44,7 +51,7 @@ class QdqStep : public Step {
 
 class AddStep : public QdqStep {
  public:
-  AddStep(const Node& node, const quoin_context* context) : QdqStep(node) {
+  AddStep(const Node& node, const Settings& settings) : QdqStep(node) {
     desc_.a_quantization = take_input(node.inputs[0]);
     desc_.b_quantization = take_input(node.inputs[1]);
     take_output(node.outputs[0], desc_);
@@ -55,28 +62,27 @@ class AddStep : public QdqStep {
     }
     // Broadcasting aligns the last axes, so moving the channels only works at equal ranks.
     if (inputs[0]->dims.size() != inputs[1]->dims.size()) layouts = Layouts::kOnnx;
-    call(quoin_add_check, context, &desc_);
+    call(quoin_add_check, settings.context, &desc_);
   }
 
-  void create(const quoin_context* context) override {
-    create_operator(quoin_add_create, context, desc_);
+  void create(const Settings& settings) override {
+    op_ = create_operator(quoin_add_create, settings, desc_);
   }
 
-  void run(Frame& frame) const override {
-    const Tensor& a = frame[inputs[0]];
-    const Tensor& b = frame[inputs[1]];
+  void plan(Planner& planner) const override {
+    const Tensor& input = planner.input(0);
+    const Tensor& output = planner.output(0);
     quoin_add_sizes sizes = QUOIN_ADD_SIZES_INIT;
-    sizes.a_shape = to_shape(to_memory_order(inputs[0], a.dims));
-    sizes.b_shape = to_shape(to_memory_order(inputs[1], b.dims));
-    const Operator op = clone();
-    const quoin_plan plan = reshape(quoin_add_reshape, op, sizes, frame);
-
-    quoin_add_buffers buffers = QUOIN_ADD_BUFFERS_INIT;
-    buffers.a = a.data;
-    buffers.b = b.data;
-    buffers.output =
-        frame.allocate(outputs[0], to_onnx_order(outputs[0], to_dims(plan.output_shape)));
-    frame.execute(op.get(), plan, quoin_add_setup, buffers);
+    const Tensor& other = planner.input(1);
+    sizes.a_shape = to_shape(in_memory_order(input).dims);
+    sizes.b_shape = to_shape(in_memory_order(other).dims);
+    planner.launch(op_.get(), quoin_add_reshape, sizes, quoin_add_setup, [&](const Frame& frame) {
+      quoin_add_buffers buffers = QUOIN_ADD_BUFFERS_INIT;
+      buffers.a = frame.data(input);
+      buffers.b = frame.data(other);
+      buffers.output = frame.data(output);
+      return buffers;
+    });
   }
 
  private:
@@ -85,7 +91,7 @@ class AddStep : public QdqStep {
 
 class PReluStep : public QdqStep {
  public:
-  PReluStep(const Node& node, const quoin_context* context) : QdqStep(node) {
+  PReluStep(const Node& node, const Settings& settings) : QdqStep(node) {
     desc_.input_quantization = take_input(node.inputs[0]);
     const std::vector<double> slopes = take_real_constant(node.inputs[1], nodes);
     slopes_.assign(slopes.begin(), slopes.end());
@@ -103,32 +109,32 @@ class PReluStep : public QdqStep {
       axis_ = static_cast<int64_t>(rank) - (dims.end() - along);
       if (axis_ != 1) layouts = Layouts::kOnnx;
     }
-    call(quoin_prelu_check, context, &desc_);
+    call(quoin_prelu_check, settings.context, &desc_);
   }
 
-  void create(const quoin_context* context) override {
-    create_operator(quoin_prelu_create, context, desc_);
+  void create(const Settings& settings) override {
+    op_ = create_operator(quoin_prelu_create, settings, desc_);
   }
 
-  void run(Frame& frame) const override {
-    const Tensor& input = frame[inputs[0]];
+  void plan(Planner& planner) const override {
+    const Tensor& input = planner.input(0);
+    const Tensor& output = planner.output(0);
     quoin_prelu_sizes sizes = QUOIN_PRELU_SIZES_INIT;
-    sizes.inner = product(input.dims);
+    sizes.inner = input.count();
     if (slopes_.size() > 1) {
-      require(input.dims.size() == inputs[0]->dims.size(), "the input's rank is not as declared");
-      const Dims dims = to_memory_order(inputs[0], input.dims);
-      const auto along = inputs[0]->channels_last ? dims.end() - 1 : dims.begin() + axis_;
+      const Dims dims = in_memory_order(input).dims;
+      const auto along = input.channels_last ? dims.end() - 1 : dims.begin() + axis_;
       sizes.outer = product(dims.begin(), along);
       sizes.channels = *along;
       sizes.inner = product(along + 1, dims.end());
     }
-    const Operator op = clone();
-    const quoin_plan plan = reshape(quoin_prelu_reshape, op, sizes, frame);
-
-    quoin_prelu_buffers buffers = QUOIN_PRELU_BUFFERS_INIT;
-    buffers.input = input.data;
-    buffers.output = frame.allocate(outputs[0], input.dims);
-    frame.execute(op.get(), plan, quoin_prelu_setup, buffers);
+    planner.launch(op_.get(), quoin_prelu_reshape, sizes, quoin_prelu_setup,
+                   [&](const Frame& frame) {
+                     quoin_prelu_buffers buffers = QUOIN_PRELU_BUFFERS_INIT;
+                     buffers.input = frame.data(input);
+                     buffers.output = frame.data(output);
+                     return buffers;
+                   });
   }
 
  private:
@@ -166,14 +172,14 @@ Activation activation_of(const Node& node) {
 // A table holds what the three nodes give for each code, so it rounds exactly as they do.
 class ActivationStep : public QdqStep {
  public:
-  ActivationStep(const Node& node, const Activation& activation, const quoin_context* context)
+  ActivationStep(const Node& node, const Activation& activation, const Settings& settings)
       : QdqStep(node) {
     desc_.input_quantization = take_input(node.inputs[0]);
     take_output(node.outputs[0], desc_);
     desc_.function = QUOIN_UNARY_TABLE;
     desc_.input_type = inputs[0]->type;
     desc_.output_type = outputs[0]->type;
-    call(quoin_unary_check, context, &desc_);
+    call(quoin_unary_check, settings.context, &desc_);
 
     const auto [zero_point, scale] = desc_.input_quantization;
     int32_t code = desc_.input_type == QUOIN_TYPE_S8 ? -128 : 0;
@@ -185,22 +191,23 @@ class ActivationStep : public QdqStep {
     desc_.table = table_.data();
   }
 
-  void create(const quoin_context* context) override {
-    create_operator(quoin_unary_create, context, desc_);
+  void create(const Settings& settings) override {
+    op_ = create_operator(quoin_unary_create, settings, desc_);
   }
 
-  void run(Frame& frame) const override {
-    const Tensor& input = frame[inputs[0]];
+  void plan(Planner& planner) const override {
+    const Tensor& input = planner.input(0);
+    const Tensor& output = planner.output(0);
     quoin_unary_sizes sizes = QUOIN_UNARY_SIZES_INIT;
-    call(quoin_feature_map_dense, QUOIN_LAYOUT_NHWC, 1, 1, product(input.dims), &sizes.input);
+    call(quoin_feature_map_dense, QUOIN_LAYOUT_NHWC, 1, 1, input.count(), &sizes.input);
     sizes.output = sizes.input;
-    const Operator op = clone();
-    const quoin_plan plan = reshape(quoin_unary_reshape, op, sizes, frame);
-
-    quoin_unary_buffers buffers = QUOIN_UNARY_BUFFERS_INIT;
-    buffers.input = input.data;
-    buffers.output = frame.allocate(outputs[0], input.dims);
-    frame.execute(op.get(), plan, quoin_unary_setup, buffers);
+    planner.launch(op_.get(), quoin_unary_reshape, sizes, quoin_unary_setup,
+                   [&](const Frame& frame) {
+                     quoin_unary_buffers buffers = QUOIN_UNARY_BUFFERS_INIT;
+                     buffers.input = frame.data(input);
+                     buffers.output = frame.data(output);
+                     return buffers;
+                   });
   }
 
  private:
@@ -208,14 +215,18 @@ class ActivationStep : public QdqStep {
   quoin_unary_desc desc_ = QUOIN_UNARY_DESC_INIT;
 };
 
-}  // namespace
-
-StepPointer match_elementwise(const Node& node, const quoin_context* context) {
+StepPointer match_elementwise(const Node& node, const Settings& settings) {
   if (node.input(0) == nullptr || !is_dequantized(node.inputs[0])) return nullptr;
-  if (node.op == "Add") return std::make_unique<AddStep>(node, context);
-  if (node.op == "PRelu") return std::make_unique<PReluStep>(node, context);
+  if (node.op == "Add") return std::make_unique<AddStep>(node, settings);
+  if (node.op == "PRelu") return std::make_unique<PReluStep>(node, settings);
   const Activation activation = activation_of(node);
-  return activation ? std::make_unique<ActivationStep>(node, activation, context) : nullptr;
+  return activation ? std::make_unique<ActivationStep>(node, activation, settings) : nullptr;
 }
 
+const Matcher kMatcher(Round::kNode,
+                       {"Add", "PRelu", "Relu", "Clip", "Abs", "Sigmoid", "Tanh", "HardSwish",
+                        "LeakyRelu", "HardSigmoid", "Gelu"},
+                       match_elementwise);
+
+}  // namespace
 }  // namespace quoin_ort

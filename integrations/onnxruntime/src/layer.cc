@@ -1,6 +1,7 @@
 #include "layer.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "error.h"
@@ -9,10 +10,6 @@ namespace quoin_ort {
 namespace {
 
 bool is_qlinear(const Node& node) { return node.op == "QLinearConv" || node.op == "QLinearMatMul"; }
-
-Value* other_operand(const Node& binary, const Value* operand) {
-  return binary.inputs[binary.inputs[0] == operand ? 1 : 0];
-}
 
 }  // namespace
 
@@ -76,7 +73,8 @@ void Layer::read_float_or_qdq(const Node& node, Nodes& nodes) {
   }
   const std::vector<double> reals = take_bias(node.input(2), nodes);
   clamp_ = take_clamp(output, nodes);
-  if (!quantized || !is_quantized_next(output)) {
+  if (!quantized || !is_quantized_next(output) || !is_per_tensor(*output->consumers[0]) ||
+      !quantize_bias(reals)) {
     float_bias_.assign(reals.begin(), reals.end());
     return;
   }
@@ -84,7 +82,6 @@ void Layer::read_float_or_qdq(const Node& node, Nodes& nodes) {
   output = result.codes;
   output_quantization_ = result.per_tensor();
   clamp_ = quantize(clamp_, output_quantization_, output->type);
-  quantize_bias(reals);
 }
 
 // Quoin wants parameters by full output channel.
@@ -155,14 +152,20 @@ std::vector<double> Layer::take_bias(const Value* operand, Nodes& nodes) {
   return reals;
 }
 
-// A bias that was quantized with the usual scale gets its own codes back.
-void Layer::quantize_bias(const std::vector<double>& reals) {
+// Succeeds if the bias is a whole number of the sums' steps, as it is when it was quantized with
+// the usual scale. Rounding any other could change a code, so the layer then gives floats.
+bool Layer::quantize_bias(const std::vector<double>& reals) {
+  std::vector<int32_t> codes;
   for (size_t channel = 0; channel < reals.size(); ++channel) {
     const float scale = input_quantization_.scale * weight_scales_[channel % weight_scales_.size()];
-    const double code = reals[channel] == 0 ? 0 : std::nearbyint(reals[channel] / scale);
-    require(code >= INT32_MIN && code <= INT32_MAX, "the bias does not fit 32 bits");
-    integer_bias_.push_back(static_cast<int32_t>(code));
+    const double real = reals[channel];
+    const double code = real == 0 ? 0 : std::nearbyint(real / scale);
+    const bool is_whole = std::fabs(code * scale - real) <= 2 * FLT_EPSILON * std::fabs(real);
+    if (!is_whole || code < INT32_MIN || code > INT32_MAX) return false;
+    codes.push_back(static_cast<int32_t>(code));
   }
+  integer_bias_ = std::move(codes);
+  return true;
 }
 
 // Whether broadcasting `constant` onto the output keeps its shape and treats all pixels alike.
@@ -174,29 +177,34 @@ bool Layer::varies_by_channel_only(const Value* constant) const {
          static_cast<size_t>(dims[dims.size() - 1 - channels_.trailing]) == channels_.count;
 }
 
-std::vector<Value*> Layer::inputs() const {
-  std::vector<Value*> values = {input, input_zero_point_, input_scale_};
-  values.erase(std::remove(values.begin(), values.end(), nullptr), values.end());
-  return values;
+quoin_quantization Layer::InputQuantization::operator()(const Frame& frame) const {
+  quoin_quantization result = constant;
+  if (zero_point != nullptr) {
+    result.zero_point =
+        static_cast<int32_t>(integer_at(zero_point->type, frame.data(*zero_point), 0));
+  }
+  if (scale != nullptr) result.scale = *frame.data<float>(*scale);
+  return result;
 }
 
-quoin_quantization Layer::input_quantization(const Frame& frame) const {
-  quoin_quantization result = input_quantization_;
+Layer::InputQuantization Layer::input_quantization(const Planner& planner) const {
+  InputQuantization result = {input_quantization_, nullptr, nullptr};
   if (input_zero_point_ != nullptr) {
-    const Tensor& zero_point = frame[input_zero_point_];
-    require(product(zero_point.dims) == 1, "the input's zero point is not one number");
-    result.zero_point = integer_at(input->type, zero_point.data, 0);
+    result.zero_point = &planner.input(1);
+    require(result.zero_point->count() == 1, "the input's zero point is not one number");
   }
-  if (input_scale_ != nullptr) {
-    result.scale = *static_cast<const float*>(frame[input_scale_].data);
-    require(!std::isnan(result.scale), "the dynamically quantized input holds NaN or Inf");
-  }
+  if (input_scale_ != nullptr) result.scale = &planner.input(2);
   return result;
 }
 
 quoin_weight_quantization Layer::weight_quantization() const {
   return {weight_scales_.data(), weight_zero_points_.data(), weight_scales_.size(),
           weight_zero_points_.size()};
+}
+
+bool Layer::fits_channels(int64_t count) const {
+  const bool by_channel = bias() != nullptr || weight_scales_.size() > 1;
+  return !by_channel || static_cast<size_t>(count) == channels_.count;
 }
 
 quoin_type Layer::bias_type() const {

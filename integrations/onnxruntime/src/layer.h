@@ -3,8 +3,8 @@
 #ifndef QUOIN_ORT_LAYER_H
 #define QUOIN_ORT_LAYER_H
 
-#include "frame.h"
 #include "pattern.h"
+#include "planner.h"
 
 namespace quoin_ort {
 
@@ -24,10 +24,23 @@ class Layer {
  public:
   Layer(const Node& node, const Channels& channels, Nodes& nodes);
 
-  // The values that a run reads, the weights aside.
-  std::vector<Value*> inputs() const;
-  quoin_quantization input_quantization(const Frame& frame) const;
+  // The first inputs of a layer's step: its data, then that tensor's zero point and scale, which
+  // are null unless only a run knows them.
+  static constexpr size_t kInputs = 3;
+  std::vector<Value*> inputs() const { return {input, input_zero_point_, input_scale_}; }
+
+  // Finds the input's parameters for a run.
+  struct InputQuantization {
+    quoin_quantization operator()(const Frame& frame) const;
+
+    quoin_quantization constant;
+    const Tensor* zero_point;
+    const Tensor* scale;
+  };
+  InputQuantization input_quantization(const Planner& planner) const;
   quoin_weight_quantization weight_quantization() const;
+  // Whether the bias and the weights' parameters suit this many output channels.
+  bool fits_channels(int64_t count) const;
   quoin_type bias_type() const;
   const void* bias() const;
 
@@ -59,7 +72,7 @@ class Layer {
   void set_weights(const Quantized& quantized);
   bool take_dynamic_scaling(Nodes& nodes);
   std::vector<double> take_bias(const Value* operand, Nodes& nodes);
-  void quantize_bias(const std::vector<double>& reals);
+  bool quantize_bias(const std::vector<double>& reals);
   bool varies_by_channel_only(const Value* constant) const;
 
   Channels channels_;

@@ -1,21 +1,18 @@
-// Decides which nodes Quoin takes, and which of them become one fused node.
+// Decides which of the matched steps Quoin takes, and which of them become one fused node.
 #ifndef QUOIN_ORT_PARTITION_H
 #define QUOIN_ORT_PARTITION_H
 
-#include "step.h"
+#include "match.h"
 
 namespace quoin_ort {
 
-// Hears why a node of a kind that Quoin knows is not taken.
-using OnRefusal = std::function<void(const Node& node, const char* reason)>;
+// These two remove steps from `matching`, and give their nodes a reason.
+void leave_float_steps(Matching& matching);
+// The steps that would make the model slower, given the nodes that the host has to run anyway.
+void leave_losing_steps(const Graph& graph, Matching& matching);
 
-// The steps, in an order in which they can run. No two share a node.
-std::vector<StepPointer> match_steps(const Graph& graph, const quoin_context* context,
-                                     const OnRefusal& on_refusal);
-
-// Joins connected steps, wherever that leaves the graph without a cycle.
-std::vector<std::vector<const OrtNode*>> partition(const Graph& graph,
-                                                   const std::vector<StepPointer>& steps);
+// As few groups as leave the graph without a cycle.
+std::vector<Nodes> partition(const Graph& graph, const Steps& steps);
 
 }  // namespace quoin_ort
 #endif

@@ -1,6 +1,7 @@
 #include "pattern.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "error.h"
@@ -18,10 +19,9 @@ const float* floats(const Value* value) { return static_cast<const float*>(value
 
 // An omitted bound keeps its value.
 bool read_bound(const Value* value, float& bound) {
-  if (value == nullptr) return true;
-  if (!is_float_constant(value) || product(value->dims) != 1) return false;
-  bound = *floats(value);
-  return true;
+  const std::optional<float> given = scalar_constant(value);
+  bound = given.value_or(bound);
+  return value == nullptr || given.has_value();
 }
 
 }  // namespace
@@ -35,10 +35,13 @@ const Node* private_producer(const Value* value, const char* op) {
   return is_private(value) && node != nullptr && node->op == op ? node : nullptr;
 }
 
-int32_t integer_at(quoin_type type, const void* data, size_t index) {
-  if (type == QUOIN_TYPE_S8) return static_cast<const int8_t*>(data)[index];
-  if (type == QUOIN_TYPE_U8) return static_cast<const uint8_t*>(data)[index];
-  return static_cast<const int32_t*>(data)[index];
+Value* other_operand(const Node& binary, const Value* operand) {
+  return binary.inputs[binary.inputs[0] == operand ? 1 : 0];
+}
+
+std::optional<float> scalar_constant(const Value* value) {
+  if (value == nullptr || !is_float_constant(value) || product(value->dims) != 1) return {};
+  return *floats(value);
 }
 
 quoin_quantization Quantized::per_tensor() const {
@@ -63,9 +66,10 @@ Quantized read_quantized(Value* codes, const Value* scale, const Value* zero_poi
 
   Quantized result = {codes, {}, axis};
   for (size_t i = 0; i < std::max(scales, zero_points); ++i) {
+    const int64_t code =
+        zero_point != nullptr ? integer_at(codes->type, zero_point->data, i % zero_points) : 0;
     result.parameters.push_back(
-        {zero_point != nullptr ? integer_at(codes->type, zero_point->data, i % zero_points) : 0,
-         scale != nullptr ? floats(scale)[i % scales] : 1.0f});
+        {static_cast<int32_t>(code), scale != nullptr ? floats(scale)[i % scales] : 1.0f});
   }
   return result;
 }
@@ -78,6 +82,14 @@ Quantized read_quantized(const Node& node) {
   require(node.integer("precision", 0) <= 1, "the division is not in float32");
   return read_quantized((quantizes ? node.outputs : node.inputs)[0], node.input(1), node.input(2),
                         node.integer("axis", 1));
+}
+
+bool is_per_tensor(const Node& node) {
+  const Value* real = (node.op == "QuantizeLinear" ? node.inputs : node.outputs)[0];
+  const Value* zero_point = node.input(2);
+  return real->type == QUOIN_TYPE_F32 && scalar_constant(node.input(1)).has_value() &&
+         node.integer("block_size", 0) == 0 &&
+         (zero_point == nullptr || (zero_point->constant && product(zero_point->dims) == 1));
 }
 
 bool is_dequantized(const Value* value) {
@@ -125,7 +137,7 @@ std::vector<double> take_real_constant(const Value* value, Nodes& nodes) {
   std::vector<double> reals(product(dims));
   for (size_t i = 0; i < reals.size(); ++i) {
     const quoin_quantization& q = parameters[i / inner % parameters.size()];
-    const double code = integer_at(codes->type, codes->data, i);
+    const double code = real_at(codes->type, codes->data, i);
     reals[i] = (code - q.zero_point) * q.scale;
   }
   return reals;
@@ -134,8 +146,8 @@ std::vector<double> take_real_constant(const Value* value, Nodes& nodes) {
 std::optional<Clamp> read_clamp(const Node& node) {
   if (node.op == "Relu") return Clamp{0, INFINITY};
   if (node.op != "Clip") return std::nullopt;
-  // Before opset 11 the bounds were attributes.
-  Clamp clamp = {node.attribute("min", -INFINITY), node.attribute("max", INFINITY)};
+  // Before opset 11 the bounds were attributes. An omitted one is the largest finite number.
+  Clamp clamp = {node.attribute("min", -FLT_MAX), node.attribute("max", FLT_MAX)};
   const bool known = read_bound(node.input(1), clamp.min) && read_bound(node.input(2), clamp.max);
   return known && clamp.min <= clamp.max ? std::optional(clamp) : std::nullopt;
 }

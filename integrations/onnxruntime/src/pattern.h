@@ -9,14 +9,19 @@
 
 namespace quoin_ort {
 
-using Nodes = std::vector<const Node*>;
+inline bool operator==(quoin_quantization a, quoin_quantization b) {
+  return a.zero_point == b.zero_point && a.scale == b.scale;
+}
 
 // The node that alone reads `value`, or that wrote it for one reader, if it is an `op`. Else null.
 const Node* sole_consumer(const Value* value, const char* op);
 const Node* private_producer(const Value* value, const char* op);
 
-// Element `index` of an integer tensor.
-int32_t integer_at(quoin_type type, const void* data, size_t index);
+// The input of a two-input node that is not `operand`.
+Value* other_operand(const Node& binary, const Value* operand);
+
+// The number in a float constant that has one element.
+std::optional<float> scalar_constant(const Value* value);
 
 // The constant parameters of a quantized tensor: one set, or one for each index along `axis`.
 struct Quantized {
@@ -31,6 +36,8 @@ struct Quantized {
 Quantized read_quantized(Value* codes, const Value* scale, const Value* zero_point, int64_t axis);
 // From a QuantizeLinear or DequantizeLinear.
 Quantized read_quantized(const Node& node);
+// Whether such a node has one constant scale and zero point, and float32 on its other side.
+bool is_per_tensor(const Node& node);
 
 // Whether `value` is 8-bit codes behind a DequantizeLinear, or goes only to an 8-bit
 // QuantizeLinear.

@@ -1,80 +1,128 @@
 #include "program.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "partition.h"
+#include "layout.h"
+#include "match.h"
+#include "plan.h"
 
 namespace quoin_ort {
 namespace {
 
-Error error_at(const Node& node, const char* reason) {
-  return Error(node.op + " '" + node.name + "': " + reason);
-}
+// Enough for a prompt, a token and a few sizes of picture. More exist only for concurrent runs.
+constexpr size_t kKeptPlans = 4;
 
 }  // namespace
 
-Program::Program(const OrtGraph* graph, const OrtNode* fused, const quoin_context* context,
-                 size_t max_threads)
-    : graph_(graph, fused), max_threads_(max_threads), last_reader_(graph_.values.size()) {
-  steps_ = match_steps(graph_, context,
-                       [](const Node& node, const char* reason) { throw error_at(node, reason); });
-  size_t covered = 0;
-  for (const StepPointer& step : steps_) covered += step->nodes.size();
-  require(covered == graph_.nodes.size(), "a fused node holds nodes that Quoin did not ask for");
+std::vector<Use> find_uses(const Graph& graph, const Steps& steps) {
+  std::vector<Use> uses(graph.values.size());
+  for (size_t position = 0; position < steps.size(); ++position) {
+    const Step* step = steps[position].get();
+    if (step == nullptr) continue;
+    for (size_t i = 0; i < step->inputs.size(); ++i) {
+      if (step->inputs[i] != nullptr) uses[step->inputs[i]->index].readers.push_back({position, i});
+    }
+    for (const Value* value : step->outputs) {
+      if (value != nullptr) uses[value->index].writer = step;
+    }
+    for (const Value* value : step->parameters) {
+      if (value != nullptr) uses[value->index].is_parameter = true;
+    }
+  }
+  return uses;
+}
 
-  choose_layouts();
-  for (const StepPointer& step : steps_) {
-    step->create(context);
-    for (const Value* input : step->inputs) last_reader_[input->index] = step.get();
+std::string describe(const Node& node) { return node.type + " '" + node.name + "'"; }
+
+Program::Program(std::unique_ptr<Graph> graph, const Settings& settings, size_t max_threads,
+                 bool profiles)
+    : graph_(std::move(graph)), max_threads_(max_threads) {
+  Matching matching = match_steps(*graph_, settings);
+  for (const Node& node : graph_->nodes) {
+    const std::string& reason = matching.reasons[node.index];
+    if (!reason.empty()) throw Error(describe(node) + ": " + reason);
+  }
+  steps_ = std::move(matching.steps);
+  choose_layouts(*graph_, steps_);
+  for (const StepPointer& step : steps_) step->create(settings);
+
+  uses_ = find_uses(*graph_, steps_);
+  for (const Value& value : graph_->values) {
+    in_arena_.push_back(use_of(value).writer != nullptr && !value.escapes);
   }
   keep_constants();
+  if (profiles) fastest_.assign(steps_.size(), INFINITY);
 }
 
-// Convolutions read and write either layout, so nothing is ever transposed: a tensor has its
-// channels last unless the host sees it, or a step ties it to one that must keep ONNX's order.
-void Program::choose_layouts() {
-  // A step's further outputs are the scalars of DynamicQuantizeLinear.
-  for (const StepPointer& step : steps_) {
-    step->outputs[0]->channels_last = !step->outputs[0]->escapes;
-  }
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (const StepPointer& step : steps_) {
-      if (step->layouts == Layouts::kAny) continue;
-      std::vector<Value*> tensors = step->inputs;
-      tensors.push_back(step->outputs[0]);
-      const auto is_last = [](const Value* value) { return value->channels_last; };
-      if (step->layouts == Layouts::kSame && std::all_of(tensors.begin(), tensors.end(), is_last)) {
-        continue;
-      }
-      for (Value* value : tensors) changed |= std::exchange(value->channels_last, false);
-    }
-  }
-}
+Program::~Program() = default;
 
-// The host frees the initializers after Compile, so those that runs read are copied.
+// The host frees the initializers after Compile, so those that plans or runs read are copied.
 void Program::keep_constants() {
-  for (Value& value : graph_.values) {
-    if (!value.constant) continue;
+  for (Value& value : graph_->values) {
+    if (!value.constant || value.name.empty()) continue;
     const auto* bytes = static_cast<const char*>(std::exchange(value.data, nullptr));
-    if (last_reader_[value.index] == nullptr) continue;
-    value.data =
-        constants_.emplace_back(bytes, bytes + product(value.dims) * size_of(value.type)).data();
+    if (use_of(value).is_parameter || !use_of(value).readers.empty()) {
+      graph_->own(value, {bytes, bytes + value.bytes()});
+    }
   }
 }
 
-void Program::run(OrtKernelContext* context) const {
-  Frame frame(graph_, context, max_threads_);
-  for (const StepPointer& step : steps_) {
-    try {
-      step->run(frame);
-    } catch (const Error& error) {
-      throw error_at(*step->nodes[0], error.what());
+std::unique_ptr<Plan> Program::take_plan(const std::vector<HostTensor>& inputs) {
+  std::unique_ptr<Plan> plan;
+  {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (auto entry = idle_.end(); entry != idle_.begin();) {
+      if (!(*--entry)->suits(inputs)) continue;
+      plan = std::move(*entry);
+      idle_.erase(entry);
+      return plan;
     }
-    for (const Value* input : step->inputs) {
-      if (last_reader_[input->index] == step.get()) frame.release(input);
+    if (idle_.size() >= kKeptPlans) {
+      plan = std::move(idle_.front());
+      idle_.erase(idle_.begin());
     }
   }
+  if (plan == nullptr) plan = std::make_unique<Plan>(*this);
+  plan->update(inputs);
+  return plan;
+}
+
+void Program::run(Host& host) {
+  std::vector<HostTensor> inputs(graph_->inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!graph_->inputs[i]->constant) inputs[i] = host.input(i);
+  }
+  std::unique_ptr<Plan> plan = take_plan(inputs);
+  std::vector<double> seconds(fastest_.size());
+  plan->run(inputs, host, seconds.empty() ? nullptr : seconds.data());
+
+  const std::lock_guard<std::mutex> lock(mutex_);
+  idle_.push_back(std::move(plan));
+  for (size_t i = 0; i < seconds.size(); ++i) fastest_[i] = std::min(fastest_[i], seconds[i]);
+}
+
+std::string Program::profile() const {
+  const auto shape_of = [&](const std::vector<Value*>& values) {
+    std::string text;
+    if (values.empty() || values[0] == nullptr) return text;
+    for (const int64_t size : idle_.back()->tensor(*values[0]).dims) {
+      text += (text.empty() ? "" : "x") + std::to_string(size);
+    }
+    return text;
+  };
+  std::string lines;
+  for (size_t i = 0; i < fastest_.size() && !idle_.empty(); ++i) {
+    const Step& step = *steps_[i];
+    lines += std::to_string(fastest_[i] * 1e6) + "\t" + shape_of(step.inputs) + "\t" +
+             shape_of(step.outputs) + "\t" + step.nodes[0]->name + "\t";
+    for (const Node* node : step.nodes) {
+      if (node == step.nodes[0] || !is_q_or_dq(*node)) lines += node->type + " ";
+    }
+    lines.back() = '\t';
+    lines += idle_.back()->kernels(i) + "\n";
+  }
+  return lines;
 }
 
 }  // namespace quoin_ort

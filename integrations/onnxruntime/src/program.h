@@ -1,27 +1,64 @@
-// A fused node, compiled: its steps with their packed weights. Runs leave it unchanged.
+// A fused node, compiled: its steps with their packed weights, and the plans of recent runs.
 #ifndef QUOIN_ORT_PROGRAM_H
 #define QUOIN_ORT_PROGRAM_H
 
+#include <mutex>
+
+#include "host.h"
 #include "step.h"
 
 namespace quoin_ort {
 
+struct Reader {
+  size_t position;  // Of the step.
+  size_t input;
+};
+
+// How the steps use a value.
+struct Use {
+  const Step* writer = nullptr;
+  std::vector<Reader> readers;
+  bool is_parameter = false;
+};
+
+// By value.
+std::vector<Use> find_uses(const Graph& graph, const Steps& steps);
+
+// Such as "Conv 'stem'".
+std::string describe(const Node& node);
+
 class Program {
  public:
-  Program(const OrtGraph* graph, const OrtNode* fused, const quoin_context* context,
-          size_t max_threads);
+  // With `profiles`, runs time their steps.
+  Program(std::unique_ptr<Graph> graph, const Settings& settings, size_t max_threads,
+          bool profiles);
+  ~Program();
 
-  void run(OrtKernelContext* context) const;
+  // Safe to call from several threads.
+  void run(Host& host);
+  // A line for each step: its fastest time in microseconds, its first input's and output's shapes,
+  // its name, its nodes' types and its kernels.
+  std::string profile() const;
+
+  const Graph& graph() const { return *graph_; }
+  const Steps& steps() const { return steps_; }
+  const Use& use_of(const Value& value) const { return uses_[value.index]; }
+  bool is_in_arena(size_t value) const { return in_arena_[value]; }
+  size_t max_threads() const { return max_threads_; }
 
  private:
-  void choose_layouts();
   void keep_constants();
+  std::unique_ptr<Plan> take_plan(const std::vector<HostTensor>& inputs);
 
-  Graph graph_;
+  std::unique_ptr<Graph> graph_;
   size_t max_threads_;
-  std::vector<StepPointer> steps_;
-  std::vector<const Step*> last_reader_;  // By value.
-  std::vector<std::vector<char>> constants_;
+  Steps steps_;
+  std::vector<Use> uses_;
+  std::vector<bool> in_arena_;
+
+  std::mutex mutex_;                         // For these two.
+  std::vector<std::unique_ptr<Plan>> idle_;  // The one that ran last comes last.
+  std::vector<double> fastest_;              // By step, in seconds. Empty unless profiling.
 };
 
 }  // namespace quoin_ort

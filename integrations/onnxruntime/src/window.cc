@@ -33,6 +33,17 @@ Padding Window::padding(int64_t input_size) const {
   return result;
 }
 
+int64_t Window::output(int64_t input_size) const {
+  const Padding pads = padding(input_size);
+  const int64_t both = int64_t{pads.begin} + pads.end;
+  const int64_t reach = (int64_t{kernel} - 1) * dilation + 1;
+  const int64_t size = narrow(input_size);
+  const int64_t room =
+      transposed ? (size - 1) * stride + reach + pads.extra - both - 1 : size + both - reach;
+  require(room >= 0, "the input is too small for the window and its padding");
+  return (transposed ? room : room / stride) + 1;
+}
+
 std::array<Window, 2> read_windows(const Node& node, const Dims& weight_dims) {
   const size_t axes = weight_dims.size() - 2;
   const auto list = [&](const char* name, size_t count, int64_t fallback) {

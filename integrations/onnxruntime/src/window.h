@@ -19,6 +19,8 @@ struct Window {
   enum class Mode { kExplicit, kSameUpper, kSameLower };
 
   Padding padding(int64_t input_size) const;
+  // Of a convolution. Throws unless it is positive.
+  int64_t output(int64_t input_size) const;
 
   bool transposed = false;
   Mode mode = Mode::kExplicit;

@@ -70,14 +70,14 @@ def test_random_graph(rng: np.random.Generator, case: int) -> None:
     read = {name for node in b.nodes for name in node.input}
     outputs = [name for name in tensors if name not in read or b.between(0, 9) == 0]
     session = check(b.model(*outputs), b.feeds, fallback=with_host)
-    assert set(host_ops(session)) <= {"Neg", "Max", "QuantizeLinear", "DequantizeLinear"}
+    assert not {"Conv", "ConvTranspose"} & set(host_ops(session))
 
 
 def test_a_detour_through_the_host_splits_a_chain(rng: np.random.Generator) -> None:
     b = Builder(rng)
     x = b.qdq(conv(b, b.qdq(b.input(b.values([1, CHANNELS, 6, 7])))))
     pooled = b.qdq(b.node("MaxPool", x, kernel_shape=[3, 3], pads=[1] * 4))
-    session = check(b.model(b.qdq(b.node("Add", x, pooled))), b.feeds, fallback=True)
+    session = check(b.model(conv(b, b.qdq(b.node("Add", x, pooled)))), b.feeds, fallback=True)
     assert len(parts(session)) == 2
     # The host keeps the whole group, so that it can still pool in 8 bits.
     assert host_ops(session) == ["DequantizeLinear", "MaxPool", "QuantizeLinear"]
@@ -202,7 +202,7 @@ def test_dynamic_quantization_of_a_non_finite_input(
     factors = b.node("Mul", scale, np.array(0.5, np.float32))
     y = b.node("Mul", b.node("Cast", y, to=onnx.TensorProto.FLOAT), factors)
     session = on_quoin(b.model(y), log_level=4)
-    with pytest.raises(Exception, match="holds NaN or Inf"):
+    with pytest.raises(Exception, match="scale is"):
         session.run(None, b.feeds)
 
 

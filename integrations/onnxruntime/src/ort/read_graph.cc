@@ -1,0 +1,178 @@
+#include "read_graph.h"
+
+#include <cstring>
+#include <string_view>
+#include <unordered_map>
+
+namespace quoin_ort {
+namespace {
+
+quoin_type to_quoin(ONNXTensorElementDataType type) {
+  switch (type) {
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT:
+      return QUOIN_TYPE_F32;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16:
+      return QUOIN_TYPE_F16;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32:
+      return QUOIN_TYPE_S32;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8:
+      return QUOIN_TYPE_S8;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8:
+      return QUOIN_TYPE_U8;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4:
+      return QUOIN_TYPE_S4;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4:
+      return QUOIN_TYPE_U4;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64:
+      return kInt64;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL:
+      return kBool;
+    default:
+      return QUOIN_TYPE_NONE;
+  }
+}
+
+bool succeeds(OrtStatus* status) {
+  const bool good = status == nullptr;
+  if (!good) ort->ReleaseStatus(status);
+  return good;
+}
+
+// The host gives a list's length through one function, and its items through another.
+template <typename Item, typename Count, typename Get, typename Owner>
+std::vector<Item> list(Count count, Get get, Owner owner) {
+  std::vector<Item> items(ask<size_t>(count, owner));
+  if (!items.empty()) check(get(owner, items.data(), items.size()));
+  return items;
+}
+
+void read_elements(const OrtValueInfo* source, Value& value) {
+  const OrtValue* tensor = nullptr;
+  if (!succeeds(ort->ValueInfo_GetInitializerValue(source, &tensor)) || tensor == nullptr) {
+    value.unreadable = true;
+    return;
+  }
+  ONNXTensorElementDataType type{};
+  const int64_t* dims = nullptr;
+  size_t rank = 0;
+  check(ort->GetTensorElementTypeAndShapeDataReference(tensor, &type, &dims, &rank));
+  value.constant = value.has_rank = true;
+  value.dims.assign(dims, dims + rank);
+  value.data = ask<const void*>(ort->GetTensorData, tensor);
+  value.shared = ask<bool>(ort->ValueInfo_IsFromOuterScope, source);
+}
+
+void read_value(const OrtValueInfo* source, Value& value) {
+  const OrtTypeInfo* type = nullptr;
+  if (succeeds(ort->GetValueInfoTypeInfo(source, &type)) && type != nullptr &&
+      ask<ONNXType>(ort->GetOnnxTypeFromTypeInfo, type) == ONNX_TYPE_TENSOR) {
+    const auto* tensor = ask<const OrtTensorTypeAndShapeInfo*>(ort->CastTypeInfoToTensorInfo, type);
+    value.type = to_quoin(ask<ONNXTensorElementDataType>(ort->GetTensorElementType, tensor));
+    value.has_rank = ort->TensorTypeAndShape_HasShape(tensor);
+    if (value.has_rank)
+      value.dims = list<int64_t>(ort->GetDimensionsCount, ort->GetDimensions, tensor);
+  }
+  if (!ask<bool>(ort->ValueInfo_IsConstantInitializer, source)) return;
+  value.unreadable = value.type == QUOIN_TYPE_NONE;
+  if (!value.unreadable) read_elements(source, value);
+}
+
+template <typename Item>
+std::vector<Item> read_items(const OrtOpAttr* source, OrtOpAttrType type) {
+  // A call with no room fails, but tells the size.
+  size_t bytes = 0;
+  succeeds(ort->ReadOpAttr(source, type, nullptr, 0, &bytes));
+  std::vector<Item> items(bytes / sizeof(Item));
+  if (!items.empty()) check(ort->ReadOpAttr(source, type, items.data(), bytes, &bytes));
+  return items;
+}
+
+void read_attribute(const OrtOpAttr* source, Node& node) {
+  const char* name = ask<const char*>(ort->OpAttr_GetName, source);
+  OrtOpAttrType type = ORT_OP_ATTR_UNDEFINED;
+  if (!succeeds(ort->OpAttr_GetType(source, &type))) return;
+  const auto read_number = [&](auto number) {
+    ask<size_t>(ort->ReadOpAttr, source, type, &number, sizeof number);
+    node.attributes[name] = number;
+  };
+  if (type == ORT_OP_ATTR_INT) read_number(int64_t{});
+  if (type == ORT_OP_ATTR_FLOAT) read_number(float{});
+  if (type == ORT_OP_ATTR_INTS) node.attributes[name] = read_items<int64_t>(source, type);
+  if (type == ORT_OP_ATTR_FLOATS) node.attributes[name] = read_items<float>(source, type);
+  if (type == ORT_OP_ATTR_STRING) {
+    const std::vector<char> text = read_items<char>(source, type);
+    node.attributes[name] = std::string(text.begin(), text.end());
+  }
+}
+
+void read_node(const OrtNode* source, Node& node) {
+  node.handle = source;
+  node.name = ask<const char*>(ort->Node_GetName, source);
+  node.op = node.type = ask<const char*>(ort->Node_GetOperatorType, source);
+  node.version = ask<int>(ort->Node_GetSinceVersion, source);
+  const std::string domain = ask<const char*>(ort->Node_GetDomain, source);
+  const bool converts = node.type == "QuantizeLinear" || node.type == "DequantizeLinear";
+  if (!domain.empty() && domain != "ai.onnx" && !(converts && domain == "com.microsoft")) {
+    node.op = domain + "." + node.type;
+  }
+  const char* owner = ask<const char*>(ort->Node_GetEpName, source);
+  if (owner != nullptr && *owner != '\0' && std::strcmp(owner, kProviderName) != 0) {
+    node.bar("another provider has it");
+  }
+  for (const OrtOpAttr* attribute :
+       list<const OrtOpAttr*>(ort->Node_GetNumAttributes, ort->Node_GetAttributes, source)) {
+    read_attribute(attribute, node);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Graph> read_graph(const OrtGraph* graph, const OrtNode* fused) {
+  auto result = std::make_unique<Graph>();
+  std::unordered_map<std::string_view, Value*> by_name;
+  const auto append = [&](auto count, auto get, auto owner, std::vector<Value*>& values) {
+    for (const OrtValueInfo* source : list<const OrtValueInfo*>(count, get, owner)) {
+      if (source == nullptr) {
+        values.push_back(nullptr);
+        continue;
+      }
+      const char* name = ask<const char*>(ort->GetValueInfoName, source);
+      Value*& value = by_name[name];
+      if (value == nullptr) {
+        value = result->add_value({});
+        value->name = name;
+        read_value(source, *value);
+      }
+      values.push_back(value);
+    }
+  };
+
+  for (const OrtNode* source :
+       list<const OrtNode*>(ort->Graph_GetNumNodes, ort->Graph_GetNodes, graph)) {
+    Node& node = result->nodes.emplace_back();
+    node.index = result->nodes.size() - 1;
+    read_node(source, node);
+    append(ort->Node_GetNumInputs, ort->Node_GetInputs, source, node.inputs);
+    append(ort->Node_GetNumImplicitInputs, ort->Node_GetImplicitInputs, source, node.inputs);
+    append(ort->Node_GetNumOutputs, ort->Node_GetOutputs, source, node.outputs);
+    for (Value* value : node.inputs) {
+      if (value == nullptr) continue;
+      value->shared |= value->constant && !value->consumers.empty();
+      value->consumers.push_back(&node);
+    }
+    for (Value* value : node.outputs) {
+      if (value != nullptr) value->producer = &node;
+    }
+  }
+
+  if (fused != nullptr) {
+    append(ort->Node_GetNumInputs, ort->Node_GetInputs, fused, result->inputs);
+    append(ort->Node_GetNumOutputs, ort->Node_GetOutputs, fused, result->outputs);
+  } else {
+    append(ort->Graph_GetNumOutputs, ort->Graph_GetOutputs, graph, result->outputs);
+  }
+  for (Value* value : result->outputs) value->escapes = true;
+  return result;
+}
+
+}  // namespace quoin_ort

@@ -1,0 +1,142 @@
+#include "planner.h"
+
+#include <algorithm>
+
+#include "arena.h"
+#include "plan.h"
+
+namespace quoin_ort {
+namespace {
+
+// Empty axes count as 1, so that no stride can overflow either.
+size_t checked_bytes(quoin_type type, const Dims& dims) {
+  size_t bytes = size_of(type);
+  for (const int64_t size : dims) {
+    require(size >= 0, "a size is negative");
+    require(static_cast<uint64_t>(size) <= PTRDIFF_MAX / 2 / bytes, "a tensor is too large");
+    bytes *= static_cast<size_t>(std::max<int64_t>(size, 1));
+  }
+  return product(dims) * size_of(type);
+}
+
+}  // namespace
+
+const Dims& Shapes::dims(size_t input) const {
+  return plan_.tensors_[plan_.step(position_).inputs[input]->index].dims;
+}
+
+const Dims& Shapes::parameter_dims(size_t parameter) const {
+  return plan_.tensors_[plan_.step(position_).parameters[parameter]->index].dims;
+}
+
+Dims Shapes::integers(size_t parameter) const {
+  const Value& value = *plan_.step(position_).parameters[parameter];
+  const void* data = value.constant ? value.data : plan_.elements_[value.index].data();
+  Dims result(product(parameter_dims(parameter)));
+  for (size_t i = 0; i < result.size(); ++i) result[i] = integer_at(value.type, data, i);
+  return result;
+}
+
+std::vector<double> Shapes::reals(size_t parameter) const {
+  const Value& value = *plan_.step(position_).parameters[parameter];
+  const void* data = value.constant ? value.data : plan_.elements_[value.index].data();
+  std::vector<double> result(product(parameter_dims(parameter)));
+  for (size_t i = 0; i < result.size(); ++i) result[i] = real_at(value.type, data, i);
+  return result;
+}
+
+void Shapes::set_output(size_t output, const Dims& dims) {
+  const Value& value = *plan_.step(position_).outputs[output];
+  plan_.bytes_[value.index] = checked_bytes(value.type, dims);
+  if (plan_.tensors_[value.index].dims == dims) return;
+  plan_.tensors_[value.index].dims = dims;
+  plan_.changed_[value.index] = true;
+}
+
+void Shapes::set_elements(size_t output, std::vector<char> bytes) {
+  const size_t index = plan_.step(position_).outputs[output]->index;
+  if (plan_.elements_[index] == bytes) return;
+  plan_.elements_[index] = std::move(bytes);
+  plan_.changed_[index] = true;
+}
+
+void Shapes::place(size_t input, Dims starts) {
+  plan_.states_[position_].placements.push_back({input, std::move(starts)});
+}
+
+const Tensor& Planner::input(size_t index) const {
+  return plan_.tensors_[plan_.step(position_).inputs[index]->index];
+}
+
+const Tensor& Planner::output(size_t index) const {
+  return plan_.tensors_[plan_.step(position_).outputs[index]->index];
+}
+
+Tensor Planner::scratch(quoin_type type, const Dims& dims, bool channels_last) {
+  size_t& used = plan_.states_[position_].scratch;
+  const auto offset = static_cast<int64_t>(used / size_of(type));
+  used += align_in_arena(checked_bytes(type, dims));
+  require(used <= PTRDIFF_MAX / 2, "the tensors are too large");
+  return {type,  channels_last, dims, dense_strides(dims, channels_last), plan_.scratch_storage(),
+          offset};
+}
+
+void Planner::add(Task task) { plan_.states_[position_].tasks.push_back(std::move(task)); }
+
+void Planner::forward(const Tensor& view, size_t output_index) {
+  const Value& value = *plan_.step(position_).outputs[output_index];
+  require(view.dims == output(output_index).dims, "a view does not have its output's shape");
+  Tensor alias = view;
+  alias.type = value.type;
+  alias.channels_last = value.channels_last;
+  if (alias.count() != 0 && !plan_.placed_[value.index] && plan_.readers_accept(value, alias)) {
+    plan_.assign(value, std::move(alias));
+  } else {
+    copy(alias, output(output_index));
+  }
+}
+
+void Planner::forward_reshaped(const Tensor& view, size_t output_index) {
+  const Tensor& result = output(output_index);
+  require(view.count() == result.count(), "the new shape has another number of elements");
+  if (const std::optional<Tensor> alias = reshaped(view, result.dims)) {
+    forward(*alias, output_index);
+  } else if (const std::optional<Tensor> target = reshaped(result, view.dims)) {
+    copy(view, *target);
+  } else {
+    Tensor between = scratch(view.type, view.dims);
+    copy(view, between);
+    between.dims = result.dims;
+    between.strides = dense_strides(result.dims, false);
+    copy(between, result);
+  }
+}
+
+void Planner::store_elements(size_t output_index) {
+  const Value& value = *plan_.step(position_).outputs[output_index];
+  if (!value.escapes && plan_.program_.use_of(value).readers.empty()) return;
+  add([&bytes = plan_.elements_[value.index], &tensor = output(output_index)](const Frame& frame) {
+    std::copy(bytes.begin(), bytes.end(), frame.data<char>(tensor));
+  });
+}
+
+size_t Planner::max_threads() const { return plan_.program_.max_threads(); }
+
+quoin_operator* Planner::clone(const quoin_operator* op) {
+  Plan::StepState& state = plan_.states_[position_];
+  if (state.clones_used == state.clones.size()) state.clones.push_back({nullptr, no_operator()});
+  Plan::Clone& slot = state.clones[state.clones_used++];
+  if (slot.original != op) {
+    quoin_operator* copy = nullptr;
+    call(quoin_clone, op, &copy);
+    slot = {op, Operator(copy, quoin_delete)};
+  }
+  return slot.copy.get();
+}
+
+void Planner::need_workspace(size_t bytes) {
+  size_t& workspace = plan_.states_[position_].workspace;
+  workspace = std::max(workspace, bytes);
+}
+
+}  // namespace quoin_ort
