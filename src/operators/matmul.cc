@@ -32,25 +32,36 @@ void run(const quoin_operator& base, const Threads& threads) {
 
 constexpr OperatorType kMatmul = {"matmul", run};
 
-quoin_status check_types(const quoin_matmul_desc& desc, quoin_error* error) {
+quoin_status choose_activations(const quoin_matmul_desc& desc, Family family,
+                                Activations& activations, quoin_error* error) {
   const quoin_type input = desc.input_type;
-  quoin_type sums = QUOIN_TYPE_QD8;
-  if (desc.weight_type == QUOIN_TYPE_F32) {
-    sums = QUOIN_TYPE_F32;
-    QUOIN_TRY(check_type(input, {QUOIN_TYPE_F32}, "input_type", error));
-  } else if (is_8_bit(input) && is_8_bit(desc.weight_type)) {
-    sums = QUOIN_TYPE_S32;
-  } else {
-    QUOIN_TRY(check_type(
-        input, {QUOIN_TYPE_F32, QUOIN_TYPE_F16, QUOIN_TYPE_QD8, QUOIN_TYPE_QDU8, QUOIN_TYPE_QP8},
-        "input_type", error));
+  if (family == Family::kFloat) {
+    activations = Activations::kFloat;
+    return check_type(input, {QUOIN_TYPE_F32}, "input_type", error);
   }
-  const uint32_t flags = (is_8_bit(input) ? QUOIN_FLAG_QUANTIZATION_AT_SETUP : 0) |
-                         (is_4_bit(desc.weight_type) ? 0 : QUOIN_FLAG_WEIGHTS_AT_SETUP);
+  if (family == Family::kInteger && is_8_bit(input)) {
+    activations = Activations::kByTensor;
+    return QUOIN_OK;
+  }
+  activations = Activations::kByRow;
+  return check_type(
+      input, {QUOIN_TYPE_F32, QUOIN_TYPE_F16, QUOIN_TYPE_QD8, QUOIN_TYPE_QDU8, QUOIN_TYPE_QP8},
+      "input_type", error);
+}
+
+quoin_status check_types(const quoin_matmul_desc& desc, Family family, Matmul& matmul,
+                         quoin_error* error) {
+  QUOIN_TRY(choose_activations(desc, family, matmul.activations, error));
+  const bool by_tensor = matmul.activations == Activations::kByTensor;
+  const uint32_t flags = (by_tensor ? QUOIN_FLAG_QUANTIZATION_AT_SETUP : 0) |
+                         (family == Family::kBlockwise ? 0 : QUOIN_FLAG_WEIGHTS_AT_SETUP);
   QUOIN_TRY(check_flags(desc.flags, flags, error));
   QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
-  if (input == QUOIN_TYPE_QP8) QUOIN_TRY(check_qp8_geometry(desc.qp8, error));
-  return check_output_stage(output_stage(desc), sums, error);
+  if (desc.input_type == QUOIN_TYPE_QP8) QUOIN_TRY(check_qp8_geometry(desc.qp8, error));
+  const quoin_type quantized_sums = by_tensor ? QUOIN_TYPE_S32 : QUOIN_TYPE_QD8;
+  return check_output_stage(output_stage(desc),
+                            family == Family::kFloat ? quoin_type{QUOIN_TYPE_F32} : quantized_sums,
+                            error);
 }
 
 // Checks the bias, and whatever depends on it or on the scales.
@@ -58,19 +69,20 @@ quoin_status summarize(const WeightSource& source, const void* bias, Data data, 
                        quoin_error* error) {
   const Matrix& matrix = source.matrix;
   QUOIN_TRY(check_bias(bias, matmul.output_stage.bias_type, matrix.n, data, error));
-  if (!is_8_bit(matrix.type)) return QUOIN_OK;
-  const bool packed = source.packed != nullptr;
-  const void* scales =
-      packed ? source.data + source.packed->scales_offset : source.quantization.scales;
-  return summarize_channels(matmul.output_stage, scales,
-                            packed ? matrix.n : source.quantization.scale_count, bias, matrix.n,
-                            matrix.k, matmul.summary, error);
+  if (matrix.family() != Family::kInteger) return QUOIN_OK;
+  const ColumnValues scales = source.packed != nullptr
+                                  ? ColumnValues{source.data + source.packed->scales_offset, 4}
+                                  : source.scales;
+  const size_t shared = scales.data != nullptr ? 1 : 0;
+  return summarize_channels(matmul.output_stage, scales.data,
+                            scales.column_stride != 0 ? matrix.n : shared, bias, matrix.n, matrix.k,
+                            matmul.summary, error);
 }
 
 bool any_zero_point(const WeightSource& source) {
-  if (!is_8_bit(source.matrix.type)) return false;
-  if (source.packed == nullptr) return has_zero_points(source.quantization, source.matrix.type);
-  for (size_t column = 0; column < source.matrix.n; ++column) {
+  if (source.matrix.family() != Family::kInteger) return false;
+  const bool shared = source.packed == nullptr && source.zero_points.column_stride == 0;
+  for (size_t column = 0; column < (shared ? 1 : source.matrix.n); ++column) {
     if (source.zero_point(column) != 0) return true;
   }
   return false;
@@ -89,8 +101,9 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
   QUOIN_TRY(read_matmul_desc(given, checked.desc, error));
   const quoin_matmul_desc& desc = checked.desc;
   Matmul& matmul = checked.matmul;
-  QUOIN_TRY(choose_matmul_kernels(desc, checked.context.level, matmul.gemm, error));
-  QUOIN_TRY(check_types(desc, error));
+  const WeightSource& source = checked.weights.source;
+  QUOIN_TRY(describe_format(desc, checked.weights.source, error));
+  QUOIN_TRY(check_types(desc, source.matrix.family(), matmul, error));
   matmul.input_type = desc.input_type;
   matmul.qp8 = desc.qp8;
   matmul.output_stage = output_stage(desc);
@@ -102,12 +115,12 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
             quantization.scales == nullptr && quantization.zero_points == nullptr,
         error,
         "with QUOIN_FLAG_WEIGHTS_AT_SETUP, weights, weight_quantization and bias go to setup");
-    matmul.source.matrix = {desc.weight_type, 0, 0, 0, QUOIN_TYPE_F32, false};
-    matmul.source.layout = desc.weight_layout;
+    matmul.source = source;
+    matmul.format =
+        PackedFormat(source.matrix, choose_kernels(source.matrix, checked.context.level, matmul));
   } else {
-    QUOIN_TRY(describe_weights(desc, matmul.gemm, data, checked.weights, error));
-    QUOIN_TRY(summarize(checked.weights.source, desc.bias, data, matmul, error));
-    matmul.format = checked.weights.format;
+    QUOIN_TRY(describe_weights(desc, checked.context.level, data, checked.weights, matmul, error));
+    QUOIN_TRY(summarize(source, desc.bias, data, matmul, error));
   }
   if (!is_8_bit(desc.input_type) || (desc.flags & QUOIN_FLAG_QUANTIZATION_AT_SETUP) != 0) {
     return QUOIN_OK;
@@ -116,10 +129,9 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
                                   matmul.summary, error);
 }
 
-quoin_weight_source choose_source(const DescribedWeights& weights) {
+quoin_weight_source choose_source(const DescribedWeights& weights, PanelLayout wanted) {
   if (weights.source.packed == nullptr) return QUOIN_SOURCE_PACKED;
   const PanelLayout stored = weights.stored.layout;
-  const PanelLayout wanted = weights.format.layout;
   const bool aligned =
       reinterpret_cast<uintptr_t>(weights.source.data) % QUOIN_PACKED_ALIGNMENT == 0;
   return aligned && stored.panel_width == wanted.panel_width && stored.k_group == wanted.k_group
@@ -132,7 +144,7 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
   Matmul& matmul = op.matmul;
   const PackedFormat& format = matmul.format;
   const WeightSource& source = checked.weights.source;
-  op.weight_source = choose_source(checked.weights);
+  op.weight_source = choose_source(checked.weights, format.layout);
   const bool in_place = op.weight_source == QUOIN_SOURCE_IN_PLACE;
   BlockLayout layout;
   layout.add(in_place ? 0 : format.bytes);
@@ -148,7 +160,7 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
   for (size_t n = 0; n < format.padded_n; ++n) {
     bias[n] = n < format.matrix.n ? bias_word(matmul.output_stage, checked.desc.bias, n) : 0;
   }
-  const bool per_channel = is_8_bit(format.matrix.type);
+  const bool per_channel = format.matrix.family() == Family::kInteger;
   op.sources = {
       bias, per_channel ? at<float>(matmul.blob, format.scales_offset) : nullptr,
       matmul.blob + format.sums_offset,
@@ -180,8 +192,8 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
   op->input_quantization = desc.input_quantization;
   if (!matmul.weights_at_setup)
     QUOIN_TRY(take_weights(*op, checked, at_setup ? 0 : derived_bytes, error));
-  const char* integers = is_4_bit(desc.weight_type) ? "int4" : "int8";
-  name_kernels(*op, level, "gemm %s", matmul.gemm.is_float() ? "f32" : integers);
+  const size_t bits = matmul.format.matrix.format->bits;
+  name_kernels(*op, level, "gemm %s%zu", bits == 32 ? "f" : "int", bits);
   return op.release(handle);
 }
 
@@ -203,13 +215,10 @@ quoin_status set_up_weights(MatmulOperator& op, const quoin_matmul_buffers& give
                             quoin_error* error) {
   Matmul& matmul = op.matmul;
   WeightSource& source = matmul.source;
-  const quoin_type type = source.matrix.type;
-  QUOIN_TRY(
-      check_pointer(given.weights, !op.shapes.has_weights, type_size(type), "weights", error));
-  QUOIN_TRY(check_weight_quantization(given.weight_quantization, type, source.matrix.n,
-                                      Data::kRequired, error));
+  QUOIN_TRY(check_pointer(given.weights, !op.shapes.has_weights,
+                          source.matrix.format->element_bytes(), "weights", error));
+  QUOIN_TRY(describe_columns(given.weight_quantization, Data::kRequired, source, error));
   source.data = static_cast<const uint8_t*>(given.weights);
-  source.quantization = given.weight_quantization;
   QUOIN_TRY(summarize(source, given.bias, Data::kRequired, matmul, error));
   matmul.bias = given.bias;
   matmul.has_zero_points = any_zero_point(source);

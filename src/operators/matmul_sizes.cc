@@ -41,12 +41,13 @@ quoin_status resolve_weights(const quoin_matmul_sizes& given, Matmul& matmul, Ma
   const quoin_shape& shape = given.weight_shape;
   QUOIN_TRY(check_matrices(shape, "weight_shape", error));
   WeightSource& source = matmul.source;
-  const bool nk = source.layout == QUOIN_MATRIX_NK;
+  const bool nk = source.rows_are_columns;
   source.matrix.k = dim(shape, nk ? 0 : 1);
   source.matrix.n = dim(shape, nk ? 1 : 0);
   QUOIN_TRY(check_matrix_size(source.matrix.k, source.matrix.n, error));
   source.row_stride = given.weight_row_stride;
-  QUOIN_TRY(resolve_rows(shape, source.matrix.type, "weight_row_stride", source.row_stride, error));
+  QUOIN_TRY(resolve_rows(shape, source.matrix.format->type, "weight_row_stride", source.row_stride,
+                         error));
   shapes.has_weights = element_count(shape).value() != 0;
   shapes.sizes.weight_matrix_bytes = shapes.has_weights ? dim(shape, 1) * source.row_stride : 0;
   matmul.format = PackedFormat(source.matrix, matmul.gemm.tiles.layout);

@@ -1,6 +1,8 @@
 // The rules for a matmul's shapes and strides.
 #pragma once
 
+#include <quoin/matmul.h>
+
 #include "driver/matmul/matmul.h"
 
 namespace quoin {

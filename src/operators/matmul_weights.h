@@ -1,6 +1,8 @@
 // The fields of a matmul's descriptor that describe constant weights.
 #pragma once
 
+#include <quoin/matmul.h>
+
 #include "driver/matmul/matmul.h"
 #include "operators/weighted.h"
 
@@ -14,19 +16,26 @@ struct DescribedWeights {
 
   WeightSource source{};
   PackedFormat stored{};  // The layout of the caller's blob, if there is one.
-  PackedFormat format{};  // The layout for this level.
 };
 
 quoin_status read_matmul_desc(const quoin_matmul_desc* given, quoin_matmul_desc& desc,
                               quoin_error* error);
 
-// Also checks `weight_type` and `weight_layout`.
-quoin_status choose_matmul_kernels(const quoin_matmul_desc& desc, const Level& level, Gemm& gemm,
-                                   quoin_error* error);
+// Checks `weight_type` and `weight_layout`, and gives a source of no size with what they say.
+quoin_status describe_format(const quoin_matmul_desc& desc, WeightSource& source,
+                             quoin_error* error);
+
+// Sets `gemm` and `blockwise`, and gives the layout of their panels.
+PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& matmul);
+
+// Checks and translates the parameters of weights that are not blockwise.
+quoin_status describe_columns(const quoin_weight_quantization& given, Data data,
+                              WeightSource& source, quoin_error* error);
 
 quoin_status check_matrix_size(size_t k, size_t n, quoin_error* error);
 
-quoin_status describe_weights(const quoin_matmul_desc& desc, const Gemm& gemm, Data data,
-                              DescribedWeights& weights, quoin_error* error);
+// After describe_format. Also chooses the kernels, and sets `matmul.format` to their layout.
+quoin_status describe_weights(const quoin_matmul_desc& desc, const Level& level, Data data,
+                              DescribedWeights& weights, Matmul& matmul, quoin_error* error);
 
 }  // namespace quoin

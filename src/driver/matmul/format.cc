@@ -49,23 +49,22 @@ uint32_t checksum(const Header& header) {
 
 Header make_header(const PackedFormat& format) {
   const Matrix& matrix = format.matrix;
-  const bool flipped = matrix.type == QUOIN_TYPE_U8 || matrix.type == QUOIN_TYPE_U4 ||
-                       matrix.type == QUOIN_TYPE_Q4_0;
-  Header header = {
-      {},
-      kVersion,
-      matrix.type,
-      static_cast<uint32_t>(matrix.k),
-      static_cast<uint32_t>(matrix.n),
-      format.layout.panel_width,
-      format.layout.k_group,
-      static_cast<uint32_t>(matrix.block_size),
-      matrix.scale_type,
-      is_4_bit(matrix.type) ? 16U : 0U,
-      (flipped ? kSignFlipped : 0U) | (matrix.has_block_zero_points ? kBlockZeroPoints : 0U),
-      format.bytes.value(),
-      0,
-      0};
+  const WeightFormat& weights = *matrix.format;
+  Header header = {{},
+                   kVersion,
+                   weights.type,
+                   static_cast<uint32_t>(matrix.k),
+                   static_cast<uint32_t>(matrix.n),
+                   format.layout.panel_width,
+                   format.layout.k_group,
+                   static_cast<uint32_t>(matrix.block_size),
+                   matrix.scale_type,
+                   weights.bits == 4 ? 16U : 0U,
+                   (weights.is_unsigned ? kSignFlipped : 0U) |
+                       (matrix.has_block_zero_points ? kBlockZeroPoints : 0U),
+                   format.bytes.value(),
+                   0,
+                   0};
   memcpy(header.magic, kMagic, sizeof kMagic);
   header.checksum = checksum(header);
   return header;
@@ -76,52 +75,54 @@ bool is_power_of_two_within(uint32_t value, uint32_t least, uint32_t most) {
 }
 
 // Whether a PackedFormat can be made of it.
-bool is_plausible(const Header& header) {
-  if (header.k > kMostChannels || header.n > kMostChannels ||
+bool is_plausible(const Header& header, const WeightFormat* weights) {
+  if (weights == nullptr || header.k > kMostChannels || header.n > kMostChannels ||
       !is_power_of_two_within(header.panel_width, 4, kArrayColumns) ||
-      !is_power_of_two_within(header.k_group, 1, header.type == QUOIN_TYPE_F32 ? 1 : 8)) {
+      !is_power_of_two_within(header.k_group, 1, weights->family == Family::kFloat ? 1 : 8)) {
     return false;
   }
-  if (is_4_bit(header.type)) {
-    return header.block_size != 0 && header.block_size % kRunWeights == 0 &&
+  if (weights->family == Family::kBlockwise) {
+    return header.block_size != 0 && header.block_size % kStepWeights == 0 &&
            header.block_size <= kLargestBlock &&
            (header.scale_type == QUOIN_TYPE_F32 || header.scale_type == QUOIN_TYPE_F16);
   }
-  return (header.type == QUOIN_TYPE_F32 || is_8_bit(header.type)) && header.block_size == 0 &&
-         header.scale_type == QUOIN_TYPE_F32 && (header.flags & kBlockZeroPoints) == 0;
+  return header.block_size == 0 && header.scale_type == QUOIN_TYPE_F32 &&
+         (header.flags & kBlockZeroPoints) == 0;
 }
 
 }  // namespace
 
-PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panels)
-    : matrix(weights), layout(panels), blocks{} {
+PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panel_layout)
+    : matrix(weights), layout(panel_layout), panels{} {
+  const Family family = matrix.family();
   const size_t width = layout.panel_width;
-  const size_t step = is_4_bit(matrix.type) ? kRunWeights : layout.k_group;
-  steps = divide_up(matrix.k, step);
-  padded_k = steps * step;
-  group_bytes = layout.k_group * type_size(matrix.type);
-  column_bytes = is_4_bit(matrix.type) ? padded_k / 2 : padded_k * type_size(matrix.type);
+  const size_t step = family == Family::kBlockwise ? kStepWeights : layout.k_group;
+  panels.steps = divide_up(matrix.k, step);
+  padded_k = panels.steps * step;
+  group_bytes = layout.k_group * matrix.format->element_bytes();
+  column_bytes = padded_k * matrix.format->bits / 8;
 
   Size panel = Size(column_bytes) * width;
-  if (is_4_bit(matrix.type)) {
-    blocks = {matrix.block_size / kRunWeights, panel.value(), 0,
-              matrix.scale_type == QUOIN_TYPE_F16};
+  if (family == Family::kBlockwise) {
+    panels.steps_per_block = matrix.block_size / kStepWeights;
+    panels.f16_scales = matrix.scale_type == QUOIN_TYPE_F16;
+    panels.scales_offset = panel.value();
     const Size values = Size(matrix.blocks()) * width;
     panel = panel + values * type_size(matrix.scale_type);
     if (matrix.has_block_zero_points) {
-      blocks.zero_points_offset = panel.value();
+      panels.zero_points_offset = panel.value();
       panel = panel + values;
     }
   }
   panel = spaced_panel_stride(panel.aligned());
-  panel_stride = panel.value();
+  panels.stride = panel.value();
 
   padded_n = round_up(matrix.n, kArrayColumns);
   BlockLayout blob;
   blob.add(kHeaderBytes);
-  sums_offset = blob.add(matrix.type != QUOIN_TYPE_F32 ? 4 * padded_n : 0);
-  zero_points_offset = blob.add(is_8_bit(matrix.type) ? 4 * padded_n : 0);
-  scales_offset = blob.add(is_8_bit(matrix.type) ? 4 * padded_n : 0);
+  sums_offset = blob.add(family != Family::kFloat ? 4 * padded_n : 0);
+  zero_points_offset = blob.add(family == Family::kInteger ? 4 * padded_n : 0);
+  scales_offset = blob.add(family == Family::kInteger ? 4 * padded_n : 0);
   panels_offset = blob.add(panel * divide_up(matrix.n, width));
   bytes = blob.size();
 }
@@ -144,10 +145,11 @@ quoin_status read_header(const void* blob, size_t size, PackedFormat& format, qu
   QUOIN_SUPPORT(header.version <= kVersion, error,
                 "packed has format version %u, from a release newer than this library",
                 header.version);
-  QUOIN_REQUIRE(is_plausible(header), error,
+  const WeightFormat* weights = find_weight_format(header.type);
+  QUOIN_REQUIRE(is_plausible(header, weights), error,
                 "packed has a damaged header: a field is out of range");
   format = PackedFormat(
-      {header.type, header.k, header.n, header.block_size, header.scale_type,
+      {weights, header.k, header.n, header.block_size, header.scale_type,
        (header.flags & kBlockZeroPoints) != 0},
       {static_cast<uint8_t>(header.panel_width), static_cast<uint8_t>(header.k_group)});
   QUOIN_SUPPORT(format.bytes.fits(), error, "packed is too large for this address space");

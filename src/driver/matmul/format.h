@@ -1,32 +1,25 @@
 // Where everything lies in a matmul's packed weights; docs/packed-format.md specifies it.
 #pragma once
 
-#include <quoin/base.h>
-
 #include "core/size.h"
-#include "ukernels/gemm/types.h"
+#include "driver/matmul/weight_formats.h"
+#include "ukernels/blockwise/types.h"
 
 namespace quoin {
 
-constexpr bool is_4_bit(quoin_type type) {
-  return type == QUOIN_TYPE_U4 || type == QUOIN_TYPE_S4 || type == QUOIN_TYPE_Q4_0;
-}
-
-// 4-bit weights come in runs of 32, which fill 16 bytes.
-constexpr size_t kRunWeights = 32;
-constexpr size_t kRunBytes = 16;
 constexpr size_t kLargestBlock = 65536;
 
 // What the weights are, whatever their layout.
 struct Matrix {
-  quoin_type type;
+  const WeightFormat* format;
   size_t k;
   size_t n;
-  // For 4-bit weights; otherwise 0, F32 and false.
+  // For blockwise weights; otherwise 0, F32 and false.
   size_t block_size;
   quoin_type scale_type;
   bool has_block_zero_points;
 
+  Family family() const { return format->family; }
   size_t blocks() const { return divide_up(k, block_size); }
 };
 
@@ -35,17 +28,15 @@ struct PackedFormat {
 
   PackedFormat() = default;
   // `k` and `n` are within their limits.
-  PackedFormat(const Matrix& weights, PanelLayout panels);
+  PackedFormat(const Matrix& weights, PanelLayout panel_layout);
 
   Matrix matrix;
   PanelLayout layout;
 
   size_t padded_k;
-  size_t steps;         // As Window counts them.
   size_t column_bytes;  // A column's padded weights.
   size_t group_bytes;   // How many of them lie together.
-  size_t panel_stride;
-  Int4Blocks blocks;
+  BlockPanels panels;   // Without blocks, only `stride` and `steps`, as Window counts them.
 
   size_t padded_n;  // The length of the arrays.
   size_t sums_offset;
@@ -55,7 +46,7 @@ struct PackedFormat {
   Size bytes = 0;
 
   size_t panel_offset(size_t column) const {
-    return panels_offset + column / layout.panel_width * panel_stride;
+    return panels_offset + column / layout.panel_width * panels.stride;
   }
   // Of a block's scale or zero point, among those of its panel.
   size_t block_index(size_t column, size_t block) const {

@@ -1,15 +1,28 @@
 // Runs a matmul in bands of rows and slices of columns.
 #pragma once
 
+#include <quoin/convert.h>
+
 #include "core/threads.h"
+#include "driver/matmul/blockwise.h"
 #include "driver/matmul/pack.h"
 #include "driver/output_stage.h"
 #include "ukernels/elementwise/types.h"
 
 namespace quoin {
 
+// How the input's values reach the multipliers.
+enum class Activations : uint8_t {
+  kFloat,
+  kByTensor,  // As codes with one zero point and scale.
+  kByRow,     // As codes with a zero point and scale for each row.
+};
+
 struct Matmul {
+  Activations activations;
+  // For blockwise weights this only says how rows are staged, and `blockwise` has the tiles.
   Gemm gemm;
+  BlockwiseTiles blockwise;
   MoveKernels move;
   QuantizeRowsKernels quantize;
   quoin_type input_type;
@@ -33,9 +46,10 @@ struct Matmul {
   // `columns` and `derived` are as in static_epilogue.
   Epilogue make_epilogue(const ColumnSources& sources, size_t columns, void* derived) const;
 
-  // Whether each row of the input has its own zero point and scale.
-  bool is_dynamic() const {
-    return !gemm.is_float() && input_type != QUOIN_TYPE_S8 && input_type != QUOIN_TYPE_U8;
+  bool is_blockwise() const { return format.matrix.family() == Family::kBlockwise; }
+  // Columns are shared out in multiples of this.
+  size_t column_unit() const {
+    return is_blockwise() ? main_columns(blockwise) : gemm.tiles.main_columns;
   }
   bool input_is_signed() const {
     return input_type != QUOIN_TYPE_U8 && input_type != QUOIN_TYPE_QDU8;

@@ -15,7 +15,7 @@ struct MatrixPacker {
   // Writes every byte of a blob but its header, at any alignment.
   void pack(uint8_t* blob) const;
 
-  // Sums are for quantized weights, and the other two for 8 bits.
+  // Sums are for quantized weights, and the other two for Family::kInteger.
   struct BlockArrays {
     alignas(kAlignment) uint32_t sums[kMostTileColumns];
     int32_t zero_points[kMostTileColumns];
@@ -27,9 +27,9 @@ struct MatrixPacker {
  private:
   void interleave(size_t first, uint8_t* panel, const int32_t* zero_points,
                   double* block_sums) const;
-  void pack_4_bit_panel(size_t first, uint8_t* panel, uint32_t* sums) const;
-  void add_block_sums(const uint8_t* panel, size_t column, const uint8_t* runs, size_t first_run,
-                      size_t count, double& sum) const;
+  void pack_blockwise_panel(size_t first, uint8_t* panel, uint32_t* sums) const;
+  void add_block_sums(const uint8_t* panel, size_t column, const uint8_t* nibbles,
+                      size_t first_step, size_t steps, double& sum) const;
 };
 
 }  // namespace quoin

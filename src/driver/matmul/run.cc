@@ -26,10 +26,9 @@ class Band {
     args_.a_strides = {0, stages ? schedule.staged_stride : sizes.input_row_stride};
     args_.grid_width = rows;
     args_.out_strides = {0, sizes.output_row_stride};
-    args_.window = {format_.steps != 0 ? 1U : 0U, 1, format_.steps, {0, 0}, {0, 0}};
-    args_.panel_stride = format_.panel_stride;
-    args_.blocks = format_.blocks;
-    if (matmul.is_dynamic()) {
+    args_.window = {format_.panels.steps != 0 ? 1U : 0U, 1, format_.panels.steps, {0, 0}, {0, 0}};
+    args_.panel_stride = format_.panels.stride;
+    if (matmul.activations == Activations::kByRow) {
       row_quantization_ = at<quoin_quantization>(workspace, schedule.row_quantization);
     }
     if (matmul.has_zero_points) row_sums_ = at<int32_t>(workspace, schedule.row_sums);
@@ -42,7 +41,7 @@ class Band {
       flip_zero_points(matmul_.input_is_signed());
     }
     if (schedule_.staged_stride != 0) stage(tensors.input, first);
-    if (is_4_bit(format_.matrix.type)) silence_zero_rows();
+    if (matmul_.is_blockwise()) silence_zero_rows();
     if (matmul_.has_zero_points) gemm_.row_sums(args_, rows_, row_sums_);
   }
 
@@ -50,6 +49,7 @@ class Band {
     args_.out = output;
     if (matmul_.weights_at_setup) return pack_and_multiply(weight_matrix, first, end);
     args_.w = matmul_.blob + format_.panels_offset;
+    if (matmul_.is_blockwise()) return multiply_blocks(first, end);
     use(matmul_.epilogue);
     gemm_.multiply(args_, rows_, first, end, format_.bytes.value() > gemm_.l2_bytes / 2);
   }
@@ -59,6 +59,17 @@ class Band {
     args_.epilogue = epilogue;
     args_.epilogue.row_quantization = row_quantization_;
     args_.epilogue.row_sums = row_sums_;
+  }
+
+  void multiply_blocks(size_t first, size_t end) {
+    const Epilogue& epilogue = matmul_.epilogue;
+    const quoin_type type = matmul_.output_stage.type;
+    multiply_blockwise(matmul_.blockwise,
+                       {args_.a, args_.a_strides.x, args_.w, format_.panels, 0, 0,
+                        args_.out + first * type_size(type), sizes_.output_row_stride, 0,
+                        row_quantization_, static_cast<const float*>(epilogue.columns.sums),
+                        epilogue.columns.bias, epilogue.min, epilogue.max, type == QUOIN_TYPE_F16},
+                       rows_, first, end);
   }
 
   void flip_zero_points(bool is_signed) {
@@ -100,13 +111,12 @@ class Band {
   // 4-bit kernels take the zero point off in f32. A row of zeros, whose scale is 1 rather than
   // tiny, would show the rounding errors of that.
   void silence_zero_rows() {
-    const size_t size = gemm_.input_bytes();
     for (size_t i = 0; i < rows_; ++i) {
       quoin_quantization& row = row_quantization_[i];
       if (row.scale != 1) continue;
       const uint8_t* codes = args_.a + i * args_.a_strides.x;
       size_t k = 0;
-      while (k < format_.matrix.k && codes[k * size] == static_cast<uint8_t>(row.zero_point)) ++k;
+      while (k < format_.matrix.k && codes[k] == static_cast<uint8_t>(row.zero_point)) ++k;
       if (k == format_.matrix.k) row.scale = 0;
     }
   }
@@ -154,8 +164,8 @@ class Band {
 }  // namespace
 
 Epilogue Matmul::make_epilogue(const ColumnSources& sources, size_t columns, void* derived) const {
-  if (gemm.is_float()) return float_epilogue(output_stage, sources);
-  if (is_dynamic()) return dynamic_epilogue(output_stage, sources);
+  if (activations == Activations::kFloat) return float_epilogue(output_stage, sources);
+  if (activations == Activations::kByRow) return dynamic_epilogue(output_stage, sources);
   return static_epilogue(output_stage, summary, staged_input, sources, columns, derived);
 }
 
@@ -174,8 +184,8 @@ void run_matmul(const Matmul& matmul, const MatmulSizes& sizes, const MatmulSche
       weight_matrix += rest % sizes.batch_dims[axis] * sizes.weight_batch_strides[axis];
     }
     const size_t row = item % bands % schedule.bands * schedule.band_rows;
-    const Share columns = share_of(matmul.format.matrix.n, matmul.gemm.tiles.main_columns,
-                                   item / bands, schedule.slices);
+    const Share columns =
+        share_of(matmul.format.matrix.n, matmul.column_unit(), item / bands, schedule.slices);
     const size_t first = input_matrix * sizes.rows + row;
     Band band(matmul, sizes, schedule, workspace + worker * schedule.thread_bytes.value(),
               tensors.input + first * sizes.input_row_stride,

@@ -13,7 +13,7 @@ constexpr size_t kRowMultiple = 24;         // Of the heights of all main tiles.
 constexpr size_t kItemsPerThread = 4;
 
 bool is_quantized_here(const Matmul& matmul) {
-  return matmul.is_dynamic() &&
+  return matmul.activations == Activations::kByRow &&
          (matmul.input_type == QUOIN_TYPE_F32 || matmul.input_type == QUOIN_TYPE_F16);
 }
 
@@ -45,7 +45,7 @@ void cut_for_threads(const Matmul& matmul, const MatmulSizes& sizes, MatmulSched
       Size(schedule.band_rows) * matmul.format.matrix.k * type_size(matmul.input_type);
   if (matmul.format.bytes.value() > band_bytes.value() || matmul.weights_at_setup) {
     schedule.slices =
-        std::min(wanted, divide_up<size_t>(matmul.format.matrix.n, matmul.gemm.tiles.main_columns));
+        std::min(wanted, divide_up<size_t>(matmul.format.matrix.n, matmul.column_unit()));
     if (items * schedule.slices >= threads) return;
   }
   cut(sizes.rows, std::max(divide_up(schedule.band_rows, wanted), kRowMultiple / 4), schedule);
@@ -80,17 +80,18 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
   const Size rows = schedule.band_rows;
   const bool widens = gemm.tiles.input == InputFormat::kWidenedU8;
   const bool may_have_zero_points =
-      matmul.has_zero_points || (matmul.weights_at_setup && !gemm.is_float());
+      matmul.has_zero_points ||
+      (matmul.weights_at_setup && format.matrix.family() == Family::kInteger);
   BlockLayout layout;
   schedule.codes = layout.add(decodes && widens ? rows * format.matrix.k : 0);
   schedule.staged = layout.add(rows * schedule.staged_stride);
   schedule.row_quantization =
-      layout.add(matmul.is_dynamic() ? rows * sizeof(quoin_quantization) : 0);
+      layout.add(matmul.activations == Activations::kByRow ? rows * sizeof(quoin_quantization) : 0);
   schedule.row_sums = layout.add(may_have_zero_points ? rows * 4 : 0);
   const size_t panels = std::min(divide_up(format.matrix.n, gemm.panel_width()),
                                  gemm.tiles.tiles[0].columns / gemm.panel_width());
   schedule.panels =
-      layout.add(matmul.weights_at_setup ? Size(panels) * format.panel_stride + 1 : 0);
+      layout.add(matmul.weights_at_setup ? Size(panels) * format.panels.stride + 1 : 0);
   schedule.thread_bytes = layout.size();
   return schedule;
 }

@@ -1,12 +1,19 @@
 // Reads a matmul's weights from the caller's tensor or from a blob, in one form for the packer.
 #pragma once
 
-#include <quoin/matmul.h>
+#include <cstring>
 
 #include "driver/matmul/format.h"
-#include "ukernels/move/types.h"
 
 namespace quoin {
+
+// Scales or zero points that the caller gives beside the weights.
+struct ColumnValues {
+  const uint8_t* data;   // NULL for the defaults.
+  size_t column_stride;  // In bytes; 0 if all columns share one value.
+
+  const uint8_t* of(size_t column) const { return data + column * column_stride; }
+};
 
 struct WeightSource {
   Matrix matrix;
@@ -14,32 +21,35 @@ struct WeightSource {
 
   // The layout of `data`, if it is a blob. Otherwise NULL, and the fields below apply.
   const PackedFormat* packed;
-  quoin_matrix_layout layout;
-  size_t row_stride;  // In bytes.
-  quoin_weight_quantization quantization;
+  bool rows_are_columns;  // Layout NK rather than KN.
+  size_t row_stride;      // In bytes.
+  ColumnValues scales;
+  ColumnValues zero_points;
 
-  // For 8-bit weights. Zero points, here and below, are those of the weights once they are signed.
+  // For Family::kInteger. The zero point is that of the weights once they are signed.
   float scale(size_t column) const;
   int32_t zero_point(size_t column) const;
 
-  // For 4-bit weights. A scale is of `matrix.scale_type`, at any alignment.
-  const uint8_t* block_scale(size_t column, size_t block) const;
-  int8_t block_zero_point(size_t column, size_t block) const;
+  // For Family::kBlockwise.
+  BlockParameters block(size_t column, size_t index) const;
 
   // Writes a row for each of `to.rows` columns from `first_column`: `to.columns` bytes of it from
   // `first_byte`, as signed weights, with 4-bit ones in the packed order. Both counts of bytes are
-  // multiples of kRunBytes, or end at the last weight (4 bits: at the last run, which is filled up
-  // with the zero point).
-  void read(const MoveKernels& move, size_t first_column, size_t first_byte, MoveArgs to) const;
-
- private:
-  void read_packed(const MoveKernels& move, size_t first_column, size_t first_byte,
-                   const MoveArgs& to) const;
-  void read_run(size_t column, size_t run, uint8_t* to) const;
+  // whole steps of 32 weights, or end at the last weight. Blockwise weights are always read in
+  // whole steps, and the last is filled up with the zero point.
+  void read(const MoveKernels& move, size_t first_column, size_t first_byte,
+            const MoveArgs& to) const;
 };
 
-constexpr size_t kQ4BlockBytes = 18;
+template <class T>
+T read_unaligned(const uint8_t* from) {
+  T value;
+  memcpy(&value, from, sizeof value);
+  return value;
+}
 
-float read_scale(const uint8_t* scale, quoin_type type);
+inline uint32_t read_scale_bits(const uint8_t* from, size_t size) {
+  return size == 2 ? read_unaligned<uint16_t>(from) : read_unaligned<uint32_t>(from);
+}
 
 }  // namespace quoin

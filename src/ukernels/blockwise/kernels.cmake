@@ -1,1 +1,1 @@
-quoin_kernels(int4.cc ${all_levels})
+quoin_kernels(by_row.cc ${all_levels})

@@ -1,0 +1,169 @@
+// The integer products of the x86 levels. They multiply unsigned bytes by signed ones, and each
+// lane takes a quad: four weights of one column that follow each other along K.
+#pragma once
+
+#include "ukernels/blockwise/tile.h"
+#include "ukernels/x86/integer.h"
+
+namespace quoin {
+namespace {
+namespace blockwise {
+
+using x86::I16;
+using x86::raw;
+using x86::U16;
+using x86::U8;
+
+// The SSE levels are kept small rather than fast.
+#if defined(__AVX2__)
+#define QUOIN_UNROLL_QUADS QUOIN_UNROLL
+#else
+#define QUOIN_UNROLL_QUADS _Pragma("GCC unroll 1")
+#endif
+
+#if defined(__AVXVNNI__) || defined(__AVX512VNNI__)
+inline constexpr bool kHasVnni = true;
+using Partial = I32;
+
+QUOIN_INLINE I32 add_products(I32 sum, U8 unsigned_bytes, U8 signed_bytes) {
+#if defined(__AVX512VNNI__)
+  return bits<I32>(_mm512_dpbusd_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
+#else
+  return bits<I32>(_mm256_dpbusd_avx_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
+#endif
+}
+#else
+inline constexpr bool kHasVnni = false;
+// Without VNNI, each lane has two sums of 16 bits. Products with a nibble are so small that these
+// hold a whole step's, which saves widening after each multiply.
+using Partial = U16;
+
+QUOIN_INLINE U16 add_products(U16 sums, U8 unsigned_bytes, U8 signed_bytes) {
+#if defined(__SSE4_1__)
+  const auto products = bits<U16>(QUOIN_X86(maddubs_epi16)(raw(unsigned_bytes), raw(signed_bytes)));
+#else
+  const auto u = bits<U16>(unsigned_bytes);
+  const auto s = bits<U16>(signed_bytes);
+  const U16 products =
+      (u & 255) * bits<U16>(bits<I16>(s << 8) >> 8) + (u >> 8) * bits<U16>(bits<I16>(s) >> 8);
+#endif
+  sums += products;
+  // Left alone, the compiler starts all of a tile's products and spills.
+  asm volatile("" : "+v"(sums));
+  return sums;
+}
+#endif
+
+struct Dot {
+#if defined(__SSE4_1__)
+  static constexpr size_t kGroup = 4;
+#else
+  static constexpr size_t kGroup = 2;
+#endif
+  static constexpr InputFormat kInput = InputFormat::kU8;
+  template <bool kZeroPoints>
+  static constexpr int32_t kRowExcess = kHasVnni && !kZeroPoints ? 16 : 1;
+
+  // Bytes have no arithmetic shift, so nibbles and zero points are both made unsigned by adding 8.
+  template <size_t kVectors>
+  struct ZeroPoints {
+    QUOIN_INLINE ZeroPoints(const uint8_t* from, size_t stride) {
+      QUOIN_UNROLL for (size_t v = 0; from != nullptr && v < kVectors; ++v) {
+        unsigned_bytes[v] = x86::load_repeated_bytes(vector_at<1>(from, stride, v)) + 8;
+      }
+    }
+    U8 unsigned_bytes[kVectors] = {};
+  };
+
+  template <class Values>
+  static QUOIN_INLINE void arrange(Values& /*values*/) {}
+
+  // Quad number `j` of each column of vector `v`.
+  static QUOIN_INLINE U32 load_quads(const uint8_t* w, size_t stride, size_t v, size_t j) {
+    const uint8_t* from = vector_at<kGroup>(w, stride, v) + j * 4 * kPanelWidth;
+#if defined(__SSE4_1__)
+    return load<U32>(from);
+#else
+    return bits<U32>(
+        _mm_unpacklo_epi16(_mm_loadu_si64(from), _mm_loadu_si64(from + 2 * kPanelWidth)));
+#endif
+  }
+
+  template <bool kZeroPoints, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void add_row_step(I32 (&sums)[kRows][kVectors],
+                                        const uint8_t* const (&a)[kRows], const uint8_t* w,
+                                        size_t stride, const ZeroPoints<kVectors>& zero_points) {
+    const auto weights = [&](size_t v, size_t j, bool high) __attribute__((always_inline)) {
+      const U32 quads = in_register(load_quads(w, stride, v, j));
+      if constexpr (kRowExcess<kZeroPoints> == 16) {
+        return bits<U8>((high ? quads : quads << 4) & 0xF0F0F0F0);
+      } else if constexpr (kZeroPoints) {
+        return unsigned_nibbles(quads, high) - zero_points.unsigned_bytes[v];
+      } else {
+        return signed_nibbles(quads, high);
+      }
+    };
+    // 16 products of 255 and -8 fit in 16 bits, but only 8 where a zero point makes that -15.
+    constexpr size_t kQuads = kZeroPoints && !kHasVnni ? 2 : 4;
+    _Pragma("GCC unroll 1") for (size_t j = 0; j < 4; j += kQuads) {
+      add_quads<false, kQuads>(sums, a, j, weights, 1);
+    }
+  }
+
+ private:
+  static QUOIN_INLINE U8 unsigned_nibbles(U32 quads, bool high) {
+    quads ^= 0x88888888;
+    return bits<U8>((high ? quads >> 4 : quads) & 0x0F0F0F0F);
+  }
+
+  static QUOIN_INLINE U8 signed_nibbles(U32 quads, bool high) {
+#if defined(__SSE4_1__)
+    Vector<uint64_t, sizeof(U8)> values{};  // 0 to 7 and -8 to -1, in each 16 bytes.
+    QUOIN_UNROLL for (size_t i = 0; i < kLanes / 2; ++i) {
+      values[i] = i % 2 == 0 ? 0x0706050403020100 : 0xFFFEFDFCFBFAF9F8;
+    }
+    const U32 nibbles = (high ? quads >> 4 : quads) & 0x0F0F0F0F;
+    return bits<U8>(QUOIN_X86(shuffle_epi8)(raw(values), raw(nibbles)));
+#else
+    return unsigned_nibbles(quads, high) - 8;
+#endif
+  }
+
+  // Multiplies quads j and j + 4 of each row by weights(v, j, false) and weights(v, j, true), for
+  // kQuads values of j. Without VNNI, the products can be scaled by `factor` for free.
+  template <bool kSignedInput, size_t kQuads, size_t kRows, size_t kVectors, class Weights>
+  static QUOIN_INLINE void add_quads(I32 (&sums)[kRows][kVectors], const uint8_t* const (&a)[kRows],
+                                     size_t first, const Weights& weights, int32_t factor) {
+    Partial partial[kRows][kVectors];
+    QUOIN_UNROLL for (size_t i = 0; i < kRows * kVectors; ++i) {
+      const I32 sum = sums[i / kVectors][i % kVectors];
+      partial[i / kVectors][i % kVectors] = bits<Partial>(kHasVnni ? sum : I32{});
+    }
+    QUOIN_UNROLL_QUADS for (size_t quad = 0; quad < kQuads; ++quad) {
+      QUOIN_UNROLL for (size_t half = 0; half < 2; ++half) {
+        const size_t j = first + quad;
+        U8 w[kVectors];
+        QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) w[v] = weights(v, j, half != 0);
+        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+          const auto x = bits<U8>(Simd::splat(load<int32_t>(a[i] + 4 * j + 16 * half)));
+          QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+            Partial& sum = partial[i][v];
+            sum = kSignedInput ? add_products(sum, w[v], x) : add_products(sum, x, w[v]);
+          }
+        }
+      }
+    }
+    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        const auto sum = raw(partial[i][v]);
+        const auto widened = QUOIN_X86(madd_epi16)(sum, raw(Simd::splat(factor * 0x10001)));
+        sums[i][v] =
+            kHasVnni ? bits<I32>(sum) : bits<I32>(bits<U32>(sums[i][v]) + bits<U32>(widened));
+      }
+    }
+  }
+};
+
+}  // namespace blockwise
+}  // namespace
+}  // namespace quoin
