@@ -23,6 +23,8 @@ struct Conv2d : quoin_operator {
   OutputStage output_stage;
   ChannelSummary summary;
   bool quantization_at_setup;
+  quoin_layout input_layout;
+  quoin_layout output_layout;
 
   ConvSizes sizes;
   ConvSchedule schedules[2];
@@ -56,15 +58,16 @@ quoin_status check(const quoin_context* context, const quoin_conv2d_desc* desc, 
   QUOIN_TRY(check_conv2d(checked.desc, transposed, data, checked.summary, error));
   Plans& plans = checked.plans;
   const Level& level = checked.context.level;
-  QUOIN_TRY(plan_convolution(checked.desc, transposed, true, level, plans.list[0], error));
-  plans.count = plans.list[0].gemm.is_float() && mixes_outputs(plans.list[0]) ? 2 : 1;
+  const ConvLayer layer = layer_of(checked.desc, transposed);
+  QUOIN_TRY(plan_convolution(layer, true, level, plans.list[0], error));
+  plans.count = layer.is_float() && mixes_outputs(plans.list[0]) ? 2 : 1;
   if (plans.count == 1) return QUOIN_OK;
-  return plan_convolution(checked.desc, transposed, false, level, plans.list[1], error);
+  return plan_convolution(layer, false, level, plans.list[1], error);
 }
 
 void use_input_quantization(Conv2d& op, quoin_quantization input, void* derived) {
   Convolution& conv = op.plans.list[0];
-  input = conv.gemm.staged(input, conv.input_is_signed());
+  input = conv.gemm.staged(input, conv.layer.input_is_signed());
   conv.staged_zero_point = input.zero_point;
   conv.epilogue = static_epilogue(op.output_stage, op.summary, input, conv.sources,
                                   conv.all_columns.value(), derived);
@@ -72,10 +75,9 @@ void use_input_quantization(Conv2d& op, quoin_quantization input, void* derived)
 
 void name_plan(Conv2d& op, const Level& level) {
   const Convolution& conv = op.plans.list[0];
-  const char* type = conv.gemm.is_float() ? "f32" : "int8";
-  if (conv.small_group != 0) return name_kernels(op, level, "small groups %s", type);
-  if (conv.gemm.depthwise) return name_kernels(op, level, "depthwise %s", type);
-  name_kernels(op, level, "gemm %s, fold %dx%d, merge %zu", type,
+  const char* type = conv.layer.is_float() ? "f32" : "int8";
+  if (conv.gemm.depthwise) return name_kernels(op, level, "%s %s", conv.algorithm->name, type);
+  name_kernels(op, level, "%s %s, fold %dx%d, merge %zu", conv.algorithm->name, type,
                static_cast<int>(conv.y.outputs()), static_cast<int>(conv.x.outputs()),
                conv.folding.merged_groups);
 }
@@ -96,6 +98,8 @@ quoin_status create(const quoin_context* context, const quoin_conv2d_desc* given
   op->output_stage = output_stage(desc);
   op->summary = checked.summary;
   op->quantization_at_setup = at_setup;
+  op->input_layout = desc.input_layout;
+  op->output_layout = desc.output_layout;
 
   BlockLayout layout;
   ConvArrays arrays[2] = {};
@@ -106,8 +110,8 @@ quoin_status create(const quoin_context* context, const quoin_conv2d_desc* given
   QUOIN_TRY(allocate_shared(*op, layout.size(), memory, error));
   for (size_t i = 0; i < op->plans.count; ++i) {
     Convolution& conv = op->plans.list[i];
-    QUOIN_TRY(pack_convolution(desc, transposed, op->output_stage, arrays[i], memory, op->allocator,
-                               conv, error));
+    QUOIN_TRY(pack_convolution(filter_of(desc, transposed), op->output_stage, arrays[i], memory,
+                               op->allocator, conv, error));
     if (is_float) conv.epilogue = float_epilogue(op->output_stage, conv.sources);
   }
   if (!is_float && !at_setup)
@@ -121,22 +125,22 @@ quoin_status reshape(Conv2d& op, const quoin_conv2d_sizes* sizes, quoin_plan* pl
   quoin_conv2d_sizes given = QUOIN_CONV2D_SIZES_INIT;
   QUOIN_TRY(read_struct(sizes, given, QUOIN_THROUGH(quoin_conv2d_sizes, width), "sizes", error));
   QUOIN_TRY(check_max_threads(given.max_threads, error));
-  const Convolution& conv = op.plans.list[0];
-  QUOIN_TRY(resolve_conv2d_sizes(given, conv, op.sizes, error));
+  const ConvLayer& layer = op.plans.list[0].layer;
+  QUOIN_TRY(resolve_conv2d_sizes(given, layer, op.input_layout, op.output_layout, op.sizes, error));
   size_t threads = 1;
   size_t thread_bytes = 0;
   for (size_t i = 0; i < op.plans.count && given.batch != 0; ++i) {
     ConvSchedule& schedule = op.schedules[i];
-    QUOIN_TRY(schedule_convolution(op.plans.list[i], op.sizes, given.max_threads, schedule, error));
+    schedule_convolution(op.plans.list[i], op.sizes, given.max_threads, schedule);
     threads = std::max(threads, schedule.threads);
     thread_bytes = std::max(thread_bytes, schedule.thread_bytes);
   }
   const auto height = static_cast<size_t>(op.sizes.y.output_size);
   const auto width = static_cast<size_t>(op.sizes.x.output_size);
   const quoin_shape shape =
-      conv.output_layout == QUOIN_LAYOUT_NCHW
-          ? quoin_shape{4, {given.batch, conv.output_channels, height, width}}
-          : quoin_shape{4, {given.batch, height, width, conv.output_channels}};
+      op.output_layout == QUOIN_LAYOUT_NCHW
+          ? quoin_shape{4, {given.batch, layer.output_channels, height, width}}
+          : quoin_shape{4, {given.batch, height, width, layer.output_channels}};
   return finish_reshape(op, shape, threads, Size(thread_bytes) * threads, plan, error);
 }
 
@@ -144,12 +148,12 @@ quoin_status setup(Conv2d& op, const quoin_conv2d_buffers* buffers, quoin_error*
   quoin_conv2d_buffers given = QUOIN_CONV2D_BUFFERS_INIT;
   QUOIN_TRY(
       read_struct(buffers, given, QUOIN_THROUGH(quoin_conv2d_buffers, output), "buffers", error));
-  const Convolution& conv = op.plans.list[0];
+  const ConvLayer& layer = op.plans.list[0].layer;
   const bool empty = op.sizes.batch == 0;
-  QUOIN_TRY(check_pointer(given.input, empty, type_size(conv.input_type), "input", error));
-  QUOIN_TRY(check_pointer(given.output, empty, type_size(conv.output_type), "output", error));
+  QUOIN_TRY(check_pointer(given.input, empty, type_size(layer.input_type), "input", error));
+  QUOIN_TRY(check_pointer(given.output, empty, type_size(layer.output_type), "output", error));
   if (op.quantization_at_setup) {
-    QUOIN_TRY(check_input_quantization(given.input_quantization, conv.input_type, op.output_stage,
+    QUOIN_TRY(check_input_quantization(given.input_quantization, layer.input_type, op.output_stage,
                                        op.summary, error));
     use_input_quantization(op, given.input_quantization, at<uint8_t>(&op, kOwnBytesOffset<Conv2d>));
   }

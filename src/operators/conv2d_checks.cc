@@ -6,6 +6,7 @@ namespace quoin {
 namespace {
 
 constexpr uint32_t kLargestWindowValue = 65536;
+constexpr size_t kLargestWindowBytes = size_t{128} << 20;
 
 quoin_status check_count(uint32_t value, size_t limit, const char* name, quoin_error* error) {
   QUOIN_REQUIRE(value != 0, error, "%s must be at least 1", name);
@@ -94,6 +95,11 @@ quoin_status resolve_axis(const AxisSizes& given, const AxisGeometry& axis, Axis
   return QUOIN_OK;
 }
 
+size_t inputs_under_kernel(const AxisGeometry& axis, const AxisExtent& extent) {
+  const int64_t span = (axis.kernel - 1) * axis.dilation / (axis.transposed ? axis.stride : 1) + 1;
+  return static_cast<size_t>(std::min(span, extent.input_size));
+}
+
 struct TensorSizes {
   const char* pixel_name;
   const char* row_name;
@@ -106,7 +112,7 @@ struct TensorSizes {
   size_t row_stride;
 };
 
-quoin_status resolve_strides(TensorSizes given, size_t batch, TensorStrides& strides,
+quoin_status resolve_strides(TensorSizes given, size_t batch, ImageStrides& strides,
                              quoin_error* error) {
   const bool nchw = given.layout == QUOIN_LAYOUT_NCHW;
   QUOIN_REQUIRE(!nchw || (given.pixel_stride == 0 && given.row_stride == 0), error,
@@ -122,7 +128,10 @@ quoin_status resolve_strides(TensorSizes given, size_t batch, TensorStrides& str
                      (nchw ? given.channels : 1) * size;
   QUOIN_SUPPORT((image * std::max<size_t>(batch, 1) + Size(given.pixel_stride) * size).fits(),
                 error, "batch, height, width and %s overflow the address space", given.pixel_name);
-  strides = {image.value(), given.row_stride * size, given.pixel_stride * size};
+  strides = {image.value(), given.row_stride * size, given.pixel_stride * size,
+             nchw ? image.value() / given.channels : size};
+  // One channel lies the same in both layouts.
+  if (given.channels == 1) strides.channel = size;
   return QUOIN_OK;
 }
 
@@ -152,21 +161,70 @@ quoin_status check_conv2d(const quoin_conv2d_desc& desc, bool transposed, Data d
   return check_input_quantization(desc.input_quantization, desc.input_type, stage, summary, error);
 }
 
-quoin_status resolve_conv2d_sizes(const quoin_conv2d_sizes& given, const Convolution& conv,
+ConvLayer layer_of(const quoin_conv2d_desc& desc, bool transposed) {
+  return {
+      {desc.kernel_height, desc.stride_height, desc.dilation_height, transposed},
+      {desc.kernel_width, desc.stride_width, desc.dilation_width, transposed},
+      desc.groups,
+      desc.input_channels,
+      desc.output_channels,
+      desc.input_type,
+      desc.output_type,
+      desc.input_layout == QUOIN_LAYOUT_NCHW && desc.input_channels > 1,
+      desc.output_layout == QUOIN_LAYOUT_NCHW && desc.output_channels > 1,
+      is_8_bit(desc.weight_type) && has_zero_points(desc.weight_quantization, desc.weight_type)};
+}
+
+Filter filter_of(const quoin_conv2d_desc& desc, bool transposed) {
+  enum : uint8_t { kO, kI, kH, kW };
+  constexpr uint8_t kOrders[][4] = {
+      {kO, kH, kW, kI}, {kO, kI, kH, kW}, {kI, kO, kH, kW}, {kH, kW, kI, kO}, {kH, kW, kO, kI}};
+  const size_t inputs = desc.input_channels / desc.groups;
+  const size_t outputs = desc.output_channels / desc.groups;
+  const size_t sizes[] = {transposed ? outputs : desc.output_channels,
+                          transposed ? desc.input_channels : inputs, desc.kernel_height,
+                          desc.kernel_width};
+  size_t strides[4] = {};
+  size_t stride = type_size(desc.weight_type);
+  for (size_t position = 4; position-- > 0;) {
+    const uint8_t axis = kOrders[desc.weight_layout][position];
+    strides[axis] = stride;
+    stride *= sizes[axis];
+  }
+  return {static_cast<const uint8_t*>(desc.weights),
+          desc.weight_type,
+          inputs,
+          outputs,
+          transposed ? inputs * strides[kI] : outputs * strides[kO],
+          strides[kO],
+          strides[kI],
+          strides[kH],
+          strides[kW],
+          desc.weight_quantization,
+          desc.bias};
+}
+
+quoin_status resolve_conv2d_sizes(const quoin_conv2d_sizes& given, const ConvLayer& layer,
+                                  quoin_layout input_layout, quoin_layout output_layout,
                                   ConvSizes& sizes, quoin_error* error) {
   sizes.batch = given.batch;
   QUOIN_TRY(resolve_axis(
-      {"height", given.height, given.pad_top, given.pad_bottom, given.output_pad_height},
-      conv.y.geometry(), sizes.y, error));
+      {"height", given.height, given.pad_top, given.pad_bottom, given.output_pad_height}, layer.y,
+      sizes.y, error));
   QUOIN_TRY(
       resolve_axis({"width", given.width, given.pad_left, given.pad_right, given.output_pad_width},
-                   conv.x.geometry(), sizes.x, error));
-  QUOIN_TRY(resolve_strides({"input_pixel_stride", "input_row_stride", conv.input_layout,
-                             conv.input_type, conv.input_channels, sizes.y.input_size,
+                   layer.x, sizes.x, error));
+  const Size window = Size(inputs_under_kernel(layer.y, sizes.y)) *
+                      inputs_under_kernel(layer.x, sizes.x) * layer.input_channels *
+                      type_size(layer.input_type);
+  QUOIN_SUPPORT(window.value() <= kLargestWindowBytes || given.batch == 0, error,
+                "one dilated kernel spans more than 128 MiB of input");
+  QUOIN_TRY(resolve_strides({"input_pixel_stride", "input_row_stride", input_layout,
+                             layer.input_type, layer.input_channels, sizes.y.input_size,
                              sizes.x.input_size, given.input_pixel_stride, given.input_row_stride},
                             given.batch, sizes.input, error));
-  return resolve_strides({"output_pixel_stride", "output_row_stride", conv.output_layout,
-                          conv.output_type, conv.output_channels, sizes.y.output_size,
+  return resolve_strides({"output_pixel_stride", "output_row_stride", output_layout,
+                          layer.output_type, layer.output_channels, sizes.y.output_size,
                           sizes.x.output_size, given.output_pixel_stride, given.output_row_stride},
                          given.batch, sizes.output, error);
 }

@@ -28,6 +28,15 @@ Axis::Axis(const AxisGeometry& geometry, int64_t fold)
   while (inverse_ * tap_step_ % period_ != 1 % period_) ++inverse_;
 }
 
+// Tap k of a transposed axis joins input i to output i * stride + k * dilation. So it belongs to
+// the phase p for which k * dilation = p, modulo the stride.
+//
+// With `common` the greatest common divisor of stride and dilation, that needs p to be a multiple
+// of `common`; other phases have no taps. Dividing by it leaves k * tap_step = p / common, modulo
+// `period`. Those two share no factor, so tap_step has an inverse modulo `period`, and multiplying
+// by it gives the phase's first tap. Every `period`-th tap after that follows.
+//
+// Later taps meet earlier inputs, so the window starts at the input of the phase's last tap.
 Phase Axis::phase(int64_t index) const {
   if (phases_ == 1) return {ceiling(reach_.size(), tap_step_), reach_.begin, 0};
   const int64_t common = geometry_.stride / period_;

@@ -9,7 +9,7 @@
 // single phase whose cell holds several outputs, as further columns of the GEMM.
 #pragma once
 
-#include <cstdint>
+#include "driver/image.h"
 
 namespace quoin {
 
@@ -26,13 +26,6 @@ struct Phase {
   int64_t output_origin;
 };
 
-// Half-open.
-struct Range {
-  int64_t begin;
-  int64_t end;
-  int64_t size() const { return end - begin; }
-};
-
 class Axis {
  public:
   Axis() = default;
@@ -45,6 +38,9 @@ class Axis {
   int64_t output_step() const { return output_step_; }
   int64_t outputs() const { return outputs_; }
   int64_t phases() const { return phases_; }
+  int64_t phases_with_taps() const {
+    return geometry_.kernel < period_ ? geometry_.kernel : period_;
+  }
   Phase phase(int64_t index) const;
   int64_t most_taps() const;
   int64_t total_taps() const;
@@ -67,11 +63,5 @@ class Axis {
   int64_t period_;
   int64_t inverse_;  // Of tap_step_, modulo period_.
 };
-
-// Rounds up, for any sign of `value`.
-inline int64_t ceiling(int64_t value, int64_t divisor) {
-  if (divisor == 1) return value;
-  return value / divisor + (value % divisor > 0 ? 1 : 0);
-}
 
 }  // namespace quoin

@@ -1,7 +1,6 @@
-// A convolution as GEMMs: one for each pair of phases (a pass) and each group.
+// What create decides about a convolution. It runs as GEMMs: one for each group and each pass,
+// which is a pair of phases, one from each axis.
 #pragma once
-
-#include <quoin/conv2d.h>
 
 #include "config/levels.h"
 #include "driver/conv/axis.h"
@@ -9,6 +8,23 @@
 #include "driver/output_stage.h"
 
 namespace quoin {
+
+// The descriptor, in the driver's terms.
+struct ConvLayer {
+  AxisGeometry y;
+  AxisGeometry x;
+  size_t groups;
+  size_t input_channels;  // Of all groups.
+  size_t output_channels;
+  quoin_type input_type;
+  quoin_type output_type;
+  bool planar_input;  // NCHW, with more than one channel.
+  bool planar_output;
+  bool has_weight_zero_points;  // Once the weights are signed.
+
+  bool is_float() const { return input_type == QUOIN_TYPE_F32; }
+  bool input_is_signed() const { return input_type == QUOIN_TYPE_S8; }
+};
 
 // How a layer with few output channels in a group fills the vectors.
 struct Folding {
@@ -28,37 +44,66 @@ struct Pass {
   size_t weights_offset;
   size_t first_column;
   size_t first_tap_sum;
+
+  bool has_taps() const { return y.taps != 0 && x.taps != 0; }
 };
 
+struct Convolution;
+struct ConvSchedule;
+struct ConvSizes;
+struct Packing;
+
+// One way to compute a convolution.
+struct Algorithm {
+  const char* name;
+  // If it suits the layer, chooses kernels, calls Convolution::fold, and returns true. `may_mix` is
+  // as in plan_convolution.
+  bool (*plan)(const Level& level, bool may_mix, Convolution& conv);
+  // Lays out the weights of a pass whose phases are set.
+  void (*shape_pass)(const Convolution& conv, Pass& pass);
+  // The scratch memory that `pack` needs.
+  Size (*packing_bytes)(const Convolution& conv);
+  // Writes the weights of a pass that has taps and, for 8 bits, adds to its columns' sums.
+  void (*pack)(const Convolution& conv, const Pass& pass, Packing& packing);
+  // For each reshape: sets the first part of the schedule, which says how a band runs.
+  void (*choose_method)(const Convolution& conv, const ConvSizes& sizes, ConvSchedule& schedule);
+};
+
+extern const Algorithm kSmallGroups;  // Groups of 4, 8 or 16 channels, in their own lanes.
+extern const Algorithm kDepthwise;    // One input channel for each output channel.
+extern const Algorithm kDense;        // Any layer.
+
 struct Convolution {
+  ConvLayer layer;
+  const Algorithm* algorithm;
   Gemm gemm;
   MoveKernels move;
+
+  // Set by fold().
+  Folding folding;
   Axis y;
   Axis x;
-  Folding folding;
-  quoin_type input_type;
-  quoin_type output_type;
-  quoin_layout input_layout;
-  quoin_layout output_layout;
-  size_t input_channels;
-  size_t output_channels;
-
   size_t groups;  // After merging. A depthwise kernel takes all channels as one group.
   size_t group_inputs;
   size_t group_outputs;
   size_t columns;  // Of a group's GEMM: [cell row][cell column][group_outputs].
   size_t padded_columns;
-  size_t small_group;  // The size of a group if it runs as if depthwise; else 0.
+
+  // Set by the algorithm's plan.
+  size_t tap_depth;  // The weights that a column has for each tap, at most.
   // A row of taps is packed as one run, which spares thin inputs the padding of each tap to a
   // whole step. The input must then be dense.
   bool joins_taps;
   // Border cells can skip the taps that lie in padding.
   bool can_clip;
-  // The depthwise kernel stops at the last channel, rather than at the end of its panel.
+  // The kernels read no further than a group's last channel.
   bool reads_exactly;
+  // The weights keep their zero points, which the epilogue takes off with a sum for each row.
+  bool needs_row_sums;
 
   Size weight_bytes = 0;
-  Size all_columns = 0;  // [pass][group][padded_columns]
+  // [pass][group][padded_columns]. Passes without taps only copy the bias, so they share one entry.
+  Size all_columns = 0;
   Size tap_sum_count = 0;
 
   const uint8_t* weights;
@@ -67,38 +112,37 @@ struct Convolution {
   Epilogue epilogue;
   int32_t staged_zero_point;
 
-  bool input_is_signed() const { return input_type == QUOIN_TYPE_S8; }
+  void fold(Folding chosen);
   bool is_folded() const { return y.outputs() > 1 || x.outputs() > 1; }
-  size_t weight_size() const { return gemm.is_float() || gemm.depthwise ? gemm.input_bytes() : 1; }
 
   // Calls visit(pass) for each pass, in the order of the weights.
   template <class Visit>
   void for_each_pass(const Visit& visit) const {
+    const size_t pass_columns = groups * padded_columns;
     Pass pass{};
+    size_t next_column = 0;
     for (int64_t i = 0; i < y.phases(); ++i) {
       pass.y = y.phase(i);
       for (int64_t j = 0; j < x.phases(); ++j) {
         pass.x = x.phase(j);
-        shape_pass(pass);
+        pass.first_column = pass.has_taps() ? next_column : all_columns.value() - pass_columns;
+        algorithm->shape_pass(*this, pass);
         visit(pass);
         pass.weights_offset += groups * pass.group_bytes;
-        pass.first_column += groups * padded_columns;
-        pass.first_tap_sum += groups * pass.window.height * pass.window.width * padded_columns;
+        pass.first_tap_sum += pass.window.height * pass.window.width * pass_columns;
+        if (pass.has_taps()) next_column += pass_columns;
       }
     }
   }
-
- private:
-  void shape_pass(Pass& pass) const;
 };
 
 // Segments of cells at the borders are kept on the stack, which bounds the taps of an axis.
 constexpr int64_t kMostClippedTaps = 16;
 
-// Chooses kernels and folding for a checked `desc`, and sizes the arrays. Without `may_mix`, a GEMM
-// row holds no more than one group of one output pixel, or of one input pixel's stride phases.
-quoin_status plan_convolution(const quoin_conv2d_desc& desc, bool transposed, bool may_mix,
-                              const Level& level, Convolution& conv, quoin_error* error);
+// Chooses the algorithm for a checked layer, and sizes the arrays. Without `may_mix`, a GEMM row
+// holds no more than one group of one output pixel, or of one input pixel's stride phases.
+quoin_status plan_convolution(const ConvLayer& layer, bool may_mix, const Level& level,
+                              Convolution& conv, quoin_error* error);
 
 // Whether a NaN could spread further under this plan than under one made without `may_mix`.
 bool mixes_outputs(const Convolution& conv);

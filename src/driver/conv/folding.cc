@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/arguments.h"
+
 namespace quoin {
 namespace {
 
@@ -25,11 +27,11 @@ double real(T value) {
 }
 
 // The cost of one output pixel.
-double cost(const Layer& layer, const Gemm& gemm, size_t merged, const Axis& y, const Axis& x) {
+double cost(const ConvLayer& layer, const Gemm& gemm, size_t merged, const Axis& y, const Axis& x) {
   const size_t groups = layer.groups / merged;
-  const size_t inputs = layer.group_inputs * merged;
+  const size_t inputs = layer.input_channels / groups;
   const int64_t pixels = y.outputs() * x.outputs();
-  const size_t columns = static_cast<size_t>(pixels) * layer.group_outputs * merged;
+  const size_t columns = static_cast<size_t>(pixels) * (layer.output_channels / groups);
   const double vectors = real(round_up(columns, gemm.panel_width())) / gemm.tiles.lanes;
   const double blocks = real(divide_up<size_t>(columns, gemm.tiles.main_columns));
   const double passes = real(y.phases() * x.phases());
@@ -49,22 +51,23 @@ double cost(const Layer& layer, const Gemm& gemm, size_t merged, const Axis& y, 
   if (pixels > 1) {
     const bool joins = groups == 1 && x.phases() == 1;
     total += passes * (joins ? real(y.outputs()) * kJoinCost : real(pixels) * kScatterCost);
-    total += passes * real(columns * layer.output_size) * kByteCost;
+    total += passes * real(columns * type_size(layer.output_type)) * kByteCost;
   }
   return total * real(groups) / real(y.output_step() * x.output_step());
 }
 
 }  // namespace
 
-Folding choose_folding(const Layer& layer, const Gemm& gemm, bool may_mix) {
+Folding choose_folding(const ConvLayer& layer, const Gemm& gemm, bool may_mix) {
+  const size_t group_outputs = layer.output_channels / layer.groups;
   Folding best = {1, 0, 0};
   const size_t widest = std::max<size_t>(gemm.tiles.main_columns, 32);
-  if (layer.group_outputs >= 2 * widest || layer.group_outputs % gemm.tiles.main_columns == 0) {
+  if (group_outputs >= 2 * widest || group_outputs % gemm.tiles.main_columns == 0) {
     return best;
   }
   double best_cost = INFINITY;
   const size_t most_merged =
-      may_mix ? std::clamp<size_t>(widest / layer.group_outputs, 1, layer.groups) : 1;
+      may_mix ? std::clamp<size_t>(widest / group_outputs, 1, layer.groups) : 1;
   for (const int64_t fold_y : {0, 1, 2, 4}) {
     const Axis y(layer.y, fold_y);
     for (const int64_t fold_x : {0, 1, 2, 3, 4, 5, 8, 16}) {
@@ -75,7 +78,7 @@ Folding choose_folding(const Layer& layer, const Gemm& gemm, bool may_mix) {
         continue;
       }
       for (size_t merged = 1; merged <= most_merged; ++merged) {
-        const auto channels = static_cast<int64_t>(merged * layer.group_outputs);
+        const auto channels = static_cast<int64_t>(merged * group_outputs);
         if (y.outputs() * x.outputs() * channels > kMostColumns) break;
         if (layer.groups % merged != 0) continue;
         const double candidate =

@@ -2,8 +2,21 @@
 
 #include <algorithm>
 
+#include "core/arguments.h"
+#include "driver/conv/unfold.h"
+
 namespace quoin {
 namespace {
+
+// The cells of one axis, in stretches that have the same taps inside the image.
+struct Segments {
+  struct Segment {
+    Range cells;
+    Range taps;
+  };
+  Segment list[2 * kMostClippedTaps + 1];
+  size_t count;
+};
 
 // Where a cell's first tap lies in the input.
 int64_t first_input(const Axis& axis, const AxisExtent& extent, const Phase& phase, int64_t cell) {
@@ -45,54 +58,90 @@ void straighten(GemmArgs& args, size_t rows) {
   }
 }
 
-}  // namespace
+// Runs one pass over a rectangle of cells, a group at a time.
+class PassRunner {
+ public:
+  PassRunner(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input)
+      : band_(band), conv_(band.conv), pass_(pass), cells_(cells), input_(input) {
+    find_segments(conv_.y, band.sizes.y, pass.y, cells.y, band.schedule.clips, y_);
+    find_segments(conv_.x, band.sizes.x, pass.x, cells.x, band.schedule.clips, x_);
+  }
 
-PassRunner::PassRunner(const Convolution& conv, const ConvSizes& sizes, bool clips,
-                       const Pass& pass, const Rectangle& cells, const InputImage& input,
-                       int32_t* row_sums)
-    : conv_(conv), sizes_(sizes), pass_(pass), cells_(cells), input_(input), row_sums_(row_sums) {
-  find_segments(conv.y, sizes.y, pass.y, cells.y, clips, y_);
-  find_segments(conv.x, sizes.x, pass.x, cells.x, clips, x_);
-}
+  // `output` is addressed by cell.
+  void run(size_t group, const OutputImage& output) const;
+
+ private:
+  using Segment = Segments::Segment;
+
+  template <class Visit>
+  void for_each_region(const GemmArgs& whole, const ImageStrides& out, const Visit& visit) const;
+  void restore_skipped_taps(const Segment& y, const Segment& x, const int32_t* tap_sums,
+                            GemmArgs& args, uint32_t* initial) const;
+
+  const Band& band_;
+  const Convolution& conv_;
+  const Pass& pass_;
+  const Rectangle& cells_;
+  const BandInput& input_;
+  Segments y_;
+  Segments x_;
+};
 
 // Calls visit(args, rows, y, x) for each pair of segments. `whole.a` is the input's first pixel.
 template <class Visit>
-void PassRunner::for_each_region(const GemmArgs& whole, const Visit& visit) const {
+void PassRunner::for_each_region(const GemmArgs& whole, const ImageStrides& out,
+                                 const Visit& visit) const {
   const size_t step_bytes = conv_.gemm.k_group() * conv_.gemm.input_bytes();
   const bool contiguous =
       !conv_.gemm.depthwise && whole.window.a.x == whole.window.steps * step_bytes;
-  const InputImage input = {whole.a, input_.y, input_.x, input_.strides};
-  const OutputImage output = {whole.out, cells_.y.begin, cells_.x.begin, whole.out_strides};
+  const OutputImage output = {whole.out, cells_.y.begin, cells_.x.begin, out};
   GemmArgs args = whole;
   for (const Segment* y = y_.list; y != y_.list + y_.count; ++y) {
     for (const Segment* x = x_.list; x != x_.list + x_.count; ++x) {
       Window& window = args.window;
       window = whole.window;
-      window.height = x->taps.size() == 0 ? 0 : static_cast<size_t>(y->taps.size());
-      if (!conv_.joins_taps) window.width = static_cast<size_t>(x->taps.size());
+      window.height = x->taps.size() == 0 ? 0 : y->taps.count();
+      if (!conv_.joins_taps) window.width = x->taps.count();
       if (contiguous) {
         window.steps *= window.width;
         window.width = 1;
       }
       args.out = output.pixel(y->cells.begin, x->cells.begin);
-      args.out_strides = whole.out_strides;
-      args.grid_width = static_cast<size_t>(x->cells.size());
+      args.out_strides = {out.row, out.pixel};
+      args.grid_width = x->cells.count();
+      args.a = whole.a;
+      args.a_strides = {0, 0};
+      size_t next_image = 0;
       if (window.height != 0) {
-        args.a = input.pixel(first_input(conv_.y, sizes_.y, pass_.y, y->cells.begin) +
-                                 y->taps.begin * conv_.y.tap_step(),
-                             first_input(conv_.x, sizes_.x, pass_.x, x->cells.begin) +
-                                 x->taps.begin * conv_.x.tap_step());
+        const auto top = static_cast<size_t>(y->taps.begin);
+        const auto left = static_cast<size_t>(x->taps.begin);
+        args.a +=
+            input_.image.offset(first_input(conv_.y, band_.sizes.y, pass_.y, y->cells.begin),
+                                first_input(conv_.x, band_.sizes.x, pass_.x, x->cells.begin)) +
+            top * window.a.y + left * window.a.x;
         args.a_strides = whole.a_strides;
-        args.w = whole.w + static_cast<size_t>(y->taps.begin) * window.w.y +
-                 static_cast<size_t>(x->taps.begin) * window.w.x;
-      } else {
-        args.a_strides = {0, 0};
+        args.w = whole.w + top * window.w.y + left * window.w.x;
+        next_image = input_.image.strides.image;
       }
-      args.epilogue.columns.initial = whole.epilogue.columns.initial;
-      const size_t rows = static_cast<size_t>(y->cells.size()) * args.grid_width;
+      size_t rows = y->cells.count() * args.grid_width;
       straighten(args, rows);
-      visit(args, rows, *y, *x);
-      if (args.epilogue.row_sums != nullptr) args.epilogue.row_sums += rows;
+      // If an image has one line of cells here, the images make the lines of a single grid.
+      size_t images = band_.images;
+      if (images > 1 && args.grid_width == rows) {
+        args.a_strides.y = next_image;
+        args.out_strides.y = out.image;
+        rows *= images;
+        images = 1;
+        straighten(args, rows);
+      }
+      while (true) {
+        args.epilogue.columns.initial = whole.epilogue.columns.initial;
+        visit(args, rows, *y, *x);
+        if (args.epilogue.row_sums != nullptr) args.epilogue.row_sums += rows;
+        if (--images == 0) break;
+        args.a += next_image;
+        args.out += out.image;
+      }
     }
   }
 }
@@ -122,50 +171,123 @@ void PassRunner::restore_skipped_taps(const Segment& y, const Segment& x, const 
   args.epilogue.columns.initial = initial;
 }
 
-void PassRunner::run(size_t group, Share columns, const OutputImage& output) const {
+void PassRunner::run(size_t group, const OutputImage& output) const {
   const Gemm& gemm = conv_.gemm;
-  const auto stride = [](int64_t steps, size_t bytes) {
-    return static_cast<size_t>(steps) * bytes;
-  };
+  const Slice& slice = band_.slice;
+  const size_t first_column = slice.columns.begin;
+  const size_t columns = slice.columns.end - first_column;
   GemmArgs args{};
-  args.a = input_.data + group * conv_.group_inputs * gemm.input_bytes();
-  args.a_strides = {stride(conv_.y.input_step(), input_.strides.y),
-                    stride(conv_.x.input_step(), input_.strides.x)};
+  args.a = input_.image.from(0, (group - slice.groups.begin) * conv_.group_inputs).data;
+  args.a_strides = {static_cast<size_t>(conv_.y.input_step()) * input_.image.strides.row,
+                    static_cast<size_t>(conv_.x.input_step()) * input_.image.strides.pixel};
   args.out = output.pixel(cells_.y.begin, cells_.x.begin);
-  args.out_strides = output.strides;
   args.window = pass_.window;
-  args.window.a = {stride(conv_.y.tap_step(), input_.strides.y),
-                   stride(conv_.x.tap_step(), input_.strides.x)};
-  args.w = conv_.weights + pass_.weights_offset + group * pass_.group_bytes;
+  args.window.a = input_.taps;
+  args.w = conv_.weights + pass_.weights_offset + group * pass_.group_bytes +
+           first_column / gemm.panel_width() * pass_.panel_stride;
   args.panel_stride = pass_.panel_stride;
   args.epilogue = conv_.epilogue;
-  skip_columns(args.epilogue.columns, pass_.first_column + group * conv_.padded_columns);
+  skip_columns(args.epilogue.columns,
+               pass_.first_column + group * conv_.padded_columns + first_column);
 
-  if (conv_.sources.zero_points != nullptr) {
-    args.epilogue.row_sums = row_sums_;
-    for_each_region(args, [&](GemmArgs& region, size_t rows, const Segment&, const Segment&) {
-      gemm.row_sums(region, rows, row_sums_ + (region.epilogue.row_sums - row_sums_));
-    });
+  if (conv_.needs_row_sums) {
+    auto* row_sums = at<int32_t>(band_.workspace, band_.schedule.row_sums);
+    args.epilogue.row_sums = row_sums;
+    for_each_region(args, output.strides,
+                    [&](GemmArgs& region, size_t rows, const Segment&, const Segment&) {
+                      gemm.row_sums(region, rows, row_sums + (region.epilogue.row_sums - row_sums));
+                    });
   }
 
   const size_t taps = pass_.window.height * pass_.window.width;
-  const size_t first_tap_sum = pass_.first_tap_sum + group * taps * conv_.padded_columns;
+  const size_t first_tap_sum =
+      pass_.first_tap_sum + group * taps * conv_.padded_columns + first_column;
   const bool restores = conv_.tap_sum_count.value() != 0 && conv_.staged_zero_point != 0;
   const bool prefetch = conv_.weight_bytes.value() > gemm.l2_bytes / 2;
-  const auto all_rows = static_cast<size_t>(cells_.y.size() * cells_.x.size());
-  size_t done = columns.begin;
-  for (size_t column = done; column < columns.end; column += done) {
-    const size_t count = gemm.block_columns(all_rows, columns.end - column);
+  const size_t all_rows = band_.images * cells_.y.count() * cells_.x.count();
+  for (size_t column = 0, done = 0; column < columns; column += done) {
+    const size_t count = gemm.block_columns(all_rows, columns - column);
     gemm.select_columns(args, done, count, prefetch);
-    for_each_region(args, [&](GemmArgs& region, size_t rows, const Segment& y, const Segment& x) {
-      alignas(kAlignment) uint32_t initial[kMostTileColumns];
-      if (restores && (y.taps.size() != pass_.y.taps || x.taps.size() != pass_.x.taps)) {
-        restore_skipped_taps(y, x, conv_.tap_sums + first_tap_sum + column, region, initial);
-      }
-      gemm.multiply_block(region, rows);
-    });
+    for_each_region(
+        args, output.strides,
+        [&](GemmArgs& region, size_t rows, const Segment& y, const Segment& x) {
+          alignas(kAlignment) uint32_t initial[kMostTileColumns];
+          if (restores && (y.taps.size() != pass_.y.taps || x.taps.size() != pass_.x.taps)) {
+            restore_skipped_taps(y, x, conv_.tap_sums + first_tap_sum + column, region, initial);
+          }
+          gemm.multiply_block(region, rows);
+        });
     done = count;
   }
+}
+
+void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
+  const Convolution& conv = band.conv;
+  const PassRunner runner(band, pass, cells, input);
+  const Share groups = band.slice.groups;
+  for (size_t group = groups.begin; group < groups.end; ++group) {
+    const size_t channel = (group - groups.begin) * conv.group_outputs;
+    if (!conv.is_folded()) {
+      runner.run(group, output_by_cell(band, pass, cells).from(0, channel));
+      continue;
+    }
+    const OutputImage folded = dense_image(band.workspace + band.schedule.folded, cells,
+                                           conv.columns, type_size(conv.layer.output_type));
+    runner.run(group, folded);
+    for (size_t image = 0; image < band.images; ++image) {
+      unfold_cells(conv, band.sizes, pass, cells, folded.from(image, 0).data,
+                   band.output.from(image, channel));
+    }
+  }
+}
+
+void run_passes(const Band& band) {
+  const bool stages_each_pass = band.stages_each_pass();
+  BandInput input{};
+  band.conv.for_each_pass([&](const Pass& pass) {
+    const Rectangle cells = cells_in_pass(band, pass);
+    if (cells.y.size() <= 0 || cells.x.size() <= 0) return;
+    if (stages_each_pass || input.image.data == nullptr) input = band.read_input(pass);
+    run_pass(band, pass, cells, input);
+  });
+}
+
+Range cells_in_phase(const Axis& axis, const AxisExtent& extent, const Phase& phase,
+                     Range outputs) {
+  const int64_t shift = extent.cropping - phase.output_origin;
+  return {ceiling(outputs.begin + shift - (axis.outputs() - 1), axis.output_step()),
+          ceiling(outputs.end + shift, axis.output_step())};
+}
+
+}  // namespace
+
+void use_passes(const Convolution& conv, const ConvSizes& sizes, bool fits,
+                ConvSchedule& schedule) {
+  const Gemm& gemm = conv.gemm;
+  const bool is_signed = conv.layer.input_is_signed();
+  const bool in_place = fits && !conv.layer.planar_input && gemm.reads_directly(is_signed);
+  const bool padded = reads_padding(conv, sizes);
+  schedule.run_band = run_passes;
+  // Depthwise taps are cheap, so a band that is staged anyway does better with a border.
+  schedule.clips = padded && conv.can_clip && (in_place || !gemm.depthwise);
+  schedule.stages = !in_place || (padded && !schedule.clips);
+  schedule.form = {gemm.input_flip(is_signed), gemm.tiles.input == InputFormat::kWidenedU8};
+}
+
+Rectangle cells_in_pass(const Band& band, const Pass& pass) {
+  return {cells_in_phase(band.conv.y, band.sizes.y, pass.y, band.pixels.y),
+          cells_in_phase(band.conv.x, band.sizes.x, pass.x, band.pixels.x)};
+}
+
+OutputImage output_by_cell(const Band& band, const Pass& pass, const Rectangle& cells) {
+  const int64_t step_y = band.conv.y.output_step();
+  const int64_t step_x = band.conv.x.output_step();
+  ImageStrides strides = band.output.strides;
+  strides.row *= static_cast<size_t>(step_y);
+  strides.pixel *= static_cast<size_t>(step_x);
+  return {band.output.pixel(cells.y.begin * step_y + pass.y.output_origin - band.sizes.y.cropping,
+                            cells.x.begin * step_x + pass.x.output_origin - band.sizes.x.cropping),
+          cells.y.begin, cells.x.begin, strides};
 }
 
 }  // namespace quoin

@@ -8,7 +8,7 @@
 namespace quoin {
 namespace {
 
-constexpr size_t kLargestThreadBytes = size_t{1} << 30;
+constexpr size_t kMostThreadBytes = (size_t{2} << 20) - 4096;  // docs/embedding.md promises this.
 constexpr int64_t kItemsPerThread = 4;
 
 Size as_size(int64_t value) {
@@ -20,163 +20,234 @@ Range cells_of(const Axis& axis, const AxisExtent& extent) {
           ceiling(extent.cropping + extent.output_size, axis.output_step())};
 }
 
-bool reads_padding(const Axis& axis, const AxisExtent& extent, Range cells) {
+bool reads_padding(const Axis& axis, const AxisExtent& extent) {
+  const Range cells = cells_of(axis, extent);
   return cells.begin * axis.input_step() + axis.reach().begin < extent.padding ||
          (cells.end - 1) * axis.input_step() + axis.reach().end >
              extent.padding + extent.input_size;
 }
 
-// Whether the kernels would stay within the caller's pixels.
-bool fits_kernels(const Convolution& conv, const ConvSizes& sizes) {
-  if (conv.input_layout != QUOIN_LAYOUT_NHWC || !conv.gemm.reads_directly(conv.input_is_signed())) {
-    return false;
-  }
-  if (conv.gemm.depthwise) return conv.reads_exactly || conv.columns == conv.padded_columns;
-  if (!conv.joins_taps) return conv.group_inputs % conv.gemm.k_group() == 0;
-  return conv.x.phases() == 1 && sizes.input.pixel == conv.input_channels &&
-         as_size(conv.x.most_taps()).value() * conv.input_channels % conv.gemm.k_group() == 0;
+// From the first input that the cells read to the last.
+int64_t span_of(const Axis& axis, const AxisExtent& extent, int64_t cells, bool clips) {
+  const int64_t span = (cells - 1) * axis.input_step() + axis.reach().size();
+  return clips ? std::min(span, extent.input_size) : span;
 }
 
-// The memory that a band of cells takes.
-class BandBytes {
- public:
-  BandBytes(const Convolution& conv, const ConvSizes& sizes, bool clips)
-      : conv_(conv), sizes_(sizes), clips_(clips) {}
-
-  Size input(int64_t height, int64_t width, size_t element_size) const {
-    return inputs(conv_.y, sizes_.y, height) * inputs(conv_.x, sizes_.x, width) *
-           conv_.input_channels * element_size;
-  }
-  Size output(int64_t height, int64_t width) const {
-    return outputs(conv_.y, sizes_.y, height) * outputs(conv_.x, sizes_.x, width) *
-           conv_.output_channels * type_size(conv_.output_type);
-  }
-  // What the cache must hold.
-  size_t working_set(int64_t height, int64_t width) const {
-    const Size row_sums = as_size(height) * as_size(width) * 4;
-    return (input(height, width, conv_.gemm.input_bytes()) + output(height, width) + row_sums)
-        .value();
-  }
-
- private:
-  Size inputs(const Axis& axis, const AxisExtent& extent, int64_t cells) const {
-    const int64_t count = (cells - 1) * axis.input_step() + axis.reach().size();
-    return as_size(clips_ ? std::min(count, extent.input_size) : count);
-  }
-  static Size outputs(const Axis& axis, const AxisExtent& extent, int64_t cells) {
-    const int64_t count = cells * axis.output_step();
-    // A folded cell is computed whole, even where it is cropped.
-    return as_size(axis.outputs() > 1 ? count : std::min(count, extent.output_size));
-  }
-
-  const Convolution& conv_;
-  const ConvSizes& sizes_;
-  bool clips_;
-};
+Size outputs_of(const Axis& axis, const AxisExtent& extent, const AxisBands& bands) {
+  const int64_t count = ceiling(bands.band_cells * axis.output_step(), bands.parts);
+  // A folded cell is computed whole, even where it is cropped.
+  return as_size(axis.outputs() > 1 ? count : std::min(count, extent.output_size));
+}
 
 // Evens the bands out, none larger than `most_cells`.
 void cut(AxisBands& bands, int64_t most_cells) {
   const int64_t count = ceiling(bands.cells.size(), most_cells);
   bands.band_cells = ceiling(bands.cells.size(), count);
-  bands.count = static_cast<size_t>(count);
+  bands.count = static_cast<size_t>(count * bands.parts);
 }
 
-void cut_for_cache(const Convolution& conv, const BandBytes& bytes, ConvSchedule& schedule) {
-  // A band is never much smaller than its halo.
-  const size_t budget =
-      std::max(conv.gemm.band_bytes(), (Size(bytes.working_set(1, 1)) * 4).value());
-  int64_t height =
-      std::min(schedule.y.cells.size(), ceiling(2 * conv.y.reach().size(), conv.y.input_step()));
-  int64_t width = schedule.x.cells.size();
-  while (bytes.working_set(height, width) > budget) {
-    int64_t& longer = width >= 8 * height || height == 1 ? width : height;
-    longer = ceiling(longer, 2);
+// Grows and shrinks the band in `schedule` until it fits.
+class Scheduler {
+ public:
+  Scheduler(const Convolution& conv, const ConvSizes& sizes, ConvSchedule& schedule)
+      : conv_(conv), sizes_(sizes), schedule_(schedule), y_(schedule.y), x_(schedule.x) {
+    y_ = {cells_of(conv.y, sizes.y), 1, 1, 0};
+    x_ = {cells_of(conv.x, sizes.x), 1, 1, 0};
+    schedule.images = schedule.slices = 1;
   }
-  for (int64_t most_height = schedule.y.cells.size(); height < most_height;) {
-    const int64_t middle = ceiling(height + most_height, 2);
-    if (bytes.working_set(middle, width) <= budget) {
-      height = middle;
-    } else {
-      most_height = middle - 1;
-    }
-  }
-  cut(schedule.y, height);
-  cut(schedule.x, width);
-}
 
-// Threads share the larger of the two, weights or input, by splitting it.
-void cut_for_threads(const Convolution& conv, const ConvSizes& sizes, const BandBytes& bytes,
-                     ConvSchedule& schedule) {
-  const auto threads = static_cast<int64_t>(schedule.threads);
-  const auto wanted = [&] {
-    const size_t items = sizes.batch * schedule.y.count * schedule.x.count * schedule.slices;
-    if (items >= static_cast<size_t>(2 * kItemsPerThread * threads)) return int64_t{1};
-    return static_cast<int64_t>(items) % threads == 0 && static_cast<int64_t>(items) >= 2 * threads
-               ? 1
-               : ceiling(kItemsPerThread * threads, static_cast<int64_t>(items));
-  };
-  const Size band_input =
-      bytes.input(schedule.y.band_cells, schedule.x.band_cells, conv.gemm.input_bytes());
-  if (conv.weight_bytes.value() > band_input.value()) {
-    size_t most = conv.groups;
-    if (most == 1 && !conv.is_folded()) {
-      most = divide_up<size_t>(conv.columns, conv.gemm.tiles.main_columns);
+  void cut_for_memory() {
+    // A band is never much smaller than its halo.
+    const int64_t least_height =
+        std::min(y_.cells.size(), ceiling(2 * conv_.y.reach().size(), conv_.y.input_step()));
+    // Groups share no input, so slicing them costs little. Columns do, so they are a last resort.
+    if (conv_.groups > 1 || conv_.gemm.depthwise) {
+      y_.band_cells = least_height;
+      x_.band_cells =
+          std::min(x_.cells.size(), ceiling(2 * conv_.x.reach().size(), conv_.x.input_step()));
+      slice_to_fit();
     }
-    schedule.slices = std::min(most, static_cast<size_t>(wanted()));
-    if (schedule.slices % schedule.threads == 0) return;
+    y_.band_cells = x_.band_cells = 1;
+    part_to_fit(conv_.y, y_);
+    part_to_fit(conv_.x, x_);
+    slice_to_fit();
+    cache_budget_ = std::max(conv_.gemm.band_bytes(), (working_set() * 4).value());
+    workspace_budget_ = std::max(kMostThreadBytes, lay_out().value());
+
+    y_.band_cells = y_.parts > 1 ? 1 : least_height;
+    x_.band_cells = x_.parts > 1 ? 1 : x_.cells.size();
+    while (!fits()) {
+      int64_t& longer =
+          x_.band_cells >= 8 * y_.band_cells || y_.band_cells == 1 ? x_.band_cells : y_.band_cells;
+      longer = ceiling(longer, 2);
+    }
+    if (y_.parts == 1) grow(y_.band_cells, y_.cells.size());
+    cut(y_, y_.band_cells);
+    cut(x_, x_.band_cells);
+    if (y_.count * x_.count == 1) grow(schedule_.images, sizes_.batch);
   }
-  cut(schedule.y, ceiling(schedule.y.band_cells, wanted()));
-  if (schedule.y.band_cells == 1) cut(schedule.x, ceiling(schedule.x.band_cells, wanted()));
-}
+
+  // Threads share the larger of the two, weights or input, by splitting it.
+  void cut_for_threads() {
+    if (conv_.weight_bytes.value() > input_bytes().value()) {
+      schedule_.slices = std::min(most_slices(), schedule_.slices * static_cast<size_t>(wanted()));
+      if (schedule_.slices % schedule_.threads == 0) return;
+    }
+    schedule_.images = divide_up(schedule_.images, static_cast<size_t>(wanted()));
+    if (schedule_.images > 1) return;
+    cut(y_, ceiling(y_.band_cells, wanted()));
+    if (y_.band_cells == 1) cut(x_, ceiling(x_.band_cells, wanted()));
+  }
+
+  // Sets the offsets into a thread's workspace, and returns its size.
+  Size lay_out() {
+    const ConvLayer& layer = conv_.layer;
+    const Stretch down = stretch_of(conv_.y, sizes_.y, y_.band_cells, schedule_.clips);
+    const Stretch across = stretch_of(conv_.x, sizes_.x, x_.band_cells, schedule_.clips);
+    const Size row = as_size(across.length) * channels(layer.input_channels, true);
+    const Size staged = as_size(down.strips * across.strips) * as_size(down.length) * row *
+                        staged_size() * schedule_.images;
+    const Size gathered =
+        Stager::gathered_bytes(as_size(down.length), row * type_size(layer.input_type));
+    const Size folded = cells() * conv_.columns * type_size(layer.output_type) + kJoinOverread;
+    BlockLayout layout;
+    schedule_.own = layout.add(schedule_.own_bytes);
+    schedule_.gathered = layout.add(layer.planar_input ? gathered : 0);
+    schedule_.staged = layout.add(schedule_.stages ? staged + kStagingSlack : 0);
+    schedule_.row_sums = layout.add(conv_.needs_row_sums ? cells() * 4 : 0);
+    schedule_.folded = layout.add(conv_.is_folded() ? folded : 0);
+    schedule_.results = layout.add(layer.planar_output ? output_bytes() : 0);
+    return layout.size();
+  }
+
+ private:
+  size_t staged_size() const {
+    return schedule_.form.widens ? 2 : type_size(conv_.layer.input_type);
+  }
+  Size cells() const { return as_size(y_.band_cells) * as_size(x_.band_cells) * schedule_.images; }
+
+  size_t most_slices() const {
+    if (conv_.groups > 1) return conv_.groups;
+    return conv_.is_folded() ? 1 : divide_up<size_t>(conv_.columns, conv_.gemm.tiles.main_columns);
+  }
+  // How many of `all` input or output channels the largest slice has.
+  size_t channels(size_t all, bool is_input) const {
+    if (schedule_.slices == 1) return all;
+    const size_t units = divide_up(most_slices(), schedule_.slices);
+    if (conv_.groups > 1) return all / conv_.groups * units;
+    if (is_input && !conv_.gemm.depthwise) return all;
+    return std::min(all, units * conv_.gemm.tiles.main_columns);
+  }
+
+  Size input_bytes() const {
+    return as_size(span_of(conv_.y, sizes_.y, y_.band_cells, schedule_.clips)) *
+           as_size(span_of(conv_.x, sizes_.x, x_.band_cells, schedule_.clips)) *
+           channels(conv_.layer.input_channels, true) * staged_size() * schedule_.images;
+  }
+  Size output_bytes() const {
+    return outputs_of(conv_.y, sizes_.y, y_) * outputs_of(conv_.x, sizes_.x, x_) *
+           channels(conv_.layer.output_channels, false) * type_size(conv_.layer.output_type) *
+           schedule_.images;
+  }
+  // What the cache must hold. Passes finish the rows of one phase before they start on the next.
+  Size working_set() const {
+    const auto turns = static_cast<size_t>(std::max<int64_t>(conv_.y.phases() / 2, 1));
+    return input_bytes() + output_bytes().value() / turns + cells() * 4;
+  }
+  bool fits() {
+    return working_set().value() <= cache_budget_ && lay_out().value() <= workspace_budget_;
+  }
+
+  // Raises `value` as far towards `most` as fits.
+  template <class T>
+  void grow(T& value, T most) {
+    T least = value;
+    // Small layers fit whole, so that is tried first.
+    for (value = most; least < most; value = least + (most - least + 1) / 2) {
+      fits() ? least = value : most = value - 1;
+    }
+    value = least;
+  }
+
+  void slice_to_fit() {
+    while (schedule_.slices < most_slices() && lay_out().value() > kMostThreadBytes) {
+      schedule_.slices = std::min(2 * schedule_.slices, most_slices());
+    }
+  }
+  void part_to_fit(const Axis& axis, AxisBands& bands) {
+    while (bands.parts < axis.phases() && lay_out().value() > kMostThreadBytes &&
+           output_bytes().value() > kMostThreadBytes / 16) {
+      bands.parts = std::min(2 * bands.parts, axis.phases());
+    }
+  }
+
+  // How many times as many items the threads would like.
+  int64_t wanted() const {
+    const auto threads = static_cast<int64_t>(schedule_.threads);
+    const size_t all =
+        divide_up(sizes_.batch, schedule_.images) * y_.count * x_.count * schedule_.slices;
+    if (all >= static_cast<size_t>(2 * kItemsPerThread * threads)) return 1;
+    const auto items = static_cast<int64_t>(all);
+    return items % threads == 0 && items >= 2 * threads ? 1
+                                                        : ceiling(kItemsPerThread * threads, items);
+  }
+
+  const Convolution& conv_;
+  const ConvSizes& sizes_;
+  ConvSchedule& schedule_;
+  AxisBands& y_;
+  AxisBands& x_;
+  size_t cache_budget_ = 0;
+  size_t workspace_budget_ = 0;
+};
 
 size_t count_threads(const Convolution& conv, const ConvSizes& sizes, const ConvSchedule& schedule,
                      size_t max_threads) {
   const double cells = static_cast<double>(sizes.batch) *
                        static_cast<double>(schedule.y.cells.size()) *
                        static_cast<double>(schedule.x.cells.size());
-  const double products =
-      static_cast<double>(conv.weight_bytes.value()) / static_cast<double>(conv.weight_size());
-  const double epilogues =
-      4.0 * static_cast<double>(conv.all_columns.value()) / conv.gemm.tiles.lanes;
+  const double products = static_cast<double>(conv.weight_bytes.value()) /
+                          static_cast<double>(conv.gemm.weight_bytes());
+  const double epilogues = 4.0 * static_cast<double>(conv.y.phases() * conv.x.phases()) *
+                           static_cast<double>(conv.groups * conv.padded_columns) /
+                           conv.gemm.tiles.lanes;
   return useful_threads(max_threads, cells * (conv.gemm.cycles(products) + epilogues));
 }
 
 }  // namespace
 
-quoin_status schedule_convolution(const Convolution& conv, const ConvSizes& sizes,
-                                  size_t max_threads, ConvSchedule& schedule, quoin_error* error) {
-  schedule.y.cells = cells_of(conv.y, sizes.y);
-  schedule.x.cells = cells_of(conv.x, sizes.x);
-  const bool padded = reads_padding(conv.y, sizes.y, schedule.y.cells) ||
-                      reads_padding(conv.x, sizes.x, schedule.x.cells);
-  const bool fits = fits_kernels(conv, sizes);
-  schedule.clips = padded && conv.can_clip && (fits || !conv.gemm.depthwise);
-  schedule.stages = !fits || (padded && !schedule.clips);
+bool reads_padding(const Convolution& conv, const ConvSizes& sizes) {
+  return reads_padding(conv.y, sizes.y) || reads_padding(conv.x, sizes.x);
+}
 
-  const BandBytes bytes(conv, sizes, schedule.clips);
-  QUOIN_SUPPORT(bytes.working_set(1, 1) <= kLargestThreadBytes / 8, error,
-                "one dilated kernel spans more than 128 MiB of input");
-  cut_for_cache(conv, bytes, schedule);
-  schedule.slices = 1;
+Stretch stretch_of(const Axis& axis, const AxisExtent& extent, int64_t cells, bool clips) {
+  const int64_t span = span_of(axis, extent, cells, clips);
+  if (axis.tap_step() == 1) return {false, 1, span};
+  const Stretch strips = {true, axis.most_taps(), (cells - 1) * axis.input_step() + 1};
+  return strips.strips * strips.length < span ? strips : Stretch{false, 1, span};
+}
+
+Slice slice_of(const Convolution& conv, size_t index, size_t slices) {
+  if (conv.groups > 1 || conv.is_folded()) {
+    const Share groups = share_of(conv.groups, 1, index, slices);
+    return {groups,
+            {0, conv.columns},
+            {groups.begin * conv.group_inputs, groups.end * conv.group_inputs},
+            {groups.begin * conv.group_outputs, groups.end * conv.group_outputs}};
+  }
+  const Share columns = share_of(conv.columns, conv.gemm.tiles.main_columns, index, slices);
+  return {{0, 1}, columns, conv.gemm.depthwise ? columns : Share{0, conv.group_inputs}, columns};
+}
+
+void schedule_convolution(const Convolution& conv, const ConvSizes& sizes, size_t max_threads,
+                          ConvSchedule& schedule) {
+  schedule = {};
+  conv.algorithm->choose_method(conv, sizes, schedule);
+  Scheduler scheduler(conv, sizes, schedule);
+  scheduler.cut_for_memory();
   schedule.threads = count_threads(conv, sizes, schedule, max_threads);
-  if (schedule.threads > 1) cut_for_threads(conv, sizes, bytes, schedule);
-
-  const int64_t height = schedule.y.band_cells;
-  const int64_t width = schedule.x.band_cells;
-  const Size cells = as_size(height) * as_size(width);
-  const bool nchw_input = conv.input_layout == QUOIN_LAYOUT_NCHW;
-  BlockLayout layout;
-  schedule.gathered =
-      layout.add(nchw_input ? bytes.input(height, width, type_size(conv.input_type)) : 0);
-  schedule.staged = layout.add(
-      schedule.stages ? bytes.input(height, width, conv.gemm.input_bytes()) + kStagingSlack : 0);
-  schedule.row_sums = layout.add(conv.sources.zero_points != nullptr ? cells * 4 : 0);
-  schedule.folded = layout.add(
-      conv.is_folded() ? cells * conv.columns * type_size(conv.output_type) + kJoinOverread : 0);
-  schedule.scattered =
-      layout.add(conv.output_layout == QUOIN_LAYOUT_NCHW ? bytes.output(height, width) : 0);
-  schedule.thread_bytes = layout.size().value();
-  return QUOIN_OK;
+  if (schedule.threads > 1) scheduler.cut_for_threads();
+  schedule.thread_bytes = scheduler.lay_out().value();
 }
 
 }  // namespace quoin

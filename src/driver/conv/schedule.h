@@ -1,4 +1,5 @@
-// Cuts a convolution's images into bands that fit the cache and feed the threads.
+// What reshape decides about a convolution: it cuts the images into bands that fit the cache and
+// the workspace, and that feed the threads.
 #pragma once
 
 #include "driver/conv/convolution.h"
@@ -12,48 +13,73 @@ struct AxisExtent {
   int64_t cropping;  // Before the output, if transposed.
 };
 
-// In bytes. For NCHW, `pixel` is the size of an element.
-struct TensorStrides {
-  size_t image;
-  size_t row;
-  size_t pixel;
-};
-
 struct ConvSizes {
   size_t batch;
   AxisExtent y;
   AxisExtent x;
-  TensorStrides input;
-  TensorStrides output;
+  ImageStrides input;
+  ImageStrides output;
 };
 
 struct AxisBands {
   Range cells;
   int64_t band_cells;
+  int64_t parts;  // If one cell's outputs are too many for the workspace, bands share a cell.
   size_t count;
 };
 
+// The channels of a band: some groups, or some columns if there is one group.
+struct Slice {
+  Share groups;
+  Share columns;
+  Share inputs;  // The channels that those read and write.
+  Share outputs;
+};
+
+struct Band;
+
 struct ConvSchedule {
-  AxisBands y;
-  AxisBands x;
-  size_t slices;  // Of a band's groups, or of its columns if there is one group.
-  size_t threads;
+  // Set by the algorithm.
+  void (*run_band)(const Band& band);
   bool clips;   // Border cells skip the taps in padding, so the input needs no border.
   bool stages;  // The input is copied, rather than read where it is.
+  StagedForm form;
+  size_t own_bytes;  // The workspace that run_band wants for itself, whatever the band.
+
+  AxisBands y;
+  AxisBands x;
+  size_t images;  // In a band. More than one only if they are whole.
+  size_t slices;
+  size_t threads;
 
   // Offsets into one thread's workspace.
-  size_t gathered;  // An NCHW input's band, as NHWC.
+  size_t own;
+  size_t gathered;  // For the Stager.
   size_t staged;    // The band as the kernels read it.
   size_t row_sums;
-  size_t folded;     // One group's GEMM output, before its cells are unfolded.
-  size_t scattered;  // An NCHW output's band, as NHWC.
+  size_t folded;   // One group's GEMM output, before its cells are unfolded.
+  size_t results;  // An NCHW output's band, as NHWC.
   size_t thread_bytes;
 };
 
 // Kernels may read this far past a staged band, into zeros.
 constexpr size_t kStagingSlack = 128;
 
-quoin_status schedule_convolution(const Convolution& conv, const ConvSizes& sizes,
-                                  size_t max_threads, ConvSchedule& schedule, quoin_error* error);
+// Whether any window reaches outside the input.
+bool reads_padding(const Convolution& conv, const ConvSizes& sizes);
+
+// The inputs that a run of cells reads along an axis. They are staged as one stretch, unless the
+// taps lie so far apart that a strip for each tap takes less memory.
+struct Stretch {
+  bool by_tap;
+  int64_t strips;
+  int64_t length;  // Of each.
+};
+Stretch stretch_of(const Axis& axis, const AxisExtent& extent, int64_t cells, bool clips);
+
+Slice slice_of(const Convolution& conv, size_t index, size_t slices);
+
+void schedule_convolution(const Convolution& conv, const ConvSizes& sizes, size_t max_threads,
+                          ConvSchedule& schedule);
 
 }  // namespace quoin
