@@ -297,6 +297,9 @@ int compare_all(const Options& options) {
       status = 1;
     }
   }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw std::runtime_error("cannot write the table to standard output");
+  }
   print_families("Over the faster peer:", over_peers);
   print_families("Over the other build:", over_other_build);
   return status;

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <iostream>
 #include <stdexcept>
 
 namespace bench {
@@ -56,6 +57,7 @@ int run_suite(int argc, char** argv) {
   benchmark::AddCustomContext("quoin_threads", std::to_string(threads));
   const size_t count = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
   return count == 0 || suite.failed() ? 1 : 0;
 }
 

@@ -1,8 +1,10 @@
 /* Draws the demo's default picture, a part of the Mandelbrot set. Usage: draw_picture OUTPUT.png */
 #include <math.h>
-#include <stb_image_write.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "write_png.h"
 
 enum { WIDTH = 480, HEIGHT = 320, SAMPLES = 3, MAX_STEPS = 300 };
 
@@ -41,8 +43,9 @@ int main(int argc, char** argv) {
       for (int c = 0; c < 3; ++c) pixels[y][x][c] = (uint8_t)(rgb[c] / (SAMPLES * SAMPLES));
     }
   }
-  if (!stbi_write_png(argv[1], WIDTH, HEIGHT, 3, pixels, 0)) {
-    perror(argv[1]);
+  const int error = write_png(argv[1], WIDTH, HEIGHT, 3, (const uint8_t*)pixels);
+  if (error != 0) {
+    fprintf(stderr, "draw_picture: %s: %s\n", argv[1], strerror(error));
     return 1;
   }
   return 0;

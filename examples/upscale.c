@@ -1,15 +1,17 @@
 /* Doubles a picture's size with an int8 transposed convolution whose kernel is bicubic.
  * Usage: upscale PICTURE OUTPUT.png */
 #include <errno.h>
+#include <libexif/exif-data.h>
 #include <math.h>
 #include <quoin/pthreadpool.h>
 #include <quoin/quoin.h>
 #include <stb_image.h>
-#include <stb_image_write.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#include "write_png.h"
 
 enum {
   SCALE = 2,
@@ -17,6 +19,7 @@ enum {
   TAPS = 2 * BORDER * SCALE, /* The kernel's height and width. */
   ONE = 128,                 /* The code of a weight of 1. */
   MAX_CHANNELS = 4,
+  MAX_FILE_BYTES = 1 << 30,
   MAX_PIXELS = 1 << 26 /* stb counts the bytes of a PNG in an int. */
 };
 
@@ -48,15 +51,66 @@ static int clamp(int value, int low, int high) {
   return value < low ? low : value > high ? high : value;
 }
 
-static picture read_picture(const char* path) {
+/* Reads to the end, so that a pipe works too. */
+static uint8_t* read_file(const char* path, size_t* size) {
   FILE* file = fopen(path, "rb");
   if (file == NULL) fail(path, strerror(errno));
-  picture p;
-  p.pixels = stbi_load_from_file(file, &p.width, &p.height, &p.channels, 0);
+  uint8_t* bytes = NULL;
+  *size = 0;
+  for (size_t capacity = 1 << 16; !feof(file); capacity *= 2) {
+    if (capacity > MAX_FILE_BYTES) fail(path, "has 1 GiB or more");
+    bytes = realloc(bytes, capacity);
+    if (bytes == NULL) fail("realloc", "out of memory");
+    *size += fread(bytes + *size, 1, capacity - *size, file);
+    if (ferror(file)) fail(path, strerror(errno));
+  }
   fclose(file);
+  return bytes;
+}
+
+/* A JPEG's EXIF orientation, from 1 to 8. A camera stores its sensor's rows, and says here how it
+ * was held. */
+static int read_orientation(const uint8_t* bytes, size_t size) {
+  ExifData* exif = exif_data_new_from_data(bytes, (unsigned)size);
+  if (exif == NULL) fail("libexif", "out of memory");
+  const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  int orientation = 1;
+  if (entry != NULL && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2) {
+    orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif));
+  }
+  exif_data_unref(exif);
+  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+}
+
+static picture turn_upright(picture stored, int orientation) {
+  const int transposed = orientation >= 5;
+  const int from_right = orientation == 2 || orientation == 3 || orientation >= 7;
+  const int from_bottom =
+      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const picture upright = transposed ? new_picture(stored.height, stored.width, stored.channels)
+                                     : new_picture(stored.width, stored.height, stored.channels);
+  for (int y = 0; y < stored.height; ++y) {
+    for (int x = 0; x < stored.width; ++x) {
+      const int column = from_right ? stored.width - 1 - x : x;
+      const int row = from_bottom ? stored.height - 1 - y : y;
+      memcpy(transposed ? pixel(upright, y, x) : pixel(upright, x, y), pixel(stored, column, row),
+             stored.channels);
+    }
+  }
+  return upright;
+}
+
+static picture read_picture(const char* path) {
+  size_t size = 0;
+  uint8_t* bytes = read_file(path, &size);
+  picture p;
+  p.pixels = stbi_load_from_memory(bytes, (int)size, &p.width, &p.height, &p.channels, 0);
   if (p.pixels == NULL) fail(path, "cannot be decoded as a PNG or JPEG picture");
   if ((int64_t)p.width * p.height > MAX_PIXELS) fail(path, "has more than 2^26 pixels");
-  return p;
+  const picture upright = turn_upright(p, read_orientation(bytes, size));
+  stbi_image_free(p.pixels);
+  free(bytes);
+  return upright;
 }
 
 /* Weights colours by alpha, or undoes that, so that invisible pixels lend no colour to others. */
@@ -182,13 +236,12 @@ int main(int argc, char** argv) {
   pthreadpool_destroy(pool);
 
   weight_by_alpha(output, 1);
-  if (!stbi_write_png(argv[2], output.width, output.height, output.channels, output.pixels, 0)) {
-    fail(argv[2], strerror(errno));
-  }
+  const int error = write_png(argv[2], output.width, output.height, output.channels, output.pixels);
+  if (error != 0) fail(argv[2], strerror(error));
   printf("Wrote:   %s (%d x %d x %d)\n", argv[2], output.width, output.height, output.channels);
 
   free(output.pixels);
   free(padded.pixels);
-  stbi_image_free(input.pixels);
+  free(input.pixels);
   return 0;
 }

@@ -1,12 +1,14 @@
 """Checks the upscale example against Pillow's bicubic filter. Usage: upscale_test.py PROGRAM"""
 
+import resource
+import signal
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from PIL import Image, ImageChops, ImageDraw, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 MODES = ["L", "LA", "RGB", "RGBA"]
 
@@ -56,6 +58,36 @@ class UpscaleTest(unittest.TestCase):
 
     def test_jpeg(self) -> None:
         self.assert_bicubic(self.upscale(scene(), "picture.jpg"), scene(), 8)
+
+    def test_exif_orientation(self) -> None:
+        path = self.folder / "phone.jpg"
+        for orientation in range(10):  # 0 and 9 mean nothing, and are ignored.
+            with self.subTest(orientation):
+                exif = Image.Exif()
+                exif[0x0112] = orientation
+                scene().save(path, quality=100, subsampling=0, exif=exif)
+                self.assertEqual(self.run_on(path).returncode, 0)
+                with Image.open(path) as photo, Image.open(self.output) as output:
+                    upright = ImageOps.exif_transpose(photo)
+                    self.assertEqual(output.size, (2 * upright.width, 2 * upright.height))
+                    self.assert_bicubic(output, upright, 8)
+
+    def test_a_full_disk_is_reported(self) -> None:
+        def allow_50_bytes() -> None:
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
+
+        # A small file fails only when it is closed.
+        for picture in (scene(), Image.new("L", (2, 2))):
+            picture.save(self.folder / "input.png")
+            command = [self.program, str(self.folder / "input.png"), str(self.output)]
+            result = subprocess.run(
+                command, capture_output=True, text=True, check=False, preexec_fn=allow_50_bytes
+            )
+            self.assertEqual(result.returncode, 1)
+            self.assertIn("output.png: File too large", result.stderr)
+            self.assertNotIn("Wrote", result.stdout)
+            self.assertFalse(self.output.exists())
 
     def test_palette(self) -> None:
         indexed = scene().quantize()
