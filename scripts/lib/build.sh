@@ -6,6 +6,15 @@ source scripts/lib/packages.sh
 
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 
+# Lets build folders share the objects that they compile with the same flags. Each has its own copy
+# of the kernels' generated sources, so paths are compared relative to it, and only folders directly
+# under build/ share.
+use_ccache() {
+  need_packages ccache || return
+  export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  export CCACHE_DIR=${CCACHE_DIR:-$PWD/build/ccache} CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+}
+
 # configure PRESET [CMAKE_ARGUMENT...]
 configure() {
   cmake --preset "$@" --log-level=WARNING >/dev/null
@@ -20,6 +29,15 @@ build() {
   echo "Building build/$preset"
   ninja -C "build/$preset" -j "$CMAKE_BUILD_PARALLEL_LEVEL" $quiet "$@"
 }
+
+# run_in_shards COMMAND...: runs a GoogleTest program on all cores, each taking a share of its tests.
+run_in_shards() {
+  seq 0 $((CMAKE_BUILD_PARALLEL_LEVEL - 1)) |
+    GTEST_TOTAL_SHARDS=$CMAKE_BUILD_PARALLEL_LEVEL xargs -P "$CMAKE_BUILD_PARALLEL_LEVEL" -I SHARD \
+      env GTEST_SHARD_INDEX=SHARD "$@" --gtest_brief=1 2>&1 | without_skips
+}
+
+without_skips() { sed -e '/: Skipped$/,+1d' -e '/^$/d'; }
 
 # need_cross PRESET: the compiler, emulator and libraries of the aarch64 or armhf preset.
 need_cross() {

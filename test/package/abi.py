@@ -1,8 +1,9 @@
-"""Compares a debug build's ABI with the baseline. Usage: abi.py check|update LIBRARY
+"""Compares a debug build's ABI with each baseline. Usage: abi.py check|update LIBRARY
 
 A release may add functions and constants, and fields at the end of a struct that starts with
 `struct_size`. abidiff's own rule for such fields would hide other changes to the same struct, so
-they are cut off before it compares.
+they are cut off before it compares. Each folder of abi/ is a baseline. A release's never changes,
+and `update` writes only abi/latest, so that it cannot hide a break.
 """
 
 import re
@@ -14,8 +15,7 @@ from xml.etree import ElementTree
 
 HERE = Path(__file__).resolve().parent
 HEADERS = HERE.parents[1] / "include" / "quoin"
-BASELINE = HERE / "abi" / "libquoin.abi"
-CONSTANTS = HERE / "abi" / "constants.txt"
+BASELINES = HERE / "abi"
 
 
 def read_abi(library: str) -> str:
@@ -38,8 +38,7 @@ def growable_structs(abi: ElementTree.Element) -> list[ElementTree.Element]:
     return [struct for struct in abi.iter("class-decl") if struct.find(size_field) is not None]
 
 
-def cut_new_fields(abi: ElementTree.Element) -> None:
-    baseline = ElementTree.parse(BASELINE).getroot()
+def cut_new_fields(abi: ElementTree.Element, baseline: ElementTree.Element) -> None:
     old_sizes = {
         s.attrib["name"]: int(s.attrib["size-in-bits"]) for s in growable_structs(baseline)
     }
@@ -53,25 +52,36 @@ def cut_new_fields(abi: ElementTree.Element) -> None:
                 struct.remove(field)
 
 
-def check(library: str) -> int:
-    lost = sorted(set(CONSTANTS.read_text().splitlines()) - set(read_constants()))
-    for constant in lost:
-        print(f"changed or removed: {constant}")
-    abi = ElementTree.fromstring(read_abi(library))
-    cut_new_fields(abi)
+def breaks(abi_text: str, folder: Path) -> list[str]:
+    lost = set((folder / "constants.txt").read_text().splitlines()) - set(read_constants())
+    found = [f"changed or removed: {constant}" for constant in sorted(lost)]
+    baseline = folder / "libquoin.abi"
+    abi = ElementTree.fromstring(abi_text)
+    cut_new_fields(abi, ElementTree.parse(baseline).getroot())
     with tempfile.NamedTemporaryFile(suffix=".abi") as current:
         ElementTree.ElementTree(abi).write(current.name)
         # Renamed and swapped fields count as harmless, but break the source of callers.
-        command = ["abidiff", "--no-added-syms", "--harmless", str(BASELINE), current.name]
+        command = ["abidiff", "--no-added-syms", "--harmless", str(baseline), current.name]
         diff = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if diff.returncode != 0:
-        print(diff.stdout)
-    return int(bool(lost) or diff.returncode != 0)
+        found.append(diff.stdout)
+    return [f"against {folder.name}: {text}" for text in found]
+
+
+def check(library: str) -> int:
+    abi_text = read_abi(library)
+    folders = {BASELINES / "1.0.0", *BASELINES.iterdir()}
+    found = [text for folder in sorted(folders) for text in breaks(abi_text, folder)]
+    for text in found:
+        print(text)
+    return int(bool(found))
 
 
 def update(library: str) -> int:
-    BASELINE.write_text(read_abi(library))
-    CONSTANTS.write_text("\n".join(read_constants()) + "\n")
+    folder = BASELINES / "latest"
+    folder.mkdir(exist_ok=True)
+    (folder / "libquoin.abi").write_text(read_abi(library))
+    (folder / "constants.txt").write_text("\n".join(read_constants()) + "\n")
     return 0
 
 

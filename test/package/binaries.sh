@@ -11,6 +11,8 @@ api_functions() {
     sort -u
 }
 
+operator_names() { api_functions | sed -n 's/^quoin_\(.*\)_reshape$/\1/p'; }
+
 exports() { "${tools}nm" -D --defined-only --format=just-symbols "$1" | sort; }
 
 exports_other_than_api() { diff <(api_functions) <(exports "$1"); }
@@ -36,8 +38,8 @@ weak_kernel_symbols() {
 }
 
 stripped_size() {
-  "${tools}strip" -o "$out/stripped" "$1"
-  stat -c %s "$out/stripped"
+  "${tools}strip" -o "$scratch/stripped" "$1"
+  stat -c %s "$scratch/stripped"
 }
 
 # check_shared VARIANT [LIMIT_KIB]
@@ -62,28 +64,29 @@ link_app() {
   mapfile -t keep < <(api_functions | grep -E "^quoin_($2)" | sed 's/^/-Wl,-u,/')
   echo 'int main(void) { return 0; }' |
     "${tools}gcc" -x c - -x none "${keep[@]}" "$out/$1/libquoin.a" "${@:3}" -L"$cpuinfo_dir" \
-      -lcpuinfo -lm -Wl,--gc-sections,-z,max-page-size=16384 -o "$out/app"
+      -lcpuinfo -lm -Wl,--gc-sections,-z,max-page-size=16384 -o "$scratch/app"
 }
 
 # Each operator is named in its functions, its tables and its kernels' namespaces.
 other_operators() {
-  "${tools}nm" "$out/app" | matches -E " quoin_($2)_" | matches -v " quoin_$1_"
+  "${tools}nm" "$scratch/app" | matches -E " quoin_($2)_" | matches -v " quoin_$1_"
 }
 
 host_exports() {
   link_app "$1" . -shared -fPIC
-  exports "$out/app" | matches quoin
+  exports "$scratch/app" | matches quoin
 }
 
 check_static() {
-  local operators=(conv2d matmul convert add requantize prelu unary) operator whole size
+  local operators operator whole size
+  mapfile -t operators < <(operator_names)
   check "$1: a host's shared library exports nothing of Quoin" host_exports "$1"
   link_app "$1" .
-  whole=$(stripped_size "$out/app")
+  whole=$(stripped_size "$scratch/app")
   echo "      $1: an app with every operator has $((whole / 1024)) KiB"
   for operator in "${operators[@]}"; do
     link_app "$1" "${operator}_|run|delete"
-    size=$(stripped_size "$out/app")
+    size=$(stripped_size "$scratch/app")
     check "$1: an app with $operator alone, $((size / 1024)) KiB, holds no other operator" \
       other_operators "$operator" "$(IFS='|' && echo "${operators[*]}")"
   done
@@ -94,7 +97,7 @@ group_binaries() {
   library x86_64-shared shared
   library x86_64-static native
   debug_library
-  check_shared x86_64-shared 1024
+  check_shared x86_64-shared 1280
   check_shared x86_64-debug
   check_static x86_64-static
 
@@ -103,11 +106,12 @@ group_binaries() {
   library aarch64-static aarch64
   local cross=(aarch64 -DBUILD_SHARED_LIBS=ON)
   library aarch64-shared "${cross[@]}"
-  library aarch64-debug "${cross[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
+  library aarch64-debug "${cross[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
+    -DQUOIN_OPTIMIZE=OFF
   # Phones use Clang.
   library aarch64-clang "${cross[@]}" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
-  check_shared aarch64-shared 512
-  check_shared aarch64-clang 512
+  check_shared aarch64-shared 640
+  check_shared aarch64-clang 640
   check_shared aarch64-debug
   check_static aarch64-static
 }

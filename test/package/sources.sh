@@ -22,15 +22,15 @@ each_initializer_compiles() {
 
 # An older caller's struct_size would cover a field added in the padding, and pass garbage in it.
 tail_padding() {
-  mkdir -p "$out/freestanding"
-  echo '#define INFINITY __builtin_inff()' >"$out/freestanding/math.h"
-  initializers | clang --target="$1" -ffreestanding -I"$out/freestanding" -Iinclude -Wpadded \
+  mkdir -p "$scratch/freestanding"
+  echo '#define INFINITY __builtin_inff()' >"$scratch/freestanding/math.h"
+  initializers | clang --target="$1" -ffreestanding -I"$scratch/freestanding" -Iinclude -Wpadded \
     -S -o /dev/null -x c - 2>&1 | matches -E 'padding size of|error'
 }
 
 module_imports() {
   printf '@import Quoin;\nquoin_conv2d_desc desc;\nuint32_t f(void) { return quoin_version(); }\n' |
-    clang -x objective-c -fmodules -fmodules-cache-path="$out/modules" -Iinclude -Wall -Werror \
+    clang -x objective-c -fmodules -fmodules-cache-path="$scratch/modules" -Iinclude -Wall -Werror \
       -fsyntax-only -
 }
 
@@ -39,7 +39,8 @@ headers_missing_from_module() {
     <(sed -n '/"quoin.h"/d; s/^ *header "\(.*\)"/\1/p' include/quoin/module.modulemap | sort)
 }
 
-# Each folder of src/ includes itself and those after it. Of the kernels, only their types are seen.
+# Each folder of src/ includes itself and those after it. Of the kernels, only their types and a
+# few portable helpers are seen.
 upward_includes() {
   local layer above=
   for layer in operators driver core config ukernels; do
@@ -47,7 +48,8 @@ upward_includes() {
     above+=${above:+|}$layer
   done
   find src -mindepth 1 -maxdepth 1 -type d | matches -vE "^src/($above)$"
-  matches -rn '#include "ukernels/' src --exclude-dir=ukernels | matches -vE '/(types|families)\.h"'
+  matches -rn '#include "ukernels/' src --exclude-dir=ukernels |
+    matches -vE '/(types|families|check|code_range|half)\.h"'
   matches -rn '#include "\.\./' src
 }
 
@@ -57,8 +59,20 @@ stray_intrinsics() {
 
 stray_cpuinfo() { matches -rl '<cpuinfo.h>' src include | matches -vx src/config/cpu.cc; }
 
+operators_without_cases() {
+  local operator
+  for operator in $(operator_names); do
+    grep -qsF "QUOIN_CASES($operator)" test/cases/*.cc || echo "test/cases has none for $operator"
+  done
+}
+
+missing_init_functions() {
+  sed -nE 's/^#define (QUOIN_[A-Z0-9_]+_INIT)\b.*/\L\1/p' include/quoin/*.h | sort |
+    comm -23 - <(api_functions)
+}
+
 group_sources() {
-  local compiler target
+  local compiler target lines
   for compiler in "gcc -x c -std=c99" "clang -x c -std=c99" "g++ -x c++ -std=c++11" \
     "clang++ -x c++ -std=c++20"; do
     # shellcheck disable=SC2086
@@ -74,4 +88,8 @@ group_sources() {
   check "includes go one way" upward_includes
   check "only the kernels see intrinsics" stray_intrinsics
   check "one file calls cpuinfo" stray_cpuinfo
+  check "each _INIT macro has an _init function" missing_init_functions
+  check "each operator has a table of cases" operators_without_cases
+  lines=$(find src -type f -exec cat {} + | wc -l)
+  check "src/ has $lines lines, of fewer than 18000" test "$lines" -lt 18000
 }

@@ -23,5 +23,8 @@ TEST(support, unwritten_floats_are_nan) {
   EXPECT_FALSE(within({1.5}, {1}, {0.25}));
 }
 
+// scripts/test looks for this one, to learn which levels a CPU has.
+LEVEL_TEST(support, the_level_is_in_use) { EXPECT_STREQ(level(), context()->max_level); }
+
 }  // namespace
 }  // namespace quoin_test
