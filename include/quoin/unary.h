@@ -33,7 +33,7 @@ typedef struct quoin_unary_desc {
   float output_min; /* An inclusive clamp (Ethos-U's CLIP), in output codes. */
   float output_max;
   float alpha;       /* LEAKY_RELU: the finite factor for negative inputs. */
-  uint32_t flags;    /* 0. */
+  uint32_t flags;    /* QUOIN_FLAG_SCALE_IN_DOUBLE, for ABS, IDENTITY and LEAKY_RELU. */
   const void* table; /* TABLE: 256 output codes, for the input codes from lowest to highest. */
 } quoin_unary_desc;
 /* clang-format off */

@@ -1,130 +1,25 @@
-#include <quoin/convert.h>
+// Convert's calls and their checks.
+#include "operators/elementwise/convert.h"
 
 #include <algorithm>
-#include <atomic>
-#include <cfloat>
-#include <cstring>
 
-#include "core/operator.h"
 #include "driver/qp8.h"
 #include "operators/elementwise/scaling.h"
-#include "operators/elementwise/spans.h"
 
 namespace quoin {
 namespace {
-
-enum class Mode : uint8_t { kRows, kQp8, kWholeTensor, kQuantize, kDequantize };
-
-struct Convert : quoin_operator {
-  quoin_convert_desc desc;
-  Mode mode;
-  QuantizeRowsKernels row_kernels;
-  ConvertKernels steps;
-  size_t rows;
-  size_t channels;
-  size_t input_stride;  // In bytes, as is the next.
-  size_t output_stride;
-  quoin_convert_buffers buffers;
-};
-
-Mode mode_of(const quoin_convert_desc& desc) {
-  if (is_8_bit(desc.input_type)) return Mode::kDequantize;
-  if (desc.output_type == QUOIN_TYPE_QP8) return Mode::kQp8;
-  if (!is_8_bit(desc.output_type)) return Mode::kRows;
-  return (desc.flags & QUOIN_FLAG_DYNAMIC) != 0 ? Mode::kWholeTensor : Mode::kQuantize;
-}
 
 quoin_type code_type(const quoin_convert_desc& desc) {
   return is_8_bit(desc.input_type) ? desc.input_type : desc.output_type;
 }
 
-void run_rows(const Convert& op, const Threads& threads) {
-  const auto kernel =
-      op.desc.input_type == QUOIN_TYPE_F16 ? op.row_kernels.from_f16 : op.row_kernels.from_f32;
-  for_each_span(threads, op.rows, 1, [&](size_t begin, size_t end) {
-    kernel({at<uint8_t>(op.buffers.input, begin * op.input_stride), op.input_stride,
-            at<uint8_t>(op.buffers.output, begin * op.output_stride), op.output_stride, end - begin,
-            op.channels, op.buffers.computed + begin, op.desc.output_type == QUOIN_TYPE_QDU8});
-  });
-}
-
-void run_qp8(const Convert& op, const Threads& threads) {
-  const Qp8Steps& steps =
-      op.desc.input_type == QUOIN_TYPE_F16 ? op.steps.qp8_from_f16 : op.steps.qp8_from_f32;
-  const Qp8Source source = {op.buffers.input, op.input_stride, type_size(op.desc.input_type),
-                            op.rows, op.channels};
-  for_each_span(threads, op.rows, op.desc.qp8.mr, [&](size_t begin, size_t end) {
-    pack_qp8_rows(op.desc.qp8, steps, source, begin, end, op.buffers.output);
-  });
-}
-
-// Calls body(row, input, output, count). Dense rows that share their parameters are joined.
-template <class Body>
-void for_each_run(const Convert& op, const Threads& threads, bool shared, const Body& body) {
-  const size_t input_size = type_size(op.desc.input_type);
-  const size_t output_size = type_size(op.desc.output_type);
-  const bool join = shared && op.input_stride == op.channels * input_size &&
-                    op.output_stride == op.channels * output_size;
-  for_each_piece(
-      threads, join ? 1 : op.rows, join ? op.rows * op.channels : op.channels, kAlignment,
-      [&](size_t row, size_t column, size_t count) {
-        body(row, at<uint8_t>(op.buffers.input, row * op.input_stride + column * input_size),
-             at<uint8_t>(op.buffers.output, row * op.output_stride + column * output_size), count);
-      });
-}
-
-void run_given(const Convert& op, const Threads& threads, const quoin_quantization* given,
-               size_t given_count) {
-  for_each_run(op, threads, given_count == 1,
-               [&](size_t row, const uint8_t* input, uint8_t* output, size_t count) {
-                 const quoin_quantization own = given[given_count == 1 ? 0 : row % given_count];
-                 const CodeOrigin origin = code_origin(code_type(op.desc), own.zero_point);
-                 if (op.mode == Mode::kDequantize) {
-                   op.steps.dequantize(input, at<float>(output, 0), count, own.scale, origin);
-                 } else {
-                   op.steps.quantize(at<float>(input, 0), output, count, own.scale,
-                                     {origin.zero_point, 0, 255, origin.flip});
-                 }
-               });
-}
-
-void raise_to(std::atomic<int32_t>& most, int32_t value) {
-  int32_t seen = most.load(std::memory_order_relaxed);
-  while (seen < value && !most.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
-  }
-}
-
-// ONNX's DynamicQuantizeLinear. With a NaN scale, every code is 0.
-quoin_quantization whole_tensor_parameters(float high, float depth) {
-  if (!__builtin_isfinite(high) || !__builtin_isfinite(depth)) return {0, NAN};
-  const float range = high + depth;
-  if (range == 0) return {0, 1.0F};
-  const float scale =
-      range <= FLT_MAX ? std::max(range / 255, FLT_MIN) : (high / 2 + depth / 2) / 127.5F;
-  return {std::min(round_code(depth / scale), 255), scale};
-}
-
-void run_whole_tensor(const Convert& op, const Threads& threads) {
-  std::atomic<int32_t> positive{0};
-  std::atomic<int32_t> negative{0};
-  for_each_run(op, threads, true, [&](size_t, const uint8_t* input, uint8_t*, size_t count) {
-    const Extremes extremes = op.steps.extremes(at<float>(input, 0), count);
-    raise_to(positive, extremes.positive);
-    raise_to(negative, extremes.negative);
-  });
-  const quoin_quantization parameters = whole_tensor_parameters(
-      __builtin_bit_cast(float, positive.load()), __builtin_bit_cast(float, negative.load()));
-  run_given(op, threads, &parameters, 1);
-  *op.buffers.computed = parameters;
+bool reports_each_row(const quoin_convert_desc& desc) {
+  return desc.output_type == QUOIN_TYPE_QD8 || desc.output_type == QUOIN_TYPE_QDU8;
 }
 
 void run(const quoin_operator& base, const Threads& threads) {
   const auto& op = static_cast<const Convert&>(base);
-  if (op.mode == Mode::kRows) return run_rows(op, threads);
-  if (op.mode == Mode::kQp8) return run_qp8(op, threads);
-  if (op.mode == Mode::kWholeTensor) return run_whole_tensor(op, threads);
-  if (op.desc.flags == 0) return run_given(op, threads, &op.desc.quantization, 1);
-  run_given(op, threads, op.buffers.given, op.buffers.given_count);
+  op.run(op, threads);
 }
 
 constexpr OperatorType kConvert = {"convert", run};
@@ -202,9 +97,19 @@ quoin_status quoin_convert_create(const quoin_context* context, const quoin_conv
   NewOperator<Convert> convert;
   QUOIN_TRY(convert.allocate(kConvert, chosen, error));
   convert->desc = checked;
-  convert->mode = mode_of(checked);
   convert->row_kernels = select_kernels<QuantizeRowsKernels>(chosen.level);
   convert->steps = select_kernels<ConvertKernels>(chosen.level);
+  convert->run = checked.output_type == QUOIN_TYPE_QP8 ? convert_to_qp8 : convert_to_qd8;
+  if (is_8_bit(code_type(checked))) {
+    convert->run = checked.flags == QUOIN_FLAG_DYNAMIC ? convert_whole_tensor : convert_as_given;
+    const auto kernels = select_kernels<LinearKernels>(chosen.level);
+    Step& step = convert->given_step;
+    step = make_step(is_8_bit(checked.input_type) ? kernels.dequantize : kernels.quantize,
+                     {checked.output_type, checked.input_type, QUOIN_TYPE_F32, QUOIN_TYPE_S32},
+                     chosen.level);
+    step.origins[0] = code_origin(code_type(checked), 0);
+    step.range = code_range(code_type(checked), 0, -INFINITY, INFINITY);
+  }
   name_kernels(*convert, chosen.level, "convert %s to %s", type_name(checked.input_type),
                type_name(checked.output_type));
   return convert.release(op);
@@ -220,7 +125,7 @@ quoin_status quoin_convert_reshape(quoin_operator* op, const quoin_convert_sizes
   QUOIN_TRY(stride_bytes(own, own.input_row_stride, convert.desc.input_type, "input_row_stride",
                          convert.input_stride, error));
   quoin_shape shape = {2, {own.rows, own.channels}};
-  if (convert.mode == Mode::kQp8) {
+  if (convert.desc.output_type == QUOIN_TYPE_QP8) {
     QUOIN_REQUIRE(own.output_row_stride == 0, error, "output_row_stride must be 0 for QP8");
     shape = {1, {}};
     QUOIN_TRY(quoin_qp8_size(&convert.desc.qp8, own.rows, own.channels, shape.dims, error));
@@ -228,8 +133,9 @@ quoin_status quoin_convert_reshape(quoin_operator* op, const quoin_convert_sizes
     QUOIN_TRY(stride_bytes(own, own.output_row_stride, convert.desc.output_type,
                            "output_row_stride", convert.output_stride, error));
   }
-  QUOIN_SUPPORT(convert.mode != Mode::kRows || (Size(own.rows) * sizeof(quoin_quantization)).fits(),
-                error, "rows overflow the address space");
+  QUOIN_SUPPORT(
+      !reports_each_row(convert.desc) || (Size(own.rows) * sizeof(quoin_quantization)).fits(),
+      error, "rows overflow the address space");
   convert.rows = own.rows;
   convert.channels = own.channels;
   const double cycles =
@@ -244,14 +150,14 @@ quoin_status quoin_convert_setup(quoin_operator* op, const quoin_convert_buffers
   quoin_convert_buffers own = QUOIN_CONVERT_BUFFERS_INIT;
   QUOIN_TRY(
       read_struct(buffers, own, QUOIN_THROUGH(quoin_convert_buffers, output), "buffers", error));
-  const Mode mode = convert.mode;
+  const bool qp8 = convert.desc.output_type == QUOIN_TYPE_QP8;
+  const bool each_row = reports_each_row(convert.desc);
   const bool empty = convert.rows == 0 || convert.channels == 0;
   QUOIN_TRY(check_pointer(own.input, empty, type_size(convert.desc.input_type), "input", error));
-  QUOIN_TRY(check_pointer(own.output, mode == Mode::kQp8 ? convert.rows == 0 : empty,
+  QUOIN_TRY(check_pointer(own.output, qp8 ? convert.rows == 0 : empty,
                           type_size(convert.desc.output_type), "output", error));
-  if (mode == Mode::kRows || mode == Mode::kWholeTensor) {
-    QUOIN_TRY(check_pointer(own.computed, mode == Mode::kRows && convert.rows == 0, 4, "computed",
-                            error));
+  if (each_row || convert.desc.flags == QUOIN_FLAG_DYNAMIC) {
+    QUOIN_TRY(check_pointer(own.computed, each_row && convert.rows == 0, 4, "computed", error));
   }
   if (convert.desc.flags == QUOIN_FLAG_QUANTIZATION_AT_SETUP) {
     QUOIN_TRY(check_given(convert, own, error));

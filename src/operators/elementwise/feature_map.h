@@ -3,6 +3,7 @@
 
 #include <quoin/unary.h>
 
+#include <algorithm>
 #include <cstddef>
 
 namespace quoin {
@@ -24,6 +25,15 @@ inline size_t brick_stride(const quoin_feature_map& map) {
 }
 
 size_t pixel_offset(const quoin_feature_map& map, size_t y, size_t x);
+
+// The first column, and the first row, past the tile that holds a pixel.
+inline size_t tile_right(const quoin_feature_map& map, size_t x) {
+  return x < map.tile_width_0 ? std::min(map.tile_width_0, map.width) : map.width;
+}
+inline size_t tile_bottom(const quoin_feature_map& map, size_t y, size_t x) {
+  const size_t split = x < map.tile_width_0 ? map.tile_height_0 : map.tile_height_1;
+  return y < split ? std::min(split, map.height) : map.height;
+}
 
 // Whether the elements lie end to end in one tile, in the layout's own order.
 bool is_gapless(const quoin_feature_map& map);

@@ -6,7 +6,7 @@
 namespace quoin {
 namespace {
 
-constexpr OperatorType kPrelu = {"prelu", run_channelwise};
+constexpr OperatorType kPrelu = {"prelu", run_step_operator};
 
 quoin_status read_desc(const quoin_context* given_context, const quoin_prelu_desc* given,
                        Context& context, quoin_prelu_desc& desc, quoin_error* error) {
@@ -44,22 +44,22 @@ quoin_status quoin_prelu_create(const quoin_context* context, const quoin_prelu_
   QUOIN_REQUIRE(checked.slopes != nullptr, error, "slopes is NULL");
   NewOperator<Channelwise> made;
   QUOIN_TRY(made.allocate(kPrelu, chosen, error));
+  Step& step = made->step;
+  step = make_step(select_kernels<PreluKernels>(chosen.level).prelu,
+                   {checked.type, checked.type, QUOIN_TYPE_F32}, chosen.level);
   uint8_t* table = nullptr;
-  QUOIN_TRY(allocate_tables(*made, checked.slope_count, 1, table, error));
+  QUOIN_TRY(allocate_tables(*made, checked.slope_count, table, error));
   const auto multiplier = [&](float slope) {
     return limit_multiplier(
         f32_multiplier(checked.input_quantization.scale, slope, checked.output_quantization.scale));
   };
-  for (size_t i = 0; i < table_length(*made); ++i) {
-    *at<float>(table, 4 * i) = multiplier(checked.slopes[i % checked.slope_count]);
+  for (size_t i = 0; i < checked.slope_count; ++i) {
+    *at<float>(table, 4 * i) = multiplier(checked.slopes[i]);
   }
-  made->parameters.multipliers = table;
-  made->parameters.positive_multiplier = multiplier(1);
-  made->parameters.origin = code_origin(checked.type, checked.input_quantization.zero_point);
-  made->parameters.range = code_range(checked.type, checked.output_quantization.zero_point,
-                                      checked.output_min, checked.output_max);
-  made->kernel = select_kernels<PreluKernels>(chosen.level).prelu;
-  made->input_element_size = 1;
+  step.factors[0] = multiplier(1);
+  step.origins[0] = code_origin(checked.type, checked.input_quantization.zero_point);
+  step.range = code_range(checked.type, checked.output_quantization.zero_point, checked.output_min,
+                          checked.output_max);
   name_kernels(*made, chosen.level, "prelu");
   return made.release(op);
 }
@@ -71,5 +71,5 @@ quoin_status quoin_prelu_reshape(quoin_operator* op, const quoin_prelu_sizes* si
 
 quoin_status quoin_prelu_setup(quoin_operator* op, const quoin_prelu_buffers* buffers,
                                quoin_error* error) {
-  return setup_channelwise(op, kPrelu, buffers, QUOIN_PRELU_BUFFERS_INIT, error);
+  return setup_step<1>(op, kPrelu, buffers, QUOIN_PRELU_BUFFERS_INIT, error);
 }

@@ -6,7 +6,7 @@
 namespace quoin {
 namespace {
 
-constexpr OperatorType kRequantize = {"requantize", run_channelwise};
+constexpr OperatorType kRequantize = {"requantize", run_step_operator};
 constexpr float kOne = 1;
 
 quoin_status read_desc(const quoin_context* given_context, const quoin_requantize_desc* given,
@@ -36,11 +36,9 @@ quoin_status read_desc(const quoin_context* given_context, const quoin_requantiz
 
 void fill_tables(Channelwise& op, const quoin_requantize_desc& desc, uint8_t* tables) {
   const float output_scale = desc.output_quantization.scale;
-  auto* shifts = at<int32_t>(tables, 4 * table_length(op));
-  op.parameters.multipliers = tables;
-  op.parameters.shifts = shifts;
-  for (size_t i = 0; i < table_length(op); ++i) {
-    const float factor = desc.channel_scales[i % op.entries];
+  auto* shifts = at<int32_t>(tables, 4 * op.entries);
+  for (size_t i = 0; i < op.entries; ++i) {
+    const float factor = desc.channel_scales[i];
     if (desc.rounding == QUOIN_ROUNDING_F32) {
       *at<float>(tables, 4 * i) = f32_multiplier(desc.input_scale, factor, output_scale);
       continue;
@@ -50,7 +48,7 @@ void fill_tables(Channelwise& op, const quoin_requantize_desc& desc, uint8_t* ta
                        static_cast<double>(output_scale));
     *at<int32_t>(tables, 4 * i) = fixed.multiplier;
     shifts[i] = fixed.shift - (desc.rounding == QUOIN_ROUNDING_NATURAL ? 1 : 0);
-    if (shifts[i] < 0) op.parameters.shifts_left = true;
+    if (shifts[i] < 0) op.step.has_large_factor = true;
   }
 }
 
@@ -77,13 +75,15 @@ quoin_status quoin_requantize_create(const quoin_context* context,
   NewOperator<Channelwise> made;
   QUOIN_TRY(made.allocate(kRequantize, chosen, error));
   const bool in_f32 = checked.rounding == QUOIN_ROUNDING_F32;
+  made->step = make_step(
+      select_kernels<RequantizeKernels>(chosen.level).by_rounding[checked.rounding],
+      {checked.output_type, QUOIN_TYPE_S32, QUOIN_TYPE_S32, QUOIN_TYPE_S32}, chosen.level);
+  if (in_f32) --made->step.operands;  // It has no table of shifts.
+  made->step.range = code_range(checked.output_type, checked.output_quantization.zero_point,
+                                checked.output_min, checked.output_max);
   uint8_t* tables = nullptr;
-  QUOIN_TRY(allocate_tables(*made, checked.channel_scale_count, in_f32 ? 1 : 2, tables, error));
+  QUOIN_TRY(allocate_tables(*made, checked.channel_scale_count, tables, error));
   fill_tables(*made, checked, tables);
-  made->parameters.range = code_range(checked.output_type, checked.output_quantization.zero_point,
-                                      checked.output_min, checked.output_max);
-  made->kernel = select_kernels<RequantizeKernels>(chosen.level).by_rounding[checked.rounding];
-  made->input_element_size = sizeof(int32_t);
   name_kernels(*made, chosen.level, "requantize in %s", in_f32 ? "f32" : "fixed point");
   return made.release(op);
 }
@@ -95,5 +95,5 @@ quoin_status quoin_requantize_reshape(quoin_operator* op, const quoin_requantize
 
 quoin_status quoin_requantize_setup(quoin_operator* op, const quoin_requantize_buffers* buffers,
                                     quoin_error* error) {
-  return setup_channelwise(op, kRequantize, buffers, QUOIN_REQUANTIZE_BUFFERS_INIT, error);
+  return setup_step<1>(op, kRequantize, buffers, QUOIN_REQUANTIZE_BUFFERS_INIT, error);
 }

@@ -3,93 +3,57 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/operator.h"
-#include "driver/short_rows.h"
 #include "operators/elementwise/feature_map.h"
 #include "operators/elementwise/scaling.h"
-#include "operators/elementwise/spans.h"
+#include "operators/elementwise/step_operator.h"
 #include "operators/elementwise/unary_table.h"
 
 namespace quoin {
 namespace {
 
 struct Unary : quoin_operator {
-  UnaryKernel kernel;
-  UnaryParameters parameters;
-  size_t element_size;
-  quoin_feature_map input_map;
-  quoin_feature_map output_map;
+  Step step;
+  quoin_feature_map maps[2];  // The output's first, as in a step.
+  const uint8_t* bases[2];
   size_t count;
-  bool flat;  // Both maps are gapless and in the same order.
-  const uint8_t* input;
-  uint8_t* output;
 };
 
-// Strides are in bytes.
-void map_rows(const Unary& op, const uint8_t* from, size_t from_stride, uint8_t* to,
-              size_t to_stride, size_t rows, size_t bytes) {
-  if (rows == 1 || (from_stride == bytes && to_stride == bytes)) {
-    return op.kernel(from, to, rows * bytes, op.parameters);
-  }
-  if (bytes >= kShortRowBytes) {
-    for (size_t row = 0; row < rows; ++row) {
-      op.kernel(from + row * from_stride, to + row * to_stride, bytes, op.parameters);
+// A rectangle of pixels that lies in one tile of each map. Without bricks, all the channels count
+// as one. With them, the whole bricks go first, and then the last one's part.
+void map_rectangle(const Unary& op, size_t y, size_t x, size_t height, size_t width,
+                   const Threads& threads) {
+  const size_t channels = op.maps[0].channels;
+  const bool flat =
+      op.maps[0].layout == QUOIN_LAYOUT_NHWC && op.maps[1].layout == QUOIN_LAYOUT_NHWC;
+  const size_t size = op.step.sizes[0];
+  for (size_t channel = 0; channel < channels;) {
+    const size_t lanes = flat ? channels : std::min(kBrickChannels, channels - channel);
+    const size_t bricks = (channels - channel) / lanes;
+    Strides strides[2];
+    const uint8_t* operands[2];
+    for (size_t k = 0; k < 2; ++k) {
+      const quoin_feature_map& map = op.maps[k];
+      strides[k] = {
+          {map.stride_h * size, brick_stride(map) * size, pixel_stride(map) * size, size}};
+      operands[k] = op.bases[k] + pixel_offset(map, y, x) * size +
+                    channel / kBrickChannels * strides[k].bytes[1];
     }
-    return;
-  }
-  // Short rows would leave most of a vector idle, so they are joined on the way.
-  alignas(kAlignment) uint8_t tile[4096];
-  const size_t most = sizeof tile / bytes;
-  for (size_t row = 0; row < rows; row += most) {
-    const size_t count = std::min(most, rows - row);
-    const uint8_t* source = from + row * from_stride;
-    uint8_t* target = to + row * to_stride;
-    if (from_stride != bytes) copy_short_rows(tile, bytes, source, from_stride, count, bytes);
-    op.kernel(from_stride == bytes ? source : tile, to_stride == bytes ? target : tile,
-              count * bytes, op.parameters);
-    if (to_stride != bytes) copy_short_rows(target, to_stride, tile, bytes, count, bytes);
-  }
-}
-
-// Pixels of one row that lie in one tile of each map.
-void map_pixels(const Unary& op, size_t y, size_t x, size_t count) {
-  const quoin_feature_map& in = op.input_map;
-  const quoin_feature_map& out = op.output_map;
-  const size_t size = op.element_size;
-  const bool bricks = in.layout == QUOIN_LAYOUT_NHCWB16 || out.layout == QUOIN_LAYOUT_NHCWB16;
-  const size_t step = bricks ? kBrickChannels : in.channels;
-  size_t from = pixel_offset(in, y, x);
-  size_t to = pixel_offset(out, y, x);
-  for (size_t channel = 0; channel < in.channels; channel += step) {
-    map_rows(op, op.input + from * size, pixel_stride(in) * size, op.output + to * size,
-             pixel_stride(out) * size, count, std::min(step, in.channels - channel) * size);
-    from += brick_stride(in);
-    to += brick_stride(out);
+    const Walk walk = plan_walk(op.step, {4, {height, bricks, width, lanes}}, strides);
+    run_walk(op.step, walk, operands, threads);
+    channel += bricks * lanes;
   }
 }
 
 void run(const quoin_operator& base, const Threads& threads) {
   const auto& op = static_cast<const Unary&>(base);
-  const quoin_feature_map& in = op.input_map;
-  const quoin_feature_map& out = op.output_map;
   if (op.count == 0) return;
-  if (op.flat) {
-    const uint8_t* from = op.input + in.tile_offsets[0] * op.element_size;
-    uint8_t* to = op.output + out.tile_offsets[0] * op.element_size;
-    for_each_span(threads, op.count * op.element_size, kAlignment, [&](size_t begin, size_t end) {
-      op.kernel(from + begin, to + begin, end - begin, op.parameters);
-    });
-    return;
-  }
-  for_each_piece(threads, in.height, in.width, 1, [&](size_t y, size_t x, size_t count) {
-    for (const size_t end = x + count; x < end;) {
-      size_t stop = end;
-      if (x < in.tile_width_0) stop = std::min(stop, in.tile_width_0);
-      if (x < out.tile_width_0) stop = std::min(stop, out.tile_width_0);
-      map_pixels(op, y, x, stop - x);
-      x = stop;
+  for (size_t x = 0, right = 0; x < op.maps[0].width; x = right) {
+    right = std::min(tile_right(op.maps[0], x), tile_right(op.maps[1], x));
+    for (size_t y = 0, bottom = 0; y < op.maps[0].height; y = bottom) {
+      bottom = std::min(tile_bottom(op.maps[0], y, x), tile_bottom(op.maps[1], y, x));
+      map_rectangle(op, y, x, bottom - y, right - x, threads);
     }
-  });
+  }
 }
 
 constexpr OperatorType kUnary = {"unary", run};
@@ -128,7 +92,7 @@ quoin_status read_desc(const quoin_context* given_context, const quoin_unary_des
   QUOIN_REQUIRE(desc.function <= QUOIN_UNARY_TABLE, error,
                 "function is %u, which is not a quoin_unary_function", desc.function);
   QUOIN_TRY(check_rounding(desc.rounding, error));
-  QUOIN_TRY(check_flags(desc.flags, 0, error));
+  QUOIN_TRY(check_flags(desc.flags, QUOIN_FLAG_SCALE_IN_DOUBLE, error));
   if (desc.function == QUOIN_UNARY_CLZ) return check_clz(desc, error);
   QUOIN_TRY(check_type(desc.input_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "input_type", error));
   QUOIN_TRY(check_type(desc.output_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "output_type", error));
@@ -165,19 +129,16 @@ quoin_status quoin_unary_create(const quoin_context* context, const quoin_unary_
                 "table is NULL");
   NewOperator<Unary> unary;
   QUOIN_TRY(unary.allocate(kUnary, chosen, error));
-  const auto kernels = select_kernels<UnaryKernels>(chosen.level);
   const bool clz = checked.function == QUOIN_UNARY_CLZ;
   if (clz) {
+    unary->step = make_step(select_kernels<ClzKernels>(chosen.level).clz,
+                            {QUOIN_TYPE_S32, QUOIN_TYPE_S32}, chosen.level);
     const Bounds bounds = integer_bounds(checked.output_min, checked.output_max);
-    unary->parameters.min = std::clamp(0, bounds.low, bounds.high);
-    unary->parameters.max = std::clamp(32, bounds.low, bounds.high);
+    unary->step.min = static_cast<float>(std::clamp(0, bounds.low, bounds.high));
+    unary->step.max = static_cast<float>(std::clamp(32, bounds.low, bounds.high));
   } else {
-    fill_unary_table(checked, unary->parameters.table);
+    unary->step = unary_table_step(checked, chosen.level);
   }
-  const bool vbmi = kernels.look_up_vbmi != nullptr && (chosen.level.features & kAvx512Vbmi) != 0;
-  const UnaryKernel look_up = vbmi ? kernels.look_up_vbmi : kernels.look_up;
-  unary->kernel = clz ? kernels.clz : look_up;
-  unary->element_size = type_size(checked.input_type);
   name_kernels(*unary, chosen.level, "unary %s", clz ? "clz" : "table");
   return unary.release(op);
 }
@@ -194,18 +155,17 @@ quoin_status quoin_unary_reshape(quoin_operator* op, const quoin_unary_sizes* si
   QUOIN_REQUIRE(in.height == out.height && in.width == out.width && in.channels == out.channels,
                 error, "output must have input's height, width and channels (%zu, %zu, %zu)",
                 in.height, in.width, in.channels);
-  QUOIN_TRY(check_feature_map(in, unary.element_size, false, "input", error));
-  QUOIN_TRY(check_feature_map(out, unary.element_size, true, "output", error));
-  unary.input_map = in;
-  unary.output_map = out;
+  QUOIN_TRY(check_feature_map(in, unary.step.sizes[0], false, "input", error));
+  QUOIN_TRY(check_feature_map(out, unary.step.sizes[0], true, "output", error));
+  unary.maps[0] = out;
+  unary.maps[1] = in;
   unary.count = in.height * in.width * in.channels;
-  unary.flat = in.layout == out.layout && is_gapless(in) && is_gapless(out);
   quoin_shape shape = {4, {1, out.height, out.width, out.channels}};
   if (out.layout == QUOIN_LAYOUT_NHCWB16) {
     shape = {5,
              {1, out.height, divide_up(out.channels, kBrickChannels), out.width, kBrickChannels}};
   }
-  const double cycles = static_cast<double>(unary.count * unary.element_size) / 6;
+  const double cycles = static_cast<double>(unary.count * unary.step.sizes[0]) / 6;
   return finish_reshape(unary, shape, useful_threads(own.max_threads, cycles), 0, plan, error);
 }
 
@@ -216,15 +176,18 @@ quoin_status quoin_unary_setup(quoin_operator* op, const quoin_unary_buffers* bu
   quoin_unary_buffers own = QUOIN_UNARY_BUFFERS_INIT;
   QUOIN_TRY(
       read_struct(buffers, own, QUOIN_THROUGH(quoin_unary_buffers, output), "buffers", error));
-  QUOIN_TRY(check_pointer(own.input, unary.count == 0, unary.element_size, "input", error));
-  QUOIN_TRY(check_pointer(own.output, unary.count == 0, unary.element_size, "output", error));
+  QUOIN_TRY(check_pointer(own.input, unary.count == 0, unary.step.sizes[0], "input", error));
+  QUOIN_TRY(check_pointer(own.output, unary.count == 0, unary.step.sizes[0], "output", error));
   // One pointer may also be the base of two maps that lie apart.
-  const bool in_place = unary.count != 0 && own.input == own.output &&
-                        pixel_offset(unary.input_map, 0, 0) == pixel_offset(unary.output_map, 0, 0);
-  QUOIN_REQUIRE(!in_place || unary.flat ||
-                    memcmp(&unary.input_map, &unary.output_map, sizeof unary.input_map) == 0,
-                error, "output is input, but their maps differ");
-  unary.input = static_cast<const uint8_t*>(own.input);
-  unary.output = static_cast<uint8_t*>(own.output);
+  const quoin_feature_map& out = unary.maps[0];
+  const quoin_feature_map& in = unary.maps[1];
+  if (unary.count != 0 && own.input == own.output &&
+      pixel_offset(in, 0, 0) == pixel_offset(out, 0, 0)) {
+    QUOIN_REQUIRE((in.layout == out.layout && is_gapless(in) && is_gapless(out)) ||
+                      memcmp(&in, &out, sizeof in) == 0,
+                  error, "output is input, but their maps differ");
+  }
+  unary.bases[0] = static_cast<const uint8_t*>(own.output);
+  unary.bases[1] = static_cast<const uint8_t*>(own.input);
   return finish_setup(unary, own.workspace, own.workspace_size, error);
 }

@@ -1,9 +1,7 @@
 // The series here stand in for libm, whose last bits differ from one platform to the next.
 #include "operators/elementwise/unary_table.h"
 
-#include <algorithm>
-
-#include "operators/elementwise/scaling.h"
+#include "operators/elementwise/table_step.h"
 
 namespace quoin {
 namespace {
@@ -24,17 +22,6 @@ double exp_of_minus(double x) {
   return (small_expm1(halvings * kLn2 - x) + 1) * power;
 }
 
-double sigmoid(double x) {
-  const double small = exp_of_minus(__builtin_fabs(x));
-  return (x < 0 ? small : 1) / (1 + small);
-}
-
-double hyperbolic_tangent(double x) {
-  const double twice = 2 * __builtin_fabs(x);
-  const double less_one = twice < 1 ? small_expm1(-twice) : exp_of_minus(twice) - 1;
-  return (x < 0 ? less_one : -less_one) / (2 + less_one);
-}
-
 // The chance that a standard normal variable exceeds x, for x of 0 or more.
 double normal_tail(double x) {
   constexpr double kPeakDensity = 0.3989422804014327;
@@ -51,18 +38,33 @@ double normal_tail(double x) {
   return density / fraction;
 }
 
-double curve(quoin_unary_function function, double x) {
-  if (function == QUOIN_UNARY_SIGMOID) return sigmoid(x);
-  if (function == QUOIN_UNARY_TANH) return hyperbolic_tangent(x);
-  if (function == QUOIN_UNARY_HARD_SWISH) return x * std::clamp(x + 3, 0.0, 6.0) / 6;
-  return x * (x < 0 ? normal_tail(-x) : 1 - normal_tail(x));
+double sigmoid(double x) {
+  const double small = exp_of_minus(__builtin_fabs(x));
+  return (x < 0 ? small : 1) / (1 + small);
 }
 
-int32_t scale_difference(int32_t difference, float multiplier, quoin_rounding rounding) {
+double hyperbolic_tangent(double x) {
+  const double twice = 2 * __builtin_fabs(x);
+  const double less_one = twice < 1 ? small_expm1(-twice) : exp_of_minus(twice) - 1;
+  return (x < 0 ? less_one : -less_one) / (2 + less_one);
+}
+
+double hard_swish(double x) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; }
+
+double gelu(double x) { return x * (x < 0 ? normal_tail(-x) : 1 - normal_tail(x)); }
+
+// `difference` times the slope and the ratio of the two scales.
+int32_t scale_difference(const quoin_unary_desc& desc, int32_t difference, float slope) {
+  const float input_scale = desc.input_quantization.scale;
+  const float output_scale = desc.output_quantization.scale;
+  const double multiplier = (desc.flags & QUOIN_FLAG_SCALE_IN_DOUBLE) != 0
+                                ? double{input_scale} * double{slope} / double{output_scale}
+                                : double{f32_multiplier(input_scale, slope, output_scale)};
+  const quoin_rounding rounding = desc.rounding;
   if (rounding == QUOIN_ROUNDING_F32) {
-    return round_code(static_cast<double>(static_cast<float>(difference) * multiplier));
+    return round_code(double{static_cast<float>(difference) * static_cast<float>(multiplier)});
   }
-  const FixedPoint fixed = to_fixed_point(static_cast<double>(multiplier));
+  const FixedPoint fixed = to_fixed_point(multiplier);
   const int64_t product = int64_t{difference} * fixed.multiplier;
   const int32_t shift = 31 + fixed.shift;
   int64_t nudge = int64_t{1} << (shift - 1);
@@ -74,32 +76,42 @@ int32_t scale_difference(int32_t difference, float multiplier, quoin_rounding ro
 
 // The output's difference from its zero point, given the input's.
 int32_t evaluate(const quoin_unary_desc& desc, int32_t difference) {
-  const float input_scale = desc.input_quantization.scale;
-  const float output_scale = desc.output_quantization.scale;
-  if (desc.function > QUOIN_UNARY_LEAKY_RELU) {
-    const double real = curve(desc.function, difference * static_cast<double>(input_scale));
-    return round_code(real / static_cast<double>(output_scale));
+  const double x = difference * double{desc.input_quantization.scale};
+  const auto rounded = [&](double y) { return round_code(y / desc.output_quantization.scale); };
+  switch (desc.function) {
+    case QUOIN_UNARY_ABS:
+      return scale_difference(desc, difference < 0 ? -difference : difference, 1);
+    case QUOIN_UNARY_IDENTITY:
+      return scale_difference(desc, difference, 1);
+    case QUOIN_UNARY_LEAKY_RELU:
+      return scale_difference(desc, difference, difference < 0 ? desc.alpha : 1);
+    case QUOIN_UNARY_SIGMOID:
+      return rounded(sigmoid(x));
+    case QUOIN_UNARY_TANH:
+      return rounded(hyperbolic_tangent(x));
+    case QUOIN_UNARY_HARD_SWISH:
+      return rounded(hard_swish(x));
+    case QUOIN_UNARY_GELU:
+      return rounded(gelu(x));
+    default:
+      QUOIN_CHECK(false);  // A function that create accepts needs a case here.
+      return 0;
   }
-  if (desc.function == QUOIN_UNARY_ABS && difference < 0) difference = -difference;
-  const float slope = desc.function == QUOIN_UNARY_LEAKY_RELU && difference < 0 ? desc.alpha : 1;
-  return scale_difference(difference, f32_multiplier(input_scale, slope, output_scale),
-                          desc.rounding);
 }
 
 }  // namespace
 
-void fill_unary_table(const quoin_unary_desc& desc, uint8_t* table) {
-  const CodeOrigin origin = code_origin(desc.input_type, desc.input_quantization.zero_point);
-  const CodeRange range = code_range(desc.output_type, desc.output_quantization.zero_point,
-                                     desc.output_min, desc.output_max);
-  // Codes count from their type's lowest here.
-  for (int32_t input = 0; input < 256; ++input) {
-    const int32_t output = desc.function == QUOIN_UNARY_TABLE
-                               ? static_cast<const uint8_t*>(desc.table)[input] ^ range.flip
-                               : evaluate(desc, input - origin.zero_point) + range.zero_point;
-    table[input ^ origin.flip] =
-        static_cast<uint8_t>(std::clamp<int32_t>(output, range.min, range.max) ^ range.flip);
+Step unary_table_step(const quoin_unary_desc& desc, const Level& chosen) {
+  if (desc.function == QUOIN_UNARY_TABLE) return make_table_step(desc, desc.table, chosen);
+  // Both zero points count from their type's lowest code here.
+  const CodeOrigin input = code_origin(desc.input_type, desc.input_quantization.zero_point);
+  const CodeOrigin output = code_origin(desc.output_type, desc.output_quantization.zero_point);
+  uint8_t codes[256];
+  for (int32_t i = 0; i < 256; ++i) {
+    const int32_t result = evaluate(desc, i - input.zero_point) + output.zero_point;
+    codes[i] = static_cast<uint8_t>(std::clamp(result, 0, 255) ^ output.flip);
   }
+  return make_table_step(desc, codes, chosen);
 }
 
 }  // namespace quoin

@@ -1,13 +1,14 @@
-// The 256 results of an 8-bit unary function.
+// The tables of the unary operator's 8-bit functions.
 #pragma once
 
 #include <quoin/unary.h>
 
-#include <cstdint>
+#include "config/levels.h"
+#include "ukernels/elementwise/types.h"
 
 namespace quoin {
 
-// For a checked descriptor of any function but CLZ. `table` is indexed by the input's byte.
-void fill_unary_table(const quoin_unary_desc& desc, uint8_t* table);
+// For a checked descriptor whose function is not CLZ.
+Step unary_table_step(const quoin_unary_desc& desc, const Level& chosen);
 
 }  // namespace quoin

@@ -29,6 +29,10 @@ struct Neon : VectorBase<16> {
 
   using Bytes = uint8x16_t;
 
+  // Each byte of `order` picks one of the 16 at `from`.
+  static QUOIN_INLINE Bytes pick_bytes(const uint8_t* from, Bytes order) {
+    return vqtbl1q_u8(vld1q_u8(from), order);
+  }
   static QUOIN_INLINE U32 load_codes(const uint8_t* from, size_t count) {
     const uint8x8_t codes = vcreate_u8(load_part<uint32_t>(from, count));
     return bits<U32>(vmovl_u16(vget_low_u16(vmovl_u8(codes))));

@@ -24,6 +24,14 @@ QUOIN_INLINE typename Simd::I32 round_any(typename Simd::F32 v) {
       Simd::at_most(Simd::at_least(v, Simd::splat(-kSaturated)), Simd::splat(kSaturated)));
 }
 
+// Ends a kernel. GCC 12 leaves this out on paths that end with a call to a function in the same
+// file, as a tail's do, and the dirty registers would slow down the host's SSE code.
+QUOIN_INLINE void clear_upper_halves() {
+#if defined(__AVX__) && !defined(QUOIN_LEVEL_SCALAR)
+  _mm256_zeroupper();
+#endif
+}
+
 // 1 to kLanes elements of 32 bits.
 template <class Simd, class V>
 QUOIN_INLINE V load_lanes(const void* array, size_t index, size_t lanes) {
@@ -43,8 +51,11 @@ class Differences {
         origin_(Simd::splat(0x1p23F + static_cast<float>(origin.zero_point))) {}
 
   // One XOR flips the sign bit and makes the code the low bits of the float 2^23.
+  QUOIN_INLINE F32 operator()(typename Simd::U32 codes) const {
+    return bits<F32>(codes ^ pattern_) - origin_;
+  }
   QUOIN_INLINE F32 operator()(const uint8_t* from, size_t lanes) const {
-    return bits<F32>(Simd::load_codes(from, lanes) ^ pattern_) - origin_;
+    return (*this)(Simd::load_codes(from, lanes));
   }
 
  private:
@@ -58,59 +69,48 @@ QUOIN_INLINE void write_words(void* output, size_t count, const Compute& compute
   constexpr size_t kLanes = Simd::kLanes;
   auto* to = static_cast<uint32_t*>(output);
   size_t i = 0;
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-    const auto first = compute(i, kLanes);
-    const auto second = compute(i + kLanes, kLanes);
-    store(to + i, first);
-    store(to + i + kLanes, second);
+  if constexpr (kLanes > 1) {
+    for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+      const auto first = compute(i, kLanes);
+      const auto second = compute(i + kLanes, kLanes);
+      store(to + i, first);
+      store(to + i + kLanes, second);
+    }
   }
-  if (i + kLanes <= count) {
-    store(to + i, compute(i, kLanes));
-    i += kLanes;
+  for (; i < count; i += kLanes) {
+    const size_t lanes = smaller(kLanes, count - i);
+    Simd::store_first(to + i, compute(i, lanes), lanes);
   }
-  if (kLanes > 1 && i < count) Simd::store_first(to + i, compute(i, count - i), count - i);
 }
 
-// The elements that write_codes takes at a time.
-template <class Simd>
-constexpr size_t kCodeBlock = Simd::kLanes == 1 ? 1 : 4 * Simd::kLanes;
-
-// Stores compute(index, lanes), a vector of rounded values, as `count` codes. Calls
-// after_block(index) when the whole block at `index` is done.
-template <class Simd, class Compute, class AfterBlock>
+// Stores compute(index, lanes), a vector of rounded values, as `count` codes.
+template <class Simd, class Compute>
 QUOIN_INLINE void write_codes(uint8_t* to, size_t count, const typename Simd::Codes& codes,
-                              const Compute& compute, const AfterBlock& after_block) {
+                              const Compute& compute) {
   constexpr size_t kLanes = Simd::kLanes;
-  constexpr size_t kBlock = kCodeBlock<Simd>;
-  constexpr size_t kVectors = kBlock / kLanes;
+  constexpr size_t kVectors = kLanes == 1 ? 1 : 4;
+  constexpr size_t kBlock = kVectors * kLanes;
   size_t i = 0;
   for (; i + kBlock <= count; i += kBlock) {
     typename Simd::I32 values[kVectors];
     QUOIN_UNROLL
     for (size_t j = 0; j < kVectors; ++j) values[j] = compute(i + j * kLanes, kLanes);
     codes.template store<kVectors>(to + i, values, kBlock);
-    after_block(i);
   }
   if constexpr (kBlock > 1) {
     if (i == count) return;
     // From the last vector back, each pushing the others along, so that all stay in registers.
-    size_t at = (count - 1) / kLanes * kLanes;
-    const typename Simd::I32 last = compute(at, count - at);
+    size_t offset = (count - i - 1) / kLanes * kLanes;
+    const typename Simd::I32 last = compute(i + offset, count - i - offset);
     typename Simd::I32 values[kVectors] = {last, last, last, last};
-    while (at != i) {
-      at -= kLanes;
+    while (offset != 0) {
+      offset -= kLanes;
       values[2] = values[1];
       values[1] = values[0];
-      values[0] = compute(at, kLanes);
+      values[0] = compute(i + offset, kLanes);
     }
     codes.template store<kVectors>(to + i, values, count - i);
   }
-}
-
-template <class Simd, class Compute>
-QUOIN_INLINE void write_codes(uint8_t* to, size_t count, const typename Simd::Codes& codes,
-                              const Compute& compute) {
-  write_codes<Simd>(to, count, codes, compute, [](size_t /*index*/) {});
 }
 
 }  // namespace

@@ -67,89 +67,87 @@ struct ConvertKernels {
   Qp8Steps qp8_from_f32;
   Qp8Steps qp8_from_f16;
   Extremes (*extremes)(const float* input, size_t count);
-  void (*quantize)(const float* input, uint8_t* output, size_t count, float scale, CodeRange range);
-  void (*dequantize)(const uint8_t* input, float* output, size_t count, float scale,
-                     CodeOrigin origin);
 };
 
-// Rows of `a` plus rows of `b`, into dense rows. Strides are in bytes, and may be 0.
-struct AddArgs {
-  const uint8_t* a;
-  const uint8_t* b;
-  uint8_t* output;
-  size_t a_stride;
-  size_t b_stride;
+// A step computes each element of its output from the same element of its inputs. Its operands are
+// the output, number 0, and then the inputs.
+constexpr size_t kMostOperands = 4;
+
+// Rows of neighbouring elements. The output may be an input with its size of element.
+struct StepArgs {
+  const uint8_t* operands[kMostOperands];
+  size_t strides[kMostOperands];  // From row to row, in bytes.
   size_t rows;
   size_t columns;
+  bool repeated;  // Each input after the first has only one element for each row.
+
+  [[gnu::always_inline]] uint8_t* output() const { return const_cast<uint8_t*>(operands[0]); }
 };
 
-struct AddParameters {
-  float min;  // These two are for f32, the rest for 8 bits.
+struct Step;
+using StepKernel = void (*)(const StepArgs& args, const Step& step);
+
+// Writes `copies` of each of `rows` elements that lie `stride` bytes apart, end to end, and then up
+// to kSpreadOverrun bytes of no meaning. Elements have `size` 1 or 4, and `copies` is at least 2.
+using SpreadKernel = void (*)(uint8_t* to, const uint8_t* from, size_t stride, size_t rows,
+                              size_t copies, size_t size);
+constexpr size_t kSpreadOverrun = 64;
+
+struct Step {
+  StepKernel kernel;
+  SpreadKernel spread;
+  size_t operands;
+  size_t sizes[kMostOperands];  // The bytes of each operand's elements.
+  size_t short_row;             // With fewer elements than this, rows are better joined.
+
+  // The rest are the kernel's parameters, as its family describes.
+  float min;  // The clamp of 32-bit output.
   float max;
-  float a_multiplier;
-  float b_multiplier;
-  CodeOrigin a_origin;
-  CodeOrigin b_origin;
-  CodeRange range;
-  bool may_leave_int32;  // Sums need a clamp before they are rounded.
+  CodeRange range;        // Of 8-bit output.
+  CodeOrigin origins[2];  // Of 8-bit inputs.
+  float factors[2];
+  bool has_large_factor;  // Takes a slower path, which does not overflow.
+  uint8_t table[256];
 };
 
-using AddKernel = void (*)(const AddArgs& args, const AddParameters& parameters);
+struct SpreadKernels {
+  SpreadKernel spread;
+};
 
-// [0] takes whole rows of `b`, and [1] one element of `b` for each row.
+// The inputs are the values, their f32 scales and their s32 zero points. `range` and `origins` are
+// for a zero point of 0.
+struct LinearKernels {
+  StepKernel quantize;
+  StepKernel dequantize;
+};
+
 struct AddKernels {
-  AddKernel f32[2];
-  AddKernel s32[2];
-  AddKernel codes[2];
+  StepKernel f32;
+  StepKernel s32;
+  StepKernel codes;  // Each input has its factor. They are large if a sum may leave int32.
 };
 
-// What a channelwise kernel needs besides the tensors. Each table has an entry for each channel,
-// and then starts over for kWrap more, so that a block of elements may begin at any channel.
-struct ChannelParameters {
-  static constexpr size_t kWrap = 64;
-  const void* multipliers;    // f32, or signed Q31 for the fixed-point modes. PReLU: for negatives.
-  const int32_t* shifts;      // Fixed point: to the right after the Q31 product, or left before it.
-  bool shifts_left;           // Some shift is negative.
-  float positive_multiplier;  // PReLU.
-  CodeOrigin origin;          // PReLU.
-  CodeRange range;
-};
-
-// Elements `begin` to `end` of dense [outer, channels, inner] tensors.
-struct ChannelArgs {
-  const void* input;
-  uint8_t* output;
-  size_t channels;
-  size_t inner;
-  size_t begin;
-  size_t end;
-};
-
-using ChannelKernel = void (*)(const ChannelArgs& args, const ChannelParameters& parameters);
-
+// By quoin_rounding. The inputs are accumulators and multipliers: f32, or else signed Q31 and then
+// shifts of -11 to 31. A shift is to the right after the product, or left before it, which counts
+// as a large factor. NATURAL's leave out a last, rounding shift by 1.
 struct RequantizeKernels {
-  // By quoin_rounding. Shifts are -11 to 31; NATURAL's leave out a last, rounding shift by 1.
-  ChannelKernel by_rounding[4];
+  StepKernel by_rounding[4];
 };
 
+// The second input has the multipliers of negative values, and factors[0] is that of the others.
+// They are at most 2^22 in magnitude.
 struct PreluKernels {
-  ChannelKernel prelu;  // Multipliers are at most 2^22 in magnitude.
+  StepKernel prelu;
 };
 
-struct UnaryParameters {
-  uint8_t table[256];  // By the input's byte.
-  int32_t min;         // CLZ's results lie between these two.
-  int32_t max;
+// `table` is indexed by the input's byte.
+struct TableKernels {
+  StepKernel look_up;
+  StepKernel look_up_vbmi;  // Optional: faster, for CPUs that also have AVX-512 VBMI.
 };
 
-// May work in place.
-using UnaryKernel = void (*)(const uint8_t* input, uint8_t* output, size_t bytes,
-                             const UnaryParameters& parameters);
-
-struct UnaryKernels {
-  UnaryKernel look_up;
-  UnaryKernel clz;
-  UnaryKernel look_up_vbmi;  // Optional: faster, for CPUs that also have AVX-512 VBMI.
+struct ClzKernels {
+  StepKernel clz;  // `min` and `max` are whole, and keep the results within 0 and 32 if they can.
 };
 
 }  // namespace quoin

@@ -29,6 +29,11 @@ struct Ymm : VectorBase<32> {
 
   using Bytes = Vector<uint8_t, 32>;
 
+  // Each byte of `order` picks one of the 16 at `from`.
+  static QUOIN_INLINE Bytes pick_bytes(const uint8_t* from, Bytes order) {
+    const __m256i twice = _mm256_broadcastsi128_si256(load<__m128i>(from));
+    return bits<Bytes>(_mm256_shuffle_epi8(twice, bits<__m256i>(order)));
+  }
   static QUOIN_INLINE U32 load_codes(const uint8_t* from, size_t count) {
     return bits<U32>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load_part<int64_t>(from, count))));
   }

@@ -21,17 +21,4 @@ void for_each_span(const Threads& threads, size_t count, size_t grain, const Bod
   });
 }
 
-// Calls body(row, column, count) on pieces of rows that cover rows x columns items.
-template <class Body>
-void for_each_piece(const Threads& threads, size_t rows, size_t columns, size_t grain,
-                    const Body& body) {
-  for_each_span(threads, rows * columns, grain, [&](size_t begin, size_t end) {
-    for (size_t row = begin / columns, column = begin % columns; begin < end; ++row, column = 0) {
-      const size_t count = std::min(columns - column, end - begin);
-      body(row, column, count);
-      begin += count;
-    }
-  });
-}
-
 }  // namespace quoin

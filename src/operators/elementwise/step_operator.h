@@ -1,0 +1,56 @@
+// What the operators share that are one Step over tensors of one shape.
+#pragma once
+
+#include <quoin/base.h>
+
+#include "core/operator.h"
+#include "driver/elementwise/walk.h"
+
+namespace quoin {
+
+struct StepOperator : quoin_operator {
+  Step step;
+  Walk walk;
+  uint32_t empty;  // A bit for each operand that has no element.
+  const uint8_t* operands[kMostOperands];
+};
+
+void run_step_operator(const quoin_operator& op, const Threads& threads);
+
+// A step without its parameters. `types` are those of its operands, the output first.
+Step make_step(StepKernel kernel, std::initializer_list<quoin_type> types, const Level& chosen);
+
+// A tensor as reshape is told of it. `name` is as for read_strides.
+struct GivenTensor {
+  const quoin_shape& shape;
+  const size_t* strides;
+  const char* name;
+};
+
+// All of reshape, for one input or two that broadcast. The output gets their common shape.
+quoin_status reshape_step(quoin_operator& op, std::initializer_list<GivenTensor> inputs,
+                          const size_t* output_strides, size_t max_threads, quoin_plan* plan,
+                          quoin_error* error);
+
+// Checks and records an operand. The output, number 0, comes first.
+quoin_status bind_operand(quoin_operator& op, size_t operand, const void* pointer, const char* name,
+                          quoin_error* error);
+
+// All of setup. `own` holds the defaults of the operator's struct, which has `a` and `b` if
+// kInputs is 2, and else `input`.
+template <size_t kInputs, class Buffers>
+quoin_status setup_step(quoin_operator* op, const OperatorType& type, const Buffers* buffers,
+                        Buffers own, quoin_error* error) {
+  QUOIN_TRY(begin_setup(op, type, error));
+  QUOIN_TRY(read_struct(buffers, own, QUOIN_THROUGH(Buffers, output), "buffers", error));
+  QUOIN_TRY(bind_operand(*op, 0, own.output, "output", error));
+  if constexpr (kInputs == 2) {
+    QUOIN_TRY(bind_operand(*op, 1, own.a, "a", error));
+    QUOIN_TRY(bind_operand(*op, 2, own.b, "b", error));
+  } else {
+    QUOIN_TRY(bind_operand(*op, 1, own.input, "input", error));
+  }
+  return finish_setup(*op, own.workspace, own.workspace_size, error);
+}
+
+}  // namespace quoin
