@@ -14,8 +14,6 @@ using arm::I32;
 struct ByteDot : arm::SignedDot<4> {
   static constexpr size_t kSteps = 4;
   static constexpr size_t kSumsPerLoad = 1;
-  static constexpr size_t kRowsAtOnce = 1;
-  static constexpr bool kTakesBytes = true;
 
   static QUOIN_INLINE int8x16_t load_steps(const uint8_t* a) { return load<int8x16_t>(a); }
   static QUOIN_INLINE int8x16_t load_step(const uint8_t* a) {
@@ -27,26 +25,10 @@ struct ByteDot : arm::SignedDot<4> {
     // With the intrinsic, GCC does not keep each of 24 sums in one register.
     asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(*sums) : "w"(weights), "w"(inputs), "i"(kLane));
   }
-
-  template <size_t kRows>
-  static QUOIN_INLINE int8x8_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
-    return load<int8x8_t>(a[i] + k);
-  }
-  template <size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void add_eight(I32 (&sums)[kRows][kVectors], size_t i, size_t p,
-                                     int8x8_t inputs, const int8x16_t (&w)[4]) {
-    QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) {
-      I32& sum = sums[i][2 * p + j % 2];
-      sum = j < 2 ? vdotq_lane_s32(sum, w[j], inputs, 0) : vdotq_lane_s32(sum, w[j], inputs, 1);
-    }
-  }
 };
 #elif defined(QUOIN_LEVEL_NEONI8MM)
 // smmla multiplies 8 bytes of two rows by 8 bytes of two columns, into a block of 2 x 2 sums.
 struct BlockDot : arm::SignedDot<8> {
-  static constexpr size_t kRowsAtOnce = 2;
-  static constexpr bool kTakesBytes = true;
-
   // A lone row pairs with itself.
   template <size_t kRows>
   static QUOIN_INLINE int8x16_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
@@ -57,14 +39,6 @@ struct BlockDot : arm::SignedDot<8> {
         : "=w"(both)
         : "w"(load<int8x8_t>(a[i] + k)), "w"(load<int8x8_t>(a[(i + 1) % kRows] + k)));
     return both;
-  }
-  template <size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void add_eight(I32 (&sums)[kRows][kVectors], size_t i, size_t p,
-                                     int8x16_t inputs, const int8x16_t (&w)[4]) {
-    QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) {
-      I32& block = sums[i + j % 2][2 * p + j / 2];
-      block = vmmlaq_s32(block, inputs, w[j]);
-    }
   }
 
   template <size_t kRows, size_t kVectors>

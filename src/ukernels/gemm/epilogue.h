@@ -8,7 +8,7 @@ namespace quoin {
 namespace {
 
 // What a kernel's accumulators hold.
-enum class Sums : uint8_t { kF32, kInt32, kScaledInt4 };
+enum class Sums : uint8_t { kF32, kInt32 };
 
 template <class Simd, Sums kSums>
 struct AccumulatorOf {
@@ -46,13 +46,6 @@ class RowEpilogue {
       remove_zero_points(stages, sums, row, exact);
       if ((stages & (kStoreF32 | kStoreF16 | kStoreCodes)) == 0) return store_words(exact, out);
       scale(stages, exact, row, values);
-    } else if constexpr (kSums == Sums::kScaledInt4) {
-      const quoin_quantization input = e_.row_quantization[row];
-      const F32 zero_point = Simd::splat(static_cast<float>(input.zero_point));
-      QUOIN_UNROLL for (size_t v = 0; v < N; ++v) {
-        values[v] =
-            (sums[v] - zero_point * column<F32>(e_.columns.sums, v)) * Simd::splat(input.scale);
-      }
     } else {
       QUOIN_UNROLL for (size_t v = 0; v < N; ++v) values[v] = sums[v];
     }

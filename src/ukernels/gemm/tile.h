@@ -101,7 +101,7 @@ class TileKernel {
           reload_sums<Simd>(args.columns, spilled);
           copy(sums, acc);
         } else {
-          start(kSums == Sums::kScaledInt4 ? nullptr : args.epilogue.columns.initial, acc);
+          start(args.epilogue.columns.initial, acc);
         }
         Product::multiply(acc, a, args, prefetch);
         if (row + kRows > inline_rows ||
@@ -159,9 +159,8 @@ class TileKernel {
       if (kSums == Sums::kF32) return finish_if(0) || finish_if(kClamp);
       // Matmuls with float outputs are wide, so their narrow tiles are only remainders.
       constexpr bool kFloats = Product::kIsDense && kVectors >= 2;
-      constexpr bool kExact = kSums == Sums::kInt32;
-      return (kExact && finish_if(kStoreCodes)) ||
-             (kExact && Product::kIsDense && finish_if(kWeightZeroPoints | kStoreCodes)) ||
+      return finish_if(kStoreCodes) ||
+             (Product::kIsDense && finish_if(kWeightZeroPoints | kStoreCodes)) ||
              (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32));
     }
     return false;

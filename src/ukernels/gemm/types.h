@@ -44,15 +44,6 @@ struct Window {
   GridStrides w;  // Within a panel.
 };
 
-// 4-bit weights have one tap, whose steps are 32 weights each. The offsets count from the start of
-// a panel, and lead to one value for each block and column.
-struct Int4Blocks {
-  size_t steps_per_block;
-  size_t scales_offset;
-  size_t zero_points_offset;  // 0 if there are none.
-  bool f16_scales;
-};
-
 // The stages of the epilogue, in their order. With no store bit, accumulators are stored as is.
 enum EpilogueStage : uint32_t {
   kResume = 1U << 0,            // f32 only: start from `out` rather than `initial`.
@@ -68,7 +59,7 @@ enum EpilogueStage : uint32_t {
 // One 4-byte value for each column, readable to the end of the last panel. NULL where unused.
 struct ColumnArrays {
   const void* initial;  // Of the accumulators' type. NULL stands for zeros.
-  const void* sums;     // Of weight - zero point. For 4 bits they are f32, and scaled.
+  const void* sums;     // Of weight - zero point.
   const int32_t* zero_points;
   const float* scales;
   const float* bias;
@@ -95,7 +86,6 @@ struct GemmArgs {
   const uint8_t* w;
   size_t panel_stride;
   size_t next_w;  // From `w` to the weights that follow these, to prefetch. 0 if unknown.
-  Int4Blocks blocks;
   Epilogue epilogue;
 };
 
@@ -130,10 +120,6 @@ struct GemmKernels {
   TileSet f32;
   TileSet int8;
   RowSums row_sums;  // In int8's input format.
-};
-
-struct Int4Kernels {
-  TileSet int4;
 };
 
 // Column n reads element n of each tap's `a`, which must be readable to the end of the last panel.
