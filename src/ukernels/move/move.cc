@@ -11,15 +11,20 @@ template <size_t kBytes>
 void copy_rows(const MoveArgs& given, uint8_t flip) {
   const MoveArgs args = given;
   if constexpr (kBytes > 1) {
-    if (args.columns < kBytes) return copy_rows < kBytes == 4 ? 1 : kBytes / 2 > (given, flip);
+    if (args.columns < kBytes) return copy_rows<kBytes / 2>(given, flip);
   } else if (args.columns == 0) {
     return;
   }
   using Bytes = Vector<uint8_t, kBytes>;
   const Bytes mask = flip - Bytes{};
   const size_t last = args.columns - kBytes;
-  for (size_t row = 0; row < args.rows; ++row) {
-    const uint8_t* from = args.from + row * args.from_stride;
+  size_t row = 0;
+  for (; last == 0 && row < args.rows; ++row) {
+    const uint8_t* from = args.from + static_cast<ptrdiff_t>(row * args.from_stride);
+    store(args.to + row * args.to_stride, load<Bytes>(from) ^ mask);
+  }
+  for (; row < args.rows; ++row) {
+    const uint8_t* from = args.from + static_cast<ptrdiff_t>(row * args.from_stride);
     uint8_t* to = args.to + row * args.to_stride;
     const auto tail = load<Bytes>(from + last);
     for (size_t i = 0; i < last; i += kBytes) store(to + i, load<Bytes>(from + i) ^ mask);

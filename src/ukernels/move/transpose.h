@@ -38,6 +38,22 @@ QUOIN_INLINE V zip(V a, V b, std::index_sequence<kI...> /*elements*/) {
       a, b, kI / kSide * kSide + (kHalf * kSide + kI % kSide) / 2 + kI % 2 * sizeof...(kI)...);
 }
 
+// Read the vectors' parts of kSide elements as one array. Zipping its first half with its second
+// moves the top bit of each element's index to the bottom. If the array is a matrix of kRows rows,
+// doing so log2(kRows) times moves the whole row number there, which transposes the matrix.
+template <size_t kRows, size_t kSide, class V, size_t kVectors>
+QUOIN_INLINE void transpose_by_zips(V (&vectors)[kVectors]) {
+  constexpr auto kElements = kIndices<sizeof(V) / sizeof(V{}[0])>;
+  QUOIN_UNROLL for (size_t done = 1; done < kRows; done *= 2) {
+    V zipped[kVectors];
+    QUOIN_UNROLL for (size_t i = 0; i < kVectors / 2; ++i) {
+      zipped[2 * i] = zip<0, kSide>(vectors[i], vectors[i + kVectors / 2], kElements);
+      zipped[2 * i + 1] = zip<1, kSide>(vectors[i], vectors[i + kVectors / 2], kElements);
+    }
+    QUOIN_UNROLL for (size_t i = 0; i < kVectors; ++i) vectors[i] = zipped[i];
+  }
+}
+
 template <class V, size_t... kI>
 QUOIN_INLINE auto concatenate(V a, V b, std::index_sequence<kI...> /*elements*/) {
   return __builtin_shufflevector(a, b, kI...);
@@ -74,7 +90,6 @@ struct Squares {
 
   static bool fit(const MoveArgs& args) { return args.rows >= kRows && args.columns >= kColumns; }
 
-  // Zipping row i with row i + n / 2, log2(n) times over, transposes a square of n rows.
   static QUOIN_INLINE void move(const uint8_t* from, size_t from_stride, uint8_t* to,
                                 size_t to_stride) {
     using Row = Vector<Element, kBytes>;
@@ -83,14 +98,7 @@ struct Squares {
       rows[i] =
           bits<Row>(load_parts<kBytes, kColumns * sizeof(Element)>(from, kSide * from_stride));
     }
-    QUOIN_UNROLL for (size_t done = 1; done < kSide; done *= 2) {
-      Row zipped[kSide];
-      QUOIN_UNROLL for (size_t i = 0; i < kSide / 2; ++i) {
-        zipped[2 * i] = zip<0, kSide>(rows[i], rows[i + kSide / 2], kIndices<kCount>);
-        zipped[2 * i + 1] = zip<1, kSide>(rows[i], rows[i + kSide / 2], kIndices<kCount>);
-      }
-      QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i) rows[i] = zipped[i];
-    }
+    transpose_by_zips<kSide, kSide>(rows);
     QUOIN_UNROLL for (size_t i = 0; i < kSide; ++i, to = opaque(to + to_stride)) {
       store_parts<kRows * sizeof(Element)>(to, kSide * to_stride,
                                            bits<Vector<uint64_t, kBytes>>(rows[i]));
@@ -116,15 +124,15 @@ struct Squares {
   }
 };
 
-// Between three planes and dense pixels of three channels, as pictures have.
-template <class Element, bool kToPixels>
-struct Triples {
+// Between planes and dense pixels of a few channels: three, or a power of two.
+template <class Element, size_t kChannels, bool kToPixels>
+struct Pixels {
   using Row = Vector<Element, 16>;
   static constexpr size_t kCount = 16 / sizeof(Element);
 
   static bool fit(const MoveArgs& args) {
-    return (kToPixels ? args.rows : args.columns) == 3 &&
-           (kToPixels ? args.to_stride : args.from_stride) == 3 * sizeof(Element) &&
+    return (kToPixels ? args.rows : args.columns) == kChannels &&
+           (kToPixels ? args.to_stride : args.from_stride) == kChannels * sizeof(Element) &&
            (kToPixels ? args.columns : args.rows) >= kCount;
   }
 
@@ -146,14 +154,19 @@ struct Triples {
     const size_t to_stride = kToPixels ? sizeof(Row) : args.to_stride;
     for (size_t next = 0; next < pixels; next += kCount) {
       const size_t offset = smaller(next, pixels - kCount) * sizeof(Element);
-      const uint8_t* from = args.from + offset * (kToPixels ? 1 : 3);
-      uint8_t* to = args.to + offset * (kToPixels ? 3 : 1);
-      const auto a = load<Row>(from);
-      const auto b = load<Row>(from + from_stride);
-      const auto c = load<Row>(from + 2 * from_stride);
-      store(to, pick<0>(a, b, c, kIndices<kCount>));
-      store(to + to_stride, pick<kCount>(a, b, c, kIndices<kCount>));
-      store(to + 2 * to_stride, pick<2 * kCount>(a, b, c, kIndices<kCount>));
+      const uint8_t* from = args.from + offset * (kToPixels ? 1 : kChannels);
+      uint8_t* to = args.to + offset * (kToPixels ? kChannels : 1);
+      Row rows[kChannels];
+      QUOIN_UNROLL for (size_t i = 0; i < kChannels; ++i) rows[i] =
+          load<Row>(from + i * from_stride);
+      if constexpr (kChannels == 3) {
+        store(to, pick<0>(rows[0], rows[1], rows[2], kIndices<kCount>));
+        store(to + to_stride, pick<kCount>(rows[0], rows[1], rows[2], kIndices<kCount>));
+        store(to + 2 * to_stride, pick<2 * kCount>(rows[0], rows[1], rows[2], kIndices<kCount>));
+      } else {
+        transpose_by_zips<kToPixels ? kChannels : kCount, kCount>(rows);
+        QUOIN_UNROLL for (size_t i = 0; i < kChannels; ++i) store(to + i * to_stride, rows[i]);
+      }
     }
   }
 };
@@ -177,8 +190,12 @@ void transpose_typed(const MoveArgs& args) {
     using Tall = Squares<Element, kBytes, kPart, kBytes != kPart>;
     // Rows far apart share a few sets of the cache, so their lines are best moved whole.
     if (args.to_stride > args.from_stride && Tall::fit(args)) return Tall::run(args);
-    transpose_by_first_that_fits<Element, Wide, Tall, Single, Triples<Element, true>,
-                                 Triples<Element, false>>(args);
+    // Four words already make a square.
+    constexpr size_t kMost = sizeof(Element) == 1 ? 4 : 2;
+    transpose_by_first_that_fits<Element, Wide, Tall, Single, Pixels<Element, 2, true>,
+                                 Pixels<Element, 2, false>, Pixels<Element, 3, true>,
+                                 Pixels<Element, 3, false>, Pixels<Element, kMost, true>,
+                                 Pixels<Element, kMost, false>>(args);
   }
 }
 

@@ -19,7 +19,8 @@ struct MoveArgs {
 constexpr size_t kJoinOverread = 32;
 
 struct MoveKernels {
-  // Bytes, XORed with `flip`. May work in place.
+  // Bytes, XORed with `flip`. May work in place. `from_stride` may be negative, in two's
+  // complement.
   void (*copy)(const MoveArgs& args, uint8_t flip);
   // Bytes, XORed with `flip` and then zero-extended to 16 bits.
   void (*widen)(const MoveArgs& args, uint8_t flip);

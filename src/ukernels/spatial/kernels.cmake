@@ -1,0 +1,2 @@
+quoin_kernels(resize.cc ${vector_levels})
+quoin_kernels(windows.cc ${vector_levels})
