@@ -11,7 +11,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
 # Sources are found by name. A *_test.cc holds tests, and any other file holds what they share.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cc)
-list(FILTER sources EXCLUDE REGEX "^(cases|fuzz|package)/|^fixtures/save")
+list(FILTER sources EXCLUDE REGEX "^(cases|fuzz|package|platforms)/|^fixtures/save")
 function(quoin_take_sources name pattern)
   set(taken ${sources})
   list(FILTER taken INCLUDE REGEX "${pattern}")
@@ -29,7 +29,9 @@ add_library(quoin_test_support STATIC ${support})
 target_include_directories(quoin_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(quoin_test_support
   PUBLIC quoin::quoin GTest::gtest quoin_pthreadpool quoin_fp16 Threads::Threads)
-target_precompile_headers(quoin_test_support PRIVATE <gtest/gtest.h>)
+target_precompile_headers(quoin_test_support PRIVATE support/test.h)
+# Emulated runs spend half of their time filling and comparing tensors.
+set_source_files_properties(support/random.cc support/tensor.cc PROPERTIES COMPILE_OPTIONS -O2)
 
 function(quoin_add_test name)
   add_executable(${name} ${ARGN})
@@ -68,18 +70,21 @@ target_precompile_headers(quoin_test_subjects REUSE_FROM quoin_test_support)
 quoin_add_test(quoin_contract_test ${contract_tests} fuzz/calls.cc fuzz/input.cc)
 target_link_libraries(quoin_contract_test PRIVATE quoin_test_subjects quoin_cases)
 
-quoin_add_test(quoin_process_test contract/process_test.cc)
-target_link_libraries(quoin_process_test
-  PRIVATE quoin_test_subjects quoin_cases quoin_cpuinfo ${CMAKE_DL_LIBS})
-
-if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+# These two need fork and mmap.
+if(NOT WIN32)
+  quoin_add_test(quoin_process_test contract/process_test.cc)
+  target_link_libraries(quoin_process_test PRIVATE
+    quoin_test_subjects quoin_cases $<TARGET_NAME_IF_EXISTS:quoin_cpuinfo> ${CMAKE_DL_LIBS})
+endif()
+if(NOT WIN32 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   quoin_add_test(quoin_large_test contract/large_test.cc)
 endif()
 
 if(QUOIN_BUILD_FUZZERS)
   target_compile_options(quoin PRIVATE -fsanitize=fuzzer-no-link)
   # Unrolled and fully instrumented, the kernels take ten minutes to compile. They keep ASan.
-  file(GLOB kernels "${PROJECT_SOURCE_DIR}/src/ukernels/*/*.cc")
+  get_target_property(kernels quoin SOURCES)
+  list(FILTER kernels INCLUDE REGEX /ukernels/)
   set_property(SOURCE ${kernels} TARGET_DIRECTORY quoin
     APPEND PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=fuzzer-no-link,undefined)
   foreach(name calls packed)

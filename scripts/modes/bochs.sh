@@ -62,7 +62,7 @@ END
   cat >"$run/bochsrc" <<END
 display_library: term
 cpu: model=$model, ips=200000000, reset_on_triple_fault=0
-memory: guest=1024, host=1024
+memory: guest=512, host=512
 romimage: file="$emulator/usr/share/bochs/BIOS-bochs-latest", options=fastboot
 vgaromimage: file="$emulator/usr/share/vgabios/vgabios.bin"
 vga: update_freq=1
@@ -103,15 +103,12 @@ bochs_verdict() {
 
 # bochs LEVEL...
 bochs() {
-  local level shard status=0
+  local level shard status=0 shards=$(((CMAKE_BUILD_PARALLEL_LEVEL + $# - 1) / $#))
   need_bochs
   make_bochs_disc_files
   for level; do
     rm -rf "${bochs_dir:?}/$level"-*
-    for ((shard = 0; shard < CMAKE_BUILD_PARALLEL_LEVEL; ++shard)); do
-      while (($(jobs -pr | wc -l) >= CMAKE_BUILD_PARALLEL_LEVEL)); do wait -n || true; done
-      run_in_bochs "$level" "$shard" "$CMAKE_BUILD_PARALLEL_LEVEL" &
-    done
+    for ((shard = 0; shard < shards; ++shard)); do run_in_bochs "$level" "$shard" "$shards" & done
   done
   wait
   for level; do bochs_verdict "$level" || status=1; done
@@ -129,10 +126,11 @@ mode_bochs() {
 }
 
 mode_bochs-missing() {
-  local level missing=()
+  local level said missing=()
   build_conformance
   for level in "${bochs_levels[@]}"; do
-    if [[ $(build/native/test/quoin_conformance --gtest_filter="$bochs_witness/$level") == *"OK ]"* ]]; then
+    said=$(build/native/test/quoin_conformance --gtest_filter="$bochs_witness/$level")
+    if [[ $said == *"OK ]"* ]]; then
       echo "This CPU has $level."
     else
       missing+=("$level")

@@ -40,13 +40,15 @@ headers_missing_from_module() {
 }
 
 # Each folder of src/ includes itself and those after it. Of the kernels, only their types and a
-# few portable helpers are seen.
+# few portable helpers are seen. config/tuning.h includes nothing, so any file may include it.
 upward_includes() {
   local layer above=
   for layer in operators driver core config ukernels; do
-    [[ -z $above ]] || matches -rnE "#include \"($above)/" "src/$layer"
+    [[ -z $above ]] || matches -rnE "#include \"($above)/" "src/$layer" |
+      matches -vF '"config/tuning.h"'
     above+=${above:+|}$layer
   done
+  matches -Hn '#include "' src/config/tuning.h
   find src -mindepth 1 -maxdepth 1 -type d | matches -vE "^src/($above)$"
   matches -rn '#include "ukernels/' src --exclude-dir=ukernels |
     matches -vE '/(types|families|check|code_range|half)\.h"'

@@ -41,17 +41,26 @@ float Random::scale(int32_t low, int32_t high) {
   return std::ldexp(mantissa, integer(low, high - 1));
 }
 
-int32_t Random::code(quoin_type type) {
+int32_t Random::code_between(int32_t low, int32_t high) {
   const uint64_t choice = next() % 16;
-  if (choice == 0) return type_min(type);
-  if (choice == 1) return type_max(type);
-  return integer(type_min(type), type_max(type));
+  if (choice == 0) return low;
+  if (choice == 1) return high;
+  return integer(low, high);
 }
+
+int32_t Random::code(quoin_type type) { return code_between(type_min(type), type_max(type)); }
 
 Values Random::values(quoin_type type, size_t count) {
   Values result(count);
-  const bool floating = type == kF32 || type == kF16;
-  for (double& value : result) value = floating ? round_to(type, real(-1, 1)) : code(type);
+  if (type == kF32) {
+    for (double& value : result) value = real(-1, 1);
+  } else if (type == kF16) {
+    for (double& value : result) value = round_to(type, real(-1, 1));
+  } else {
+    const int32_t low = type_min(type);
+    const int32_t high = type_max(type);
+    for (double& value : result) value = code_between(low, high);
+  }
   return result;
 }
 

@@ -39,6 +39,8 @@ class Random {
   Values values(quoin_type type, size_t count);
 
  private:
+  int32_t code_between(int32_t low, int32_t high);
+
   uint64_t state_;
 };
 

@@ -9,6 +9,8 @@
 #include <mutex>
 #include <thread>
 
+#include "support/vector_state.h"
+
 namespace quoin_test {
 namespace {
 
@@ -73,7 +75,13 @@ quoin_executor pool_executor(size_t threads) {
 size_t parallel_calls() { return parallel_call_count; }
 
 quoin_status run(quoin_operator* op, size_t threads, quoin_error* error) {
-  if (threads == 1) return quoin_run(op, nullptr, error);
+  if (threads == 1) {
+    const VectorState state;
+    const quoin_status status = quoin_run(op, nullptr, error);
+    const bool dirtied = state.dirtied();
+    EXPECT_FALSE(dirtied) << "no vzeroupper after " << quoin_operator_kernels(op);
+    return status;
+  }
   // pthreadpool spins for milliseconds when it has more threads than the machine has free cores,
   // which would be most of the suite's time. So it takes its turn with threads that do not spin.
   const bool pooled = parallel_calls() % 128 == 0;

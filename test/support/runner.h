@@ -59,7 +59,8 @@ class Workspace {
 
 // An executor over a shared pthreadpool of that many threads.
 quoin_executor pool_executor(size_t threads);
-// quoin_run on that many threads, with no executor for one.
+// quoin_run on that many threads, with no executor for one. On one thread it also fails the test if
+// the upper halves of the vector registers are left in use.
 quoin_status run(quoin_operator* op, size_t threads, quoin_error* error);
 // How many calls of these two's executors have had more than one task so far.
 size_t parallel_calls();

@@ -2,26 +2,48 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 #include <utility>
 
 namespace quoin_test {
 namespace {
 
 size_t extent(const Offsets& offsets) {
-  return offsets.empty() ? 0 : *std::max_element(offsets.begin(), offsets.end()) + 1;
+  size_t end = 0;
+  for (const size_t offset : offsets) end = std::max(end, offset + 1);
+  return end;
+}
+
+// These two choose the type once for a tensor, since emulated runs spend much of their time here.
+template <typename T>
+void scatter(const Values& values, const Offsets& offsets, T* array) {
+  using Wide = std::conditional_t<std::is_integral_v<T>, int32_t, T>;
+  const size_t* offset = offsets.data();
+  for (const double value : values) array[*offset++] = static_cast<T>(static_cast<Wide>(value));
+}
+
+template <typename T>
+void gather(const T* array, const Offsets& offsets, Values& values) {
+  const size_t* offset = offsets.data();
+  for (double& value : values) value = array[*offset++];
 }
 
 }  // namespace
 
 Offsets strided(const Dims& dims, const Dims& strides) {
-  Offsets offsets = {0};
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    Offsets finer(offsets.size() * dims[axis]);
-    size_t next = 0;
-    for (const size_t base : offsets) {
-      for (size_t i = 0; i < dims[axis]; ++i) finer[next++] = base + i * strides[axis];
+  Offsets offsets(product(dims));
+  // From the last axis outward, the offsets so far are repeated at each step of the next axis.
+  size_t done = offsets.empty() ? 0 : 1;
+  for (size_t axis = dims.size(); axis-- > 0; done *= dims[axis]) {
+    size_t* next = offsets.data() + done;
+    if (done == 1) {
+      for (size_t i = 1; i < dims[axis]; ++i) *next++ = i * strides[axis];
+      continue;
     }
-    offsets = std::move(finer);
+    for (size_t i = 1; i < dims[axis] && done != 0; ++i) {
+      const size_t step = i * strides[axis];
+      for (size_t j = 0; j < done; ++j) *next++ = offsets[j] + step;
+    }
   }
   return offsets;
 }
@@ -37,8 +59,9 @@ Tensor::Tensor(quoin_type type, Offsets offsets, Guard guard, const Values& valu
     : Tensor(type, std::move(offsets), guard) {
   set(values);
   buffer_.make_read_only();
-  if (!std::is_sorted(offsets_.begin(), offsets_.end())) return;
   const size_t size = type_size(type);
+  const bool has_gaps = offsets_.size() * size != buffer_.size();
+  if (!has_gaps || !std::is_sorted(offsets_.begin(), offsets_.end())) return;
   for (size_t i = 1; i < offsets_.size(); ++i) {
     const size_t end = offsets_[i - 1] + 1;
     if (offsets_[i] > end + 1000) buffer_.seal(end * size, (offsets_[i] - end) * size);
@@ -50,12 +73,23 @@ Tensor::Tensor(quoin_type type, Guard guard, const Values& values)
 
 void Tensor::set(const Values& values) {
   ASSERT_EQ(values.size(), offsets_.size());
+  if (type_ == kF32) return scatter(values, offsets_, buffer_.as<float>());
+  if (type_ == kS32) return scatter(values, offsets_, buffer_.as<int32_t>());
+  if (type_size(type_) == 1) return scatter(values, offsets_, buffer_.data());
   for (size_t i = 0; i < values.size(); ++i) store(type_, buffer_.data(), offsets_[i], values[i]);
 }
 
 Values Tensor::get() const {
   Values values(offsets_.size());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = load(type_, buffer_.data(), offsets_[i]);
+  if (type_ == kF32) {
+    gather(buffer_.as<float>(), offsets_, values);
+  } else if (type_ == kS8) {
+    gather(buffer_.as<int8_t>(), offsets_, values);
+  } else if (type_ == kU8) {
+    gather(buffer_.data(), offsets_, values);
+  } else {
+    for (size_t i = 0; i < values.size(); ++i) values[i] = load(type_, buffer_.data(), offsets_[i]);
+  }
 
   const size_t size = type_size(type_);
   if (offsets_.size() * size == buffer_.size()) return values;

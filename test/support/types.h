@@ -45,7 +45,12 @@ Dims to_dims(const quoin_shape& shape);
 size_t product(const Dims& dims);
 std::string to_string(const Dims& dims);
 
+// To MinGW's GCC, plain printf means Microsoft's, which has no %zu.
+#if defined(__clang__)
 std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)));
+#else
+std::string format(const char* pattern, ...) __attribute__((format(gnu_printf, 1, 2)));
+#endif
 
 }  // namespace quoin_test
 
