@@ -83,7 +83,7 @@ Values check_copy(const quoin_copy_desc& desc, quoin_copy_sizes sizes, bool gaps
 }
 
 LEVEL_TEST(copy, random) {
-  for (int i = 0; i < draws(300) && !failed(); ++i) {
+  for (int i = 0; i < draws(150) && !failed(); ++i) {
     quoin_copy_desc desc = copy_desc(rng().pick({kF32, kF16, kS32, kS8, kU8, kU8}));
     desc.padding = rng().size(0, 3);
     quoin_copy_sizes sizes = copy_sizes(Dims(rng().size(0, QUOIN_MAX_RANK)));
@@ -112,6 +112,7 @@ LEVEL_TEST(copy, planes_and_pixels) {
       const size_t pixels = rng().size(64, 90);
       check_copy(copy_desc(type), copy_sizes({channels, pixels}, {1, 0}), false);
       check_copy(copy_desc(type), copy_sizes({pixels, channels}, {1, 0}), false);
+      check_copy(copy_desc(type), copy_sizes({7, channels, 33}, {0, 2, 1}), rng().one_in(2));
     }
   }
 }

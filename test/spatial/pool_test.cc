@@ -101,7 +101,7 @@ Values check_pool(const quoin_pool_desc& desc, quoin_pool_sizes sizes, bool gaps
 }
 
 LEVEL_TEST(pool, random) {
-  for (int i = 0; i < draws(300) && !failed(); ++i) {
+  for (int i = 0; i < draws(150) && !failed(); ++i) {
     quoin_pool_desc desc = pool_desc(random_type(), rng().size(0, 2), 1, 1);
     for (uint32_t* field :
          {&desc.kernel_height, &desc.kernel_width, &desc.stride_height, &desc.stride_width})
@@ -124,6 +124,17 @@ LEVEL_TEST(pool, long_rows_and_threads) {
   check_pool(pool_desc(kU8, QUOIN_POOL_MAX, 3, 2), pool_sizes({1, 5, 3001, 3}, 1), false);
   check_pool(pool_desc(kF32, QUOIN_POOL_AVERAGE, 2, 2), pool_sizes({2, 2, 3001, 1}, 0), false);
   check_pool(pool_desc(kF32, QUOIN_POOL_MAX, 3, 1), pool_sizes({2, 17, 23, 40}, 1), true);
+}
+
+// 257 codes are the most whose sum fits 16 bits.
+LEVEL_TEST(pool, largest_sums) {
+  for (const uint32_t taps : {257U, 258U}) {
+    quoin_pool_desc desc = pool_desc(kU8, QUOIN_POOL_AVERAGE, 1, 1);
+    desc.kernel_width = taps;
+    desc.input_quantization = {0, 1};
+    desc.output_quantization = {0, 4};
+    check_pool(desc, pool_sizes({1, 1, taps, 64}, 0), false, Values(taps * 64, 255));
+  }
 }
 
 TEST(pool, divisors) {

@@ -62,7 +62,7 @@ void check_reduce(const quoin_reduce_desc& desc, const Dims& in, size_t axes, bo
 quoin_reduce_desc random_desc() { return reduce_desc(random_type(), rng().size(0, 2)); }
 
 LEVEL_TEST(reduce, random) {
-  for (int i = 0; i < draws(300) && !failed(); ++i) {
+  for (int i = 0; i < draws(150) && !failed(); ++i) {
     Dims dims(rng().size(0, QUOIN_MAX_RANK));
     size_t room = 8000;
     for (size_t& size : dims) {

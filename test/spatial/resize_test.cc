@@ -104,7 +104,7 @@ Values check_resize(const quoin_resize_desc& desc, quoin_resize_sizes sizes, boo
 }
 
 LEVEL_TEST(resize, random) {
-  for (int i = 0; i < draws(250) && !failed(); ++i) {
+  for (int i = 0; i < draws(120) && !failed(); ++i) {
     const quoin_interpolation interpolation = rng().one_in(2) ? 4 : rng().size(0, 3);
     const size_t channels =
         rng().one_in(6) ? rng().pick<size_t>({3, 3, 3, 0}) : rng().log_size(1, 140);

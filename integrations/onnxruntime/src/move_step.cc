@@ -331,12 +331,23 @@ class BlockStep : public MoveStep {
     const int64_t width = deep.dims[3];
     // Both become [N, C, H, block, W, block]. Strides can always split an axis.
     const Tensor blocks = reshaped(wide, {batch, channels, height, block_, width, block_}).value();
-    const Tensor stacks =
+    Tensor stacks =
         channels_outermost_
             ? permuted(reshaped(deep, {batch, channels, block_, block_, height, width}).value(),
                        {0, 1, 4, 2, 5, 3})
             : permuted(reshaped(deep, {batch, block_, block_, channels, height, width}).value(),
                        {0, 3, 4, 1, 5, 2});
+    if (to_space_ && channels_outermost_ && deep.channels_last) {
+      // No axis is long and contiguous on both sides. Two plain transposes are several times
+      // faster.
+      const Tensor planes = permuted(
+          planner.scratch(deep.type, wide.channels_last
+                                         ? Dims{batch, block_, block_, height, width, channels}
+                                         : Dims{batch, channels, block_, block_, height, width}),
+          wide.channels_last ? Dims{0, 5, 3, 1, 4, 2} : Dims{0, 1, 4, 2, 5, 3});
+      planner.copy(stacks, planes);
+      stacks = planes;
+    }
     copy(planner, 0, to_space_ ? stacks : blocks, to_space_ ? blocks : stacks);
   }
 

@@ -34,7 +34,7 @@ struct Copier {
     while (across < box.rank && box.loops[across].from_stride != run) ++across;
     if (across >= box.rank || run > 8 || (run & (run - 1)) != 0 || box.loops[0].to_stride != run ||
         !Size(box.loops[0].from_stride).fits() ||
-        box.loops[0].size * box.loops[across].size < kCallBytes) {
+        box.loops[0].size * box.loops[across].size < kCallBytes / 2) {
       return false;
     }
     const Loop columns = box.take(across);
@@ -44,12 +44,24 @@ struct Copier {
       return round_up(divide_up(kTileBytes, run * other), size_t{64});
     };
     const size_t most_rows = std::min(rows.size, side(std::min<size_t>(columns.size, 64)));
-    const Tiles tiles(box, rows, most_rows, columns, side(most_rows));
-    for_each_tile(tiles, from, to, [&](MoveArgs tile) {
+    const auto move = [&](MoveArgs tile) {
       tile.to_stride = columns.to_stride;
       elements.move.transpose(tile, run);
       if (source != Source::kInput) return;
       elements.recode_in_place(tile.to, tile.to_stride, tile.columns, tile.rows * run);
+    };
+    const size_t matrices = kTileBytes / (rows.size * columns.size * run);
+    if (matrices < 4) {
+      for_each_tile(Tiles(box, rows, most_rows, columns, side(most_rows)), from, to, move);
+      return true;
+    }
+    // Each row of these tiles is a whole matrix, as when the channels of each pixel are shuffled.
+    const Loop outer = box.take(0);
+    for_each_tile(Tiles(box, outer, matrices, {1, 0, 0}, 1), from, to, [&](const MoveArgs& tile) {
+      for (size_t i = 0; i < tile.rows; ++i) {
+        move({displace(tile.from, i * tile.from_stride), rows.from_stride,
+              tile.to + i * tile.to_stride, 0, rows.size, columns.size});
+      }
     });
     return true;
   }

@@ -16,7 +16,8 @@ constexpr size_t kMostLeafTaps = 128;
 constexpr size_t kMostParts = 8;
 constexpr size_t kLongestTransposed = 65;
 // Four of the widest vectors, which the kernels take at a time.
-constexpr size_t kFullColumns = 64;
+constexpr size_t kFullBytes = 256;
+constexpr size_t kMostFold = 64;
 
 struct Job {
   MoveArgs block;
@@ -42,10 +43,11 @@ size_t choose_fold(const Box& taps, size_t columns, size_t element_size) {
     return 1;
   }
   // The least that makes whole groups of vectors, or less if that leaves too few wide taps.
-  size_t fold = kFullColumns >> __builtin_ctzll(columns | kFullColumns);
+  size_t fold =
+      std::min(kFullBytes >> __builtin_ctzll(columns * element_size | kFullBytes), kMostFold);
   const size_t size = taps.loops[0].size;
   while (fold > 1 && (fold * columns > kTileElements || size < 2 * fold ||
-                      (size < 16 * fold && fold * columns >= 32))) {
+                      (size < 16 * fold && fold * columns * element_size >= 128))) {
     fold /= 2;
   }
   return fold;

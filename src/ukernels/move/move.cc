@@ -18,12 +18,14 @@ void copy_rows(const MoveArgs& given, uint8_t flip) {
   using Bytes = Vector<uint8_t, kBytes>;
   const Bytes mask = flip - Bytes{};
   const size_t last = args.columns - kBytes;
-  size_t row = 0;
-  for (; last == 0 && row < args.rows; ++row) {
-    const uint8_t* from = args.from + static_cast<ptrdiff_t>(row * args.from_stride);
-    store(args.to + row * args.to_stride, load<Bytes>(from) ^ mask);
+  if (kBytes <= 8 && last == 0) {
+    _Pragma("GCC unroll 4") for (size_t row = 0; row < args.rows; ++row) {
+      const uint8_t* from = args.from + static_cast<ptrdiff_t>(row * args.from_stride);
+      store(args.to + row * args.to_stride, load<Bytes>(from) ^ mask);
+    }
+    return;
   }
-  for (; row < args.rows; ++row) {
+  for (size_t row = 0; row < args.rows; ++row) {
     const uint8_t* from = args.from + static_cast<ptrdiff_t>(row * args.from_stride);
     uint8_t* to = args.to + row * args.to_stride;
     const auto tail = load<Bytes>(from + last);

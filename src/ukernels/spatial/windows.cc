@@ -1,5 +1,6 @@
-// Provides the kernels of pooling and reducing: one loop over windows, and five ways to combine.
+// Provides the kernels of pooling and reducing: one loop over windows, and the ways to combine.
 #include "ukernels/elementwise/loops.h"
+#include "ukernels/move/transpose.h"
 #include "ukernels/spatial/types.h"
 
 namespace quoin {
@@ -18,8 +19,11 @@ struct Floats {
   static QUOIN_INLINE F32 add(F32 total, const uint8_t* from) {
     const auto value = in_register(load<F32>(from));
     if (kSum) return total + value;
+    const auto is_number = value == value;  // NOLINT(misc-redundant-expression)
+    // Only AVX-512 selects for free.
+    if (kWidth == 16) return is_number ? Simd::at_least(total, value) : value;
     // A NaN sets every bit, which is a NaN too, and at_least keeps it from then on.
-    const I32 is_nan = value == value ? I32{} : I32{} - 1;  // NOLINT(misc-redundant-expression)
+    const I32 is_nan = is_number ? I32{} : I32{} - 1;
     return bits<F32>(bits<I32>(Simd::at_least(total, value)) | is_nan);
   }
   QUOIN_INLINE void finish(uint8_t* row, size_t column, F32 total) const {
@@ -72,8 +76,36 @@ struct IntegerSum {
   }
 };
 
-// Four vectors go through the taps together, from as many rows as that takes. At the end of the
-// block, those to spare repeat some of the last row's work.
+// Sums codes in 16 bits, two to a lane, which saves widening each. `odd` has the sums of the high
+// bytes. `both` has those of whole lanes, so it exceeds the low bytes' sums by 256 times `odd`.
+struct ShortSum {
+  static constexpr size_t kWidth = sizeof(I32);
+  static constexpr size_t kSourceBytes = 1;
+  static constexpr size_t kMostTaps = 0xFFFF / 255;
+  using U16 = Vector<uint16_t, kWidth>;
+  struct Total {
+    U16 both, odd;
+  };
+  const WindowArgs& args;
+  const IntegerSum<1> wide{args};
+  const U16 flip = static_cast<uint16_t>(args.flip * 0x101) - U16{};
+
+  static QUOIN_INLINE Total start() { return {U16{}, U16{}}; }
+  QUOIN_INLINE Total add(Total total, const uint8_t* from) const {
+    const U16 pairs = load<U16>(from) ^ flip;
+    return {total.both + pairs, total.odd + (pairs >> 8)};
+  }
+  QUOIN_INLINE void finish(uint8_t* row, size_t column, Total total) const {
+    const auto even = bits<Simd::U32>(total.both - (total.odd << 8));
+    const auto odd = bits<Simd::U32>(total.odd);
+    Simd::U32 sums[] = {even & 0xFFFF, odd & 0xFFFF, even >> 16, odd >> 16};
+    if constexpr (Simd::kLanes > 1) transpose_by_zips<4, Simd::kLanes>(sums);
+    for (size_t i = 0; i < 4; ++i) wide.finish(row, column + i * Simd::kLanes, bits<I32>(sums[i]));
+  }
+};
+
+// Four vectors go through the taps together: side by side in a row if they fit, or else from four
+// rows. At the edges of the block, groups overlap and repeat some work.
 template <class Combination>
 void combine_windows(const WindowArgs& given) {
   constexpr size_t kVectors = 4;
@@ -81,35 +113,46 @@ void combine_windows(const WindowArgs& given) {
   const WindowArgs args = given;
   const MoveArgs& block = args.block;
   const Combination combination{args};
-  for (size_t row = 0, column = 0; row < block.rows;) {
-    const uint8_t* from[kVectors];
-    uint8_t* to[kVectors];
-    size_t columns[kVectors];
-    decltype(Combination::start()) totals[kVectors];
-    QUOIN_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      const size_t own_row = smaller(row, block.rows - 1);
-      columns[i] = smaller(column, block.columns - kWidth);
-      from[i] = block.from + own_row * block.from_stride + columns[i] * Combination::kSourceBytes;
-      to[i] = block.to + own_row * block.to_stride;
-      totals[i] = Combination::start();
-      column += kWidth;
-      if (column >= block.columns) {
-        column = 0;
-        ++row;
-      }
-    }
-    for (size_t outer = 0; outer < args.outer.count; ++outer) {
-      size_t offset = outer * args.outer.stride;
-      for (size_t left = args.inner.count; left != 0; --left, offset += args.inner.stride) {
-        QUOIN_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-          totals[i] = combination.add(totals[i], from[i] + offset);
+  const bool tall = block.columns % (kVectors * kWidth) != 0 &&
+                    (block.rows >= kVectors || block.columns == kWidth);
+  const size_t rows = tall ? smaller(kVectors, block.rows) : 1;
+  const size_t columns = tall ? kWidth : smaller(kVectors * kWidth, block.columns);
+  size_t from_offsets[kVectors];
+  size_t to_offsets[kVectors];
+  size_t column_offsets[kVectors];
+  QUOIN_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+    column_offsets[i] = smaller(i * kWidth, columns - kWidth);
+    to_offsets[i] = smaller(i, rows - 1) * block.to_stride;
+    from_offsets[i] =
+        smaller(i, rows - 1) * block.from_stride + column_offsets[i] * Combination::kSourceBytes;
+  }
+  for (size_t next_row = 0; next_row < block.rows; next_row += rows) {
+    const size_t row = smaller(next_row, block.rows - rows);
+    for (size_t next_column = 0; next_column < block.columns; next_column += columns) {
+      const size_t column = smaller(next_column, block.columns - columns);
+      decltype(Combination::start()) totals[kVectors];
+      QUOIN_UNROLL for (auto& total : totals) total = Combination::start();
+      size_t line = row * block.from_stride + column * Combination::kSourceBytes;
+      for (size_t lines = args.outer.count; lines != 0; --lines, line += args.outer.stride) {
+        size_t tap = line;
+        for (size_t taps = args.inner.count; taps != 0; --taps, tap += args.inner.stride) {
+          const uint8_t* from = opaque(block.from + tap);
+          QUOIN_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+            totals[i] = combination.add(totals[i], from + from_offsets[i]);
+          }
         }
       }
-    }
-    QUOIN_UNROLL for (size_t i = 0; i < kVectors; ++i) {
-      combination.finish(to[i], columns[i], totals[i]);
+      uint8_t* to = block.to + row * block.to_stride;
+      QUOIN_UNROLL for (size_t i = 0; i < kVectors; ++i) {
+        combination.finish(to + to_offsets[i], column + column_offsets[i], totals[i]);
+      }
     }
   }
+}
+
+void sum_many_codes(const WindowArgs& args) {
+  const bool fits = args.inner.count * args.outer.count <= ShortSum::kMostTaps;
+  (fits ? combine_windows<ShortSum> : combine_windows<IntegerSum<1>>)(args);
 }
 
 template <class Combination>
@@ -123,6 +166,7 @@ void install(WindowKernels& kernels) {
   if constexpr (Simd::kLanes == 4) offer<LargestCode<4>>(kernels.max_codes);
   offer<Floats<true>>(kernels.sum_f32);
   offer<IntegerSum<1>>(kernels.sum_codes);
+  if (Simd::kLanes > 1) kernels.sum_codes.entries[__builtin_ctz(ShortSum::kWidth)] = sum_many_codes;
   offer<IntegerSum<4>>(kernels.sum_s32);
 }
 
