@@ -23,27 +23,11 @@ double sum(const quoin_add_desc& desc, double a, double b) {
                  output.zero_point, desc.type, desc.output_min, desc.output_max);
 }
 
-// Where each element of `output` finds its addend.
-Offsets sources(const Dims& addend, const Dims& output) {
-  Dims strides(output.size(), 0);
-  for (size_t back = 1, stride = 1; back <= addend.size();
-       stride *= addend[addend.size() - back++]) {
-    if (addend[addend.size() - back] != 1) strides[output.size() - back] = stride;
-  }
-  return strided(output, strides);
-}
-
 // Sometimes in place. Returns the sums, which it has checked.
 Values check_add(const quoin_add_desc& desc, const Dims& a_dims, const Values& a,
                  const Dims& b_dims, const Values& b) {
   SCOPED_TRACE(type_name(desc.type) + to_string(a_dims) + " + " + to_string(b_dims));
-  Dims dims(std::max(a_dims.size(), b_dims.size()), 1);
-  for (const Dims& addend : {a_dims, b_dims}) {
-    for (size_t back = 1; back <= addend.size(); ++back) {
-      if (addend[addend.size() - back] != 1)
-        dims[dims.size() - back] = addend[addend.size() - back];
-    }
-  }
+  const Dims dims = broadcast_dims(a_dims, b_dims);
   const quoin_add_sizes sizes = {sizeof sizes, to_shape(a_dims), to_shape(b_dims),
                                  random_threads()};
   Operator op;

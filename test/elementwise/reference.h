@@ -55,6 +55,25 @@ inline Values repeated(const Values& values, size_t count = 131) {
   return result;
 }
 
+// For each element of `output`, the index of the element that broadcasts onto it.
+inline Offsets sources(const Dims& input, const Dims& output) {
+  Dims strides(output.size(), 0);
+  for (size_t back = 1, stride = 1; back <= input.size(); stride *= input[input.size() - back++]) {
+    if (input[input.size() - back] != 1) strides[output.size() - back] = stride;
+  }
+  return strided(output, strides);
+}
+
+inline Dims broadcast_dims(const Dims& a, const Dims& b) {
+  Dims dims(std::max(a.size(), b.size()), 1);
+  for (const Dims& input : {a, b}) {
+    for (size_t back = 1; back <= input.size(); ++back) {
+      if (input[input.size() - back] != 1) dims[dims.size() - back] = input[input.size() - back];
+    }
+  }
+  return dims;
+}
+
 inline size_t random_threads() { return kThreadCounts[rng().size(0, 2)]; }
 
 // Enough elements for a run to use several threads.

@@ -41,14 +41,13 @@ Step add_step(const quoin_add_desc& desc, const Level& chosen) {
   step.min = desc.output_min;
   step.max = desc.output_max;
   if (!is_8_bit(desc.type)) return step;
-  const quoin_quantization output = desc.output_quantization;
   step.kernel = kernels.codes;
-  step.factors[0] = desc.a_quantization.scale / output.scale;
-  step.factors[1] = desc.b_quantization.scale / output.scale;
   step.origins[0] = code_origin(desc.type, desc.a_quantization.zero_point);
   step.origins[1] = code_origin(desc.type, desc.b_quantization.zero_point);
-  step.range = code_range(desc.type, output.zero_point, desc.output_min, desc.output_max);
-  step.has_large_factor = step.factors[0] + step.factors[1] >= 0x1p23F;
+  step.range =
+      code_range(desc.type, desc.output_quantization.zero_point, desc.output_min, desc.output_max);
+  set_addend_factors(step, desc.a_quantization.scale, desc.b_quantization.scale,
+                     desc.output_quantization.scale);
   return step;
 }
 

@@ -14,12 +14,14 @@ Step make_step(StepKernel kernel, std::initializer_list<quoin_type> types, const
   step.kernel = kernel;
   step.spread = select_kernels<SpreadKernels>(chosen).spread;
   step.short_row = 16;
-  for (const quoin_type type : types) {
-    // Kernels take codes four vectors at a time, so their tails are longer.
-    if (is_8_bit(type)) step.short_row = 48;
-    step.sizes[step.operands++] = type_size(type);
-  }
+  for (const quoin_type type : types) add_operand(step, type);
   return step;
+}
+
+void add_operand(Step& step, quoin_type type) {
+  // Kernels take codes four vectors at a time, so their tails are longer.
+  if (is_8_bit(type)) step.short_row = 48;
+  step.sizes[step.operands++] = type_size(type);
 }
 
 quoin_status reshape_step(quoin_operator& op, std::initializer_list<GivenTensor> inputs,

@@ -19,6 +19,7 @@ void run_step_operator(const quoin_operator& op, const Threads& threads);
 
 // A step without its parameters. `types` are those of its operands, the output first.
 Step make_step(StepKernel kernel, std::initializer_list<quoin_type> types, const Level& chosen);
+void add_operand(Step& step, quoin_type type);
 
 // A tensor as reshape is told of it. `name` is as for read_strides.
 struct GivenTensor {

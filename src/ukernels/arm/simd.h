@@ -10,6 +10,7 @@ namespace {
 
 struct Neon : VectorBase<16> {
   static QUOIN_INLINE I32 round(F32 v) { return vcvtnq_s32_f32(v); }
+  static QUOIN_INLINE F32 sqrt(F32 v) { return vsqrtq_f32(v); }
   // Unlike a comparison, these two put -0 below +0.
   static QUOIN_INLINE F32 at_least(F32 v, F32 bound) { return vmaxq_f32(v, bound); }
   static QUOIN_INLINE F32 at_most(F32 v, F32 bound) { return vminq_f32(v, bound); }

@@ -1,6 +1,8 @@
 quoin_kernels(add.cc ${vector_levels})
+quoin_kernels(binary.cc ${vector_levels})
 quoin_kernels(channelwise.cc ${vector_levels})
 quoin_kernels(convert.cc ${vector_levels} sse41)
+quoin_kernels(function.cc ${vector_levels})
 quoin_kernels(linear.cc ${vector_levels})
 quoin_kernels(spread.cc avx2 neon)
 quoin_kernels(unary.cc ${vector_levels} avx512vnni)

@@ -7,8 +7,7 @@ namespace {
 // ONNX divides; a reciprocal would round some values differently. NaN gets the lowest code.
 void quantize(const StepArgs& args, const Step& step) {
   map_to_codes<4, 4, 4>(args, step.range, [](const Inputs& in) QUOIN_BODY {
-    const F32 value = maximum(in.as<F32>(0) / in.as<F32>(1), Simd::splat(-kSaturated));
-    return Simd::round(Simd::at_most(value, Simd::splat(kSaturated))) + in.as<I32>(2);
+    return round_or_lowest(in.as<F32>(0) / in.as<F32>(1)) + in.as<I32>(2);
   });
 }
 

@@ -73,6 +73,12 @@ QUOIN_INLINE void map_to_codes(const StepArgs& args, CodeRange range, const Comp
   for_each_row<false, kSizes...>(args, write);
 }
 
+// Rounds any value, and takes NaN for one that is lower than every code.
+QUOIN_INLINE I32 round_or_lowest(F32 value) {
+  return Simd::round(
+      Simd::at_most(maximum(value, Simd::splat(-kSaturated)), Simd::splat(kSaturated)));
+}
+
 // Selects, since Arm's minimum and maximum would change the sign of a zero at a bound.
 QUOIN_INLINE F32 clamp(F32 value, F32 min, F32 max) { return smaller(max, maximum(min, value)); }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <quoin/base.h>
+#include <quoin/binary.h>
+#include <quoin/function.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -93,6 +95,13 @@ using SpreadKernel = void (*)(uint8_t* to, const uint8_t* from, size_t stride, s
                               size_t copies, size_t size);
 constexpr size_t kSpreadOverrun = 64;
 
+// The inputs are the values, their f32 scales and their s32 zero points. `range` and `origins` are
+// for a zero point of 0.
+struct LinearKernels {
+  StepKernel quantize;
+  StepKernel dequantize;
+};
+
 struct Step {
   StepKernel kernel;
   SpreadKernel spread;
@@ -108,23 +117,34 @@ struct Step {
   float factors[2];
   bool has_large_factor;  // Takes a slower path, which does not overflow.
   uint8_t table[256];
+
+  // For the steps of driver/elementwise/through_f32.h.
+  StepKernel f32_kernel;
+  LinearKernels linear;
+  quoin_quantization quantizations[3];  // By operand.
 };
 
 struct SpreadKernels {
   SpreadKernel spread;
 };
 
-// The inputs are the values, their f32 scales and their s32 zero points. `range` and `origins` are
-// for a zero point of 0.
-struct LinearKernels {
-  StepKernel quantize;
-  StepKernel dequantize;
-};
-
 struct AddKernels {
   StepKernel f32;
   StepKernel s32;
   StepKernel codes;  // Each input has its factor. They are large if a sum may leave int32.
+};
+
+struct BinaryKernels {
+  StepKernel f32[QUOIN_BINARY_PRELU + 1];  // By operation. Add's is in AddKernels.
+  StepKernel multiply_codes;               // factors[0] scales the product, and is at most 512.
+  StepKernel prelu_codes;                  // Codes, scaled by factors[0], and f32 slopes.
+};
+
+// By quoin_function, with NULL for TABLE. `factors` are alpha and beta.
+struct FunctionKernels {
+  static constexpr size_t kCount = QUOIN_FUNCTION_GELU_TANH + 1;
+  StepKernel f32[kCount];
+  StepKernel portable[kCount];  // The fastest whose bits are the same on every CPU.
 };
 
 // By quoin_rounding. The inputs are accumulators and multipliers: f32, or else signed Q31 and then

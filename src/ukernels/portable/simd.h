@@ -21,6 +21,15 @@ struct Scalar : PlainOperations, BytewiseTable {
     const float shift = __builtin_copysignf(0x1p23F, v);
     return static_cast<int32_t>(__builtin_fabsf(v) < 0x1p23F ? (v + shift) - shift : v);
   }
+  // Newton's method, since the compiler's own may call libm. Halving the exponent is right to 6%,
+  // and four steps in double bring that close enough to round correctly.
+  static QUOIN_INLINE F32 sqrt(F32 v) {
+    if (!(v > 0 && v < __builtin_inff())) return v < 0 ? __builtin_nanf("") : v;
+    const double square = v;
+    auto root = bits<double>((bits<uint64_t>(square) + bits<uint64_t>(1.0)) / 2);
+    for (int step = 0; step < 4; ++step) root = (root + square / root) / 2;
+    return static_cast<float>(root);
+  }
   static QUOIN_INLINE F32 at_least(F32 v, F32 bound) { return v < bound ? bound : v; }
   static QUOIN_INLINE F32 at_most(F32 v, F32 bound) { return v > bound ? bound : v; }
   static QUOIN_INLINE F32 multiply_add(F32 sum, F32 a, F32 b) { return sum + a * b; }

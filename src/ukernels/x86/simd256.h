@@ -11,6 +11,7 @@ namespace {
 
 struct Ymm : VectorBase<32> {
   static QUOIN_INLINE I32 round(F32 v) { return bits<I32>(_mm256_cvtps_epi32(v)); }
+  static QUOIN_INLINE F32 sqrt(F32 v) { return _mm256_sqrt_ps(v); }
   static QUOIN_INLINE F32 at_least(F32 v, F32 bound) { return _mm256_max_ps(bound, v); }
   static QUOIN_INLINE F32 at_most(F32 v, F32 bound) { return _mm256_min_ps(bound, v); }
   static QUOIN_INLINE F32 multiply_add(F32 sum, F32 a, F32 b) { return _mm256_fmadd_ps(a, b, sum); }

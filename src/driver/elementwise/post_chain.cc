@@ -1,0 +1,82 @@
+#include "driver/elementwise/post_chain.h"
+
+#include <algorithm>
+
+#include "core/size.h"
+
+namespace quoin {
+namespace {
+
+constexpr size_t kTileBytes = kPostScratchBytes / 2;
+
+// Rows of elements.
+struct View {
+  const uint8_t* data;
+  Strides strides;
+};
+
+// Runs all the links on a piece that fits a tile. offsets[i] locates it in tensor i.
+void run_links(const PostChain& chain, const View& first, const size_t* offsets, size_t rows,
+               size_t columns, const uint8_t* scratch) {
+  const auto tensor = [&](size_t i) -> View {
+    return {chain.tensors[i] + offsets[i], {{chain.axes[1].strides[i], chain.axes[0].strides[i]}}};
+  };
+  View previous = first;
+  for (size_t i = 0; i < chain.count; ++i) {
+    const PostChain::Link& link = chain.links[i];
+    const size_t size = link.step.sizes[0];
+    // A step may work in place, which touches less of L1, unless the size of its elements changes.
+    const bool moves = i == 0 || size != previous.strides.bytes[1];
+    const uint8_t* other_tile = previous.data == scratch ? scratch + kTileBytes : scratch;
+    const View result = i + 1 == chain.count
+                            ? tensor(i + 1)
+                            : View{moves ? other_tile : previous.data, {{columns * size, size}}};
+    const uint8_t* operands[3] = {result.data};
+    Strides strides[3] = {result.strides};
+    for (size_t k = 1; k < link.step.operands; ++k) {
+      const quoin_post_source source = link.sources[k - 1];
+      const View& running = source == QUOIN_POST_FIRST ? first : previous;
+      const View input = source == QUOIN_POST_TENSOR ? tensor(i) : running;
+      operands[k] = input.data;
+      strides[k] = input.strides;
+    }
+    const Walk walk = plan_walk(link.step, {2, {rows, columns}}, strides);
+    walk_span(link.step, walk, operands, 0, walk.units);
+    previous = result;
+  }
+}
+
+}  // namespace
+
+void run_post_chain(const PostChain& chain, const PostBlock& block, uint8_t* scratch) {
+  QUOIN_CHECK(chain.count != 0);
+  if (block.columns == 0) return;
+  size_t capacity = SIZE_MAX;  // The elements of a piece. A single link needs no tile.
+  for (size_t i = 0; i + 1 < chain.count; ++i) {
+    capacity = std::min(capacity, kTileBytes / chain.links[i].step.sizes[0]);
+  }
+  const size_t width = std::min(block.columns, capacity);
+  const size_t height = capacity / width;
+  const size_t size = chain.first_size;
+  for (size_t row = 0, rows = 0; row < block.rows; row += rows) {
+    const size_t index = block.first_row + row;
+    rows = std::min({height, block.rows - row, chain.axes[1].size - index % chain.axes[1].size});
+    for (size_t column = 0; column < block.columns; column += width) {
+      size_t offsets[QUOIN_MAX_POST_OPS + 1];
+      for (size_t i = 0; i <= chain.count; ++i) {
+        offsets[i] = (block.first_column + column) * chain.axes[0].strides[i];
+      }
+      for (size_t axis = 1, rest = index; rest != 0; rest /= chain.axes[axis++].size) {
+        const size_t position = rest % chain.axes[axis].size;
+        for (size_t i = 0; i <= chain.count; ++i) {
+          offsets[i] += position * chain.axes[axis].strides[i];
+        }
+      }
+      const View first = {at<uint8_t>(block.values, row * block.row_stride + column * size),
+                          {{block.row_stride, size}}};
+      run_links(chain, first, offsets, rows, std::min(width, block.columns - column), scratch);
+    }
+  }
+}
+
+}  // namespace quoin

@@ -1,0 +1,98 @@
+// The f32 kernels of the function operator. Its 8-bit tables are made by these too.
+#include "ukernels/elementwise/math.h"
+#include "ukernels/elementwise/steps.h"
+
+namespace quoin {
+namespace {
+
+QUOIN_INLINE F32 identity(F32 x, F32 /*alpha*/, F32 /*beta*/) { return x; }
+QUOIN_INLINE F32 absolute(F32 x, F32 /*alpha*/, F32 /*beta*/) { return magnitude_of<Simd>(x); }
+QUOIN_INLINE F32 negate(F32 x, F32 /*alpha*/, F32 /*beta*/) { return -x; }
+QUOIN_INLINE F32 leaky_relu(F32 x, F32 alpha, F32 /*beta*/) { return x < 0.0F ? x * alpha : x; }
+QUOIN_INLINE F32 square_root(F32 x, F32 /*alpha*/, F32 /*beta*/) { return Simd::sqrt(x); }
+QUOIN_INLINE F32 exponential(F32 x, F32 /*alpha*/, F32 /*beta*/) { return exp_of<Simd>(x); }
+
+QUOIN_INLINE F32 hard_sigmoid(F32 x, F32 alpha, F32 beta) {
+  return Simd::at_most(Simd::at_least(x * alpha + beta, F32{}), Simd::splat(1.0F));
+}
+
+QUOIN_INLINE F32 hard_swish(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  return x * hard_sigmoid(x, Simd::splat(1.0F / 6), Simd::splat(0.5F));
+}
+
+QUOIN_INLINE F32 sigmoid(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  return 1.0F / (1.0F + exp_of<Simd>(-x));
+}
+
+QUOIN_INLINE F32 silu(F32 x, F32 alpha, F32 /*beta*/) {
+  return x / (1.0F + exp_of<Simd>(x * -alpha));
+}
+
+QUOIN_INLINE F32 hyperbolic_tangent(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  const F32 less_one = expm1_of_nonpositive<Simd>(magnitude_of<Simd>(x) * -2.0F);
+  return with_sign<Simd>(less_one / (less_one + 2.0F), x);
+}
+
+// ln(1 - erf(x)) for x of 0 or more. A minimax fit up to 4.3, weighted so that erf's relative error
+// is 3.5e-8. Further out it keeps falling, which is all that matters there.
+QUOIN_INLINE F32 log_of_erfc(F32 x) {
+  return x * polynomial<Simd>(x, -1.12837923F, -0.636616409F, -0.10281489F, 0.0193230305F,
+                              -0.000207496239F, -0.0012505044F, 0.000380574609F, -4.06513864e-05F);
+}
+
+QUOIN_INLINE F32 error_function(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  return with_sign<Simd>(expm1_of_nonpositive<Simd>(log_of_erfc(magnitude_of<Simd>(x))), x);
+}
+
+QUOIN_INLINE F32 gelu(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  const F32 tails = exp_of_nonpositive<Simd>(log_of_erfc(magnitude_of<Simd>(x) * 0.707106781F));
+  return x * 0.5F * (x < 0.0F ? tails : 2.0F - tails);
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2 * u), where u is sqrt(2 / pi) * (x + 0.044715 * x^3).
+QUOIN_INLINE F32 gelu_tanh(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  return x / (1.0F + exp_of<Simd>(x * polynomial<Simd>(x * x, -1.59576912F, -0.0713548163F)));
+}
+
+// A costly function keeps the vector units busy, so its clamp lies behind a branch.
+template <F32 (*kFunction)(F32, F32, F32), bool kCostly>
+void apply(const StepArgs& args, const Step& step) {
+  const F32 alpha = Simd::splat(step.factors[0]);
+  const F32 beta = Simd::splat(step.factors[1]);
+  const F32 min = Simd::splat(step.min);
+  const F32 max = Simd::splat(step.max);
+  const bool clamps = !kCostly || step.min != -__builtin_inff() || step.max != __builtin_inff();
+  map_to_words<4>(args, [&](const Inputs& in) QUOIN_BODY {
+    const F32 y = kFunction(in.as<F32>(0), alpha, beta);
+    return __builtin_expect(clamps, 0) ? clamp(y, min, max) : y;
+  });
+}
+
+void install(FunctionKernels& kernels) {
+  StepKernel* f32 = kernels.f32;
+  f32[QUOIN_FUNCTION_IDENTITY] = apply<identity, false>;
+  f32[QUOIN_FUNCTION_ABS] = apply<absolute, false>;
+  f32[QUOIN_FUNCTION_NEGATE] = apply<negate, false>;
+  f32[QUOIN_FUNCTION_LEAKY_RELU] = apply<leaky_relu, false>;
+  f32[QUOIN_FUNCTION_HARD_SIGMOID] = apply<hard_sigmoid, false>;
+  f32[QUOIN_FUNCTION_HARD_SWISH] = apply<hard_swish, false>;
+  f32[QUOIN_FUNCTION_SQRT] = apply<square_root, false>;
+  for (size_t i = 0; i <= QUOIN_FUNCTION_SQRT; ++i) kernels.portable[i] = f32[i];
+  f32[QUOIN_FUNCTION_EXP] = apply<exponential, true>;
+  f32[QUOIN_FUNCTION_SIGMOID] = apply<sigmoid, true>;
+  f32[QUOIN_FUNCTION_SILU] = apply<silu, true>;
+  f32[QUOIN_FUNCTION_TANH] = apply<hyperbolic_tangent, true>;
+  f32[QUOIN_FUNCTION_ERF] = apply<error_function, true>;
+  f32[QUOIN_FUNCTION_GELU] = apply<gelu, true>;
+  f32[QUOIN_FUNCTION_GELU_TANH] = apply<gelu_tanh, true>;
+#if defined(QUOIN_LEVEL_SCALAR) || defined(QUOIN_LEVEL_SSE2)
+  // These levels fuse no multiplication with an addition.
+  for (size_t i = 0; i < FunctionKernels::kCount; ++i) kernels.portable[i] = f32[i];
+#endif
+}
+
+}  // namespace
+
+QUOIN_PROVIDE(FunctionKernels)
+
+}  // namespace quoin
