@@ -4,21 +4,22 @@ target_sources(quoin PRIVATE ${sources})
 target_include_directories(quoin PRIVATE .)
 
 # The levels of this architecture, lowest first, each with its instructions and the level whose
-# kernels it refines. The compiler knows the target better than CMAKE_SYSTEM_PROCESSOR does.
+# kernels it refines.
 set(all_levels "")
 macro(quoin_level name base)
   list(APPEND all_levels ${name})
   set(base_of_${name} ${base})
-  set(flags_of_${name} ${ARGN})
+  quoin_flags(flags_of_${name} ${ARGN})
 endmacro()
 
-include(CheckCXXSymbolExists)
-check_cxx_symbol_exists(__x86_64__ "" QUOIN_TARGET_X86_64)
-check_cxx_symbol_exists(__aarch64__ "" QUOIN_TARGET_AARCH64)
-if(QUOIN_TARGET_X86_64)
+if(QUOIN_ARCHITECTURE STREQUAL x86_64)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # Left alone, GCC keeps a tile's addresses in vector registers, and so on the busy ports.
     set(x86 -fno-tree-slp-vectorize -mtune-ctrl=^inter_unit_moves_from_vec)
+    if(WIN32)
+      # There GCC aligns its stack to 16 bytes only, yet spills with moves that need more.
+      list(APPEND x86 -Wa,-muse-unaligned-vector-move)
+    endif()
   endif()
   set(ymm ${x86} -mavx2 -mfma -mf16c)
   set(zmm ${ymm} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
@@ -28,7 +29,7 @@ if(QUOIN_TARGET_X86_64)
   quoin_level(avxvnni avx2 ${ymm} -mavxvnni)
   quoin_level(avx512 scalar ${zmm})
   quoin_level(avx512vnni avx512 ${zmm} -mavx512vnni)
-elseif(QUOIN_TARGET_AARCH64)
+elseif(QUOIN_ARCHITECTURE STREQUAL aarch64)
   quoin_level(neon scalar)
   quoin_level(neondot neon -march=armv8.2-a+dotprod)
   quoin_level(neoni8mm neondot -march=armv8.2-a+dotprod+i8mm)

@@ -1,95 +1,151 @@
+// Features come from the CPU or the system, never from cpuinfo: it fails without /proc, and its
+// releases lay out their flags differently under one symbol. It is asked about caches only.
 #include "config/cpu.h"
-
-#include <cpuinfo.h>
 
 #include <algorithm>
 #include <atomic>
 
-// Older releases of cpuinfo know neither AVX-VNNI nor i8mm, so those two are asked for directly.
+#if !defined(QUOIN_WITHOUT_CPUINFO)
+#include <cpuinfo.h>
+#endif
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__aarch64__) && defined(__linux__)
+
+#include "config/x86_features.h"
+#endif
+#if defined(__linux__)
+#include <fcntl.h>
 #include <sys/auxv.h>
-#elif defined(__aarch64__) && defined(__APPLE__)
+#include <unistd.h>
+#elif defined(__APPLE__)
 #include <sys/sysctl.h>
+#elif defined(_WIN32) && defined(__aarch64__)
+extern "C" __declspec(dllimport) int IsProcessorFeaturePresent(unsigned long feature);
 #endif
 
 namespace quoin {
 namespace {
 
+struct Cache {
+  uint32_t kib;  // 0 if unknown.
+  uint32_t threads;
+};
+
+#if defined(__APPLE__)
+uint32_t system_number(const char* name) {
+  uint64_t number = 0;  // Some have 32 bits, which fill its low half.
+  size_t size = sizeof number;
+  return sysctlbyname(name, &number, &size, nullptr, 0) == 0 ? static_cast<uint32_t>(number) : 0;
+}
+#endif
+
 #if defined(__x86_64__)
 
-bool has_avx_vnni() {
-  unsigned eax = 0;
-  unsigned unused = 0;
-  return __get_cpuid_count(7, 0, &eax, &unused, &unused, &unused) != 0 && eax >= 1 &&
-         __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax >> 4 & 1) != 0;
+struct Registers {
+  uint32_t eax, ebx, ecx, edx;
+};
+
+// Zeros for a leaf that the CPU lacks.
+Registers ask(uint32_t leaf, uint32_t part) {
+  Registers answer{};
+  __get_cpuid_count(leaf, part, &answer.eax, &answer.ebx, &answer.ecx, &answer.edx);
+  return answer;
 }
 
-// cpuinfo reports AVX2 and AVX-512 only where the operating system saves their registers.
 uint32_t query_features() {
-  uint32_t features = 0;
-  if (cpuinfo_has_x86_ssse3() && cpuinfo_has_x86_sse4_1()) features |= kSse41;
-  if (cpuinfo_has_x86_avx() && cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() &&
-      cpuinfo_has_x86_f16c()) {
-    features |= kAvx2;
-    if (has_avx_vnni()) features |= kAvxVnni;
-  }
-  if (cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512dq() &&
-      cpuinfo_has_x86_avx512vl()) {
-    features |= kAvx512;
-  }
-  if (cpuinfo_has_x86_avx512vnni()) features |= kAvx512Vnni;
-  if (cpuinfo_has_x86_avx512vbmi()) features |= kAvx512Vbmi;
-  return features;
+  const Registers leaf7 = ask(7, 0);
+  X86Answers answers{ask(1, 0).ecx, leaf7.ebx, leaf7.ecx, leaf7.eax >= 1 ? ask(7, 1).eax : 0, 0};
+  const bool has_xgetbv = (answers.leaf1_ecx >> 27 & 1) != 0;
+  if (has_xgetbv) asm volatile("xgetbv" : "=a"(answers.saved_state) : "c"(0) : "edx");
+#if defined(__APPLE__)
+  // macOS starts to keep a thread's AVX-512 registers when it first uses them.
+  if (system_number("hw.optional.avx512f") != 0) answers.saved_state |= 0xE0;
+#endif
+  return x86_features(answers);
 }
 
-#elif defined(__aarch64__)
+// Leaf 4 is Intel's: its ways, line size and sets, each less one. AMD's CPUs leave it empty.
+Cache query_l2() {
+  const Registers cache = ask(4, 2);
+  if ((cache.eax >> 5 & 7) != 2) return {ask(0x80000006, 0).ecx >> 16, 1};
+  return {((cache.ebx >> 22) + 1) * ((cache.ebx & 0xFFF) + 1) * (cache.ecx + 1) / 1024, 1};
+}
 
-bool has_i8mm() {
+#else
+
+uint32_t query_features() {
+#if defined(__aarch64__) && defined(__linux__)
+  return ((getauxval(AT_HWCAP) >> 20 & 1) != 0 ? kNeonDot : 0U) |
+         ((getauxval(AT_HWCAP2) >> 13 & 1) != 0 ? kNeonI8mm : 0U);
+#elif defined(__aarch64__) && defined(__APPLE__)
+  // Every Apple CPU with FHM has dot products, which systems before iOS 15 have no name for.
+  const bool has_dot = system_number("hw.optional.arm.FEAT_DotProd") != 0 ||
+                       system_number("hw.optional.armv8_2_fhm") != 0;
+  return (has_dot ? kNeonDot : 0U) |
+         (system_number("hw.optional.arm.FEAT_I8MM") != 0 ? kNeonI8mm : 0U);
+#elif defined(__aarch64__) && defined(_WIN32)
+  constexpr int kDotProductFeature = 43;
+  return IsProcessorFeaturePresent(kDotProductFeature) != 0 ? kNeonDot : 0U;
+#elif defined(__arm__) && defined(__linux__)
+  return (getauxval(AT_HWCAP) >> 12 & 1) != 0 ? kNeon : 0U;
+#elif defined(__ARM_NEON)
+  return kNeon;
+#else
+  return 0;
+#endif
+}
+
+Cache query_l2() {
+#if defined(__APPLE__)
+  return {system_number("hw.perflevel0.l2cachesize") / 1024,
+          system_number("hw.perflevel0.cpusperl2")};
+#else
+  return {};
+#endif
+}
+
+#endif
+
+#if !defined(QUOIN_WITHOUT_CPUINFO)
+// cpuinfo prints an error for each of its files that it cannot read.
+bool cpuinfo_can_start() {
 #if defined(__linux__)
-  return (getauxval(AT_HWCAP2) >> 13 & 1) != 0;
-#elif defined(__APPLE__)
-  int present = 0;
-  size_t size = sizeof present;
-  return sysctlbyname("hw.optional.arm.FEAT_I8MM", &present, &size, nullptr, 0) == 0 &&
-         present != 0;
-#else
-  return false;
+  for (const char* path :
+       {"/proc/cpuinfo", "/sys/devices/system/cpu/possible", "/sys/devices/system/cpu/present"}) {
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    char first = 0;
+    const bool has_text = read(file, &first, 1) == 1;
+    close(file);
+    if (!has_text) return false;
+  }
 #endif
+  return true;
 }
-
-uint32_t query_features() {
-  return (cpuinfo_has_arm_neon_dot() ? kNeonDot : 0U) | (has_i8mm() ? kNeonI8mm : 0U);
-}
-
-#else
-
-uint32_t query_features() { return 0; }
-
 #endif
 
-constexpr uint32_t kSmallestL2KiB = 256;
-constexpr uint32_t kLargestL2KiB = 2048;
-
-uint32_t query_l2_kib() {
-  if (cpuinfo_get_l2_caches_count() == 0) return kSmallestL2KiB;
-  const cpuinfo_cache& cache = *cpuinfo_get_l2_cache(0);
+uint32_t l2_share_kib() {
+  Cache cache = query_l2();
+#if !defined(QUOIN_WITHOUT_CPUINFO)
+  // cpuinfo knows Arm's caches, and which are shared. Its getters abort if it failed to start.
+  if (cpuinfo_can_start() && cpuinfo_initialize() && cpuinfo_get_l2_caches_count() != 0) {
+    cache = {cpuinfo_get_l2_cache(0)->size / 1024, cpuinfo_get_l2_cache(0)->processor_count};
+  }
+#endif
   // Two hardware threads are one core's; more mean that a cluster shares the cache.
-  const uint32_t sharers = cache.processor_count > 2 ? cache.processor_count : 1;
-  return std::clamp(cache.size / sharers / 1024, kSmallestL2KiB, kLargestL2KiB);
+  return std::clamp<uint32_t>(cache.kib / (cache.threads > 2 ? cache.threads : 1), 256, 2048);
 }
 
 }  // namespace
 
 Cpu detect_cpu() {
-  // CPUID traps under a hypervisor, so the answer is kept. Racing first calls store the same word.
+  // CPUID traps under a hypervisor, so the answer is kept. The first call to finish decides, since
+  // the cores of one CPU may have different caches.
   static std::atomic<uint32_t> known{0};
   uint32_t word = known.load(std::memory_order_relaxed);
   if (word == 0) {
-    // cpuinfo's getters abort if it failed to initialize.
-    word = cpuinfo_initialize() ? query_l2_kib() << 16 | query_features() : kSmallestL2KiB << 16;
-    known.store(word, std::memory_order_relaxed);
+    const uint32_t found = l2_share_kib() << 16 | query_features();
+    if (known.compare_exchange_strong(word, found, std::memory_order_relaxed)) word = found;
   }
   return {word & 0xFFFF, size_t{word >> 16} * 1024};
 }

@@ -15,6 +15,7 @@ enum CpuFeature : uint32_t {
   kNeonDot = 1U << 5,
   kNeonI8mm = 1U << 6,
   kAvx512Vbmi = 1U << 7,  // No level needs it; one kernel gains from it.
+  kNeon = 1U << 8,        // Of 32-bit Arm. AArch64 always has it.
 };
 
 struct Cpu {
@@ -22,7 +23,6 @@ struct Cpu {
   size_t l2_bytes;  // One core's share, or a cautious guess.
 };
 
-// The architecture's baseline if detection fails.
 Cpu detect_cpu();
 
 }  // namespace quoin

@@ -83,8 +83,8 @@ constexpr size_t kOwnBytesOffset = round_up(sizeof(Op), kAlignment);
 quoin_status allocate_shared(quoin_operator& op, Size bytes, uint8_t*& data, quoin_error* error);
 
 // Sets the text of quoin_operator_kernels.
-[[gnu::format(printf, 3, 4)]] void name_kernels(quoin_operator& op, const Level& level,
-                                                const char* format, ...);
+[[gnu::format(QUOIN_PRINTF, 3, 4)]] void name_kernels(quoin_operator& op, const Level& level,
+                                                      const char* format, ...);
 
 // Each call starts with its begin_ function, and a successful one ends with its finish_ function.
 quoin_status begin_create(quoin_operator** handle, quoin_error* error);

@@ -9,11 +9,18 @@
     if (try_status != QUOIN_OK) return try_status; \
   } while (false)
 
+// To MinGW's GCC, printf means Microsoft's oldest, which lacks %zu and is not the one that we call.
+#if defined(__clang__)
+#define QUOIN_PRINTF printf
+#else
+#define QUOIN_PRINTF gnu_printf
+#endif
+
 namespace quoin {
 
-[[gnu::cold, gnu::format(printf, 3, 4)]] void describe_failure(quoin_error* error,
-                                                               quoin_status status,
-                                                               const char* format, ...);
+[[gnu::cold, gnu::format(QUOIN_PRINTF, 3, 4)]] void describe_failure(quoin_error* error,
+                                                                     quoin_status status,
+                                                                     const char* format, ...);
 
 }  // namespace quoin
 

@@ -1,22 +1,49 @@
 // Tests that need a process in which Quoin has not yet looked at the CPU. Each runs in a child, and
 // the parent never creates an operator.
-#include <cpuinfo.h>
 #include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
+#include <cstring>
 #include <thread>
 
+#include "../../src/config/x86_features.h"
 #include "contract/subject.h"
 #include "contract/test_allocator.h"
 #include "linear/matmul_case.h"
 
 namespace {
 bool cpuinfo_fails = false;
+const char* hidden_files = nullptr;  // The start of their paths.
 }  // namespace
 
-// Stands in front of the shared library's function.
+// These stand in front of the shared libraries' functions.
+extern "C" __attribute__((visibility("default"))) int open_visible(const char* path, int flags,
+                                                                   int mode) asm("open");
+int open_visible(const char* path, int flags, int mode) {
+  if (hidden_files != nullptr && std::strncmp(path, hidden_files, std::strlen(hidden_files)) == 0) {
+    errno = EACCES;
+    return -1;
+  }
+  constexpr int kWorkingFolder = -100;  // AT_FDCWD, whose header would declare open again.
+  return static_cast<int>(syscall(SYS_openat, kWorkingFolder, path, flags, mode));
+}
+
+#if defined(__aarch64__) || defined(__arm__)
+namespace {
+uintptr_t hidden_hwcap = 0;
+}  // namespace
+extern "C" unsigned long getauxval(unsigned long type) noexcept {
+  const auto value = reinterpret_cast<decltype(&getauxval)>(dlsym(RTLD_NEXT, "getauxval"))(type);
+  return type == AT_HWCAP ? value & ~hidden_hwcap : value;
+}
+#endif
+
 extern "C" __attribute__((visibility("default"))) bool cpuinfo_initialize() {
   if (cpuinfo_fails) return false;
   return reinterpret_cast<bool (*)()>(dlsym(RTLD_NEXT, "cpuinfo_initialize"))();
@@ -92,65 +119,93 @@ TEST(process, fork_after_a_run_on_a_pool) {
   });
 }
 
-// After `disguise`, the best level is at most `highest` and computes correctly.
-void expect_dispatch(const char* highest, const std::function<void()>& disguise) {
+// The best level, by the compiler's runtime or the system's own names for features.
+const char* expected_level() {
+#if defined(QUOIN_SOME_LEVELS)
+  return supported_levels().back();  // The build may have left the CPU's best out.
+#elif defined(__x86_64__)
+  if (!__builtin_cpu_supports("avx2")) return __builtin_cpu_supports("sse4.1") ? "sse41" : "sse2";
+  if (__builtin_cpu_supports("avx512vl")) {
+    return __builtin_cpu_supports("avx512vnni") ? "avx512vnni" : "avx512";
+  }
+  // Clang 14's runtime cannot be asked for this one.
+  return quoin_level_supported("avxvnni") != 0 ? "avxvnni" : "avx2";
+#elif defined(__aarch64__)
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return "neon";
+  return (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0 ? "neoni8mm" : "neondot";
+#elif defined(__arm__)
+  return (getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0 ? "neon" : "scalar";
+#else
+  return "scalar";
+#endif
+}
+
+// After `disguise`, Quoin picks the best level, computes correctly and prints nothing.
+void expect_best_level(const std::function<void()>& disguise) {
   in_child([&] {
     disguise();
-    const quoin_context capped = context_for(highest);
-    ASSERT_NE(quoin_best_level(&capped), nullptr);
-    EXPECT_STREQ(quoin_best_level(nullptr), quoin_best_level(&capped));
+    EXPECT_STREQ(quoin_best_level(nullptr), expected_level());
     for (const quoin_type weight_type : {kF32, kS8, kU4}) {
       expect_reference(random_matmul(kF32, weight_type, 5, 37, 19));
     }
   });
 }
 
-#if defined(__x86_64__)
-constexpr const char* kBaseline = "sse2";
-
-void expect_dispatch_without(const char* highest, bool cpuinfo_x86_isa::*feature) {
-  expect_dispatch(highest, [=] {
-    ASSERT_TRUE(cpuinfo_initialize());
-    cpuinfo_isa.*feature = false;
-  });
-}
-
-// Where the system does not save the AVX registers, cpuinfo reports no AVX.
-TEST(process, avx2_without_system_support) {
-  expect_dispatch_without("sse41", &cpuinfo_x86_isa::avx);
-}
-
-TEST(process, each_level_needs_all_of_its_features) {
-  expect_dispatch_without("avx512", &cpuinfo_x86_isa::avx512vnni);
-  for (const auto feature : {&cpuinfo_x86_isa::avx512f, &cpuinfo_x86_isa::avx512bw,
-                             &cpuinfo_x86_isa::avx512dq, &cpuinfo_x86_isa::avx512vl}) {
-    expect_dispatch_without("avxvnni", feature);
+TEST(process, unreadable_system_files) {
+  for (const char* start : {"/proc/", "/sys/", "/"}) {
+    expect_best_level([=] { hidden_files = start; });
   }
-  for (const auto feature :
-       {&cpuinfo_x86_isa::avx2, &cpuinfo_x86_isa::fma3, &cpuinfo_x86_isa::f16c}) {
-    expect_dispatch_without("sse41", feature);
-  }
-  // AVX has its own encodings of SSE4.1's instructions, so both must go.
-  expect_dispatch("sse2", [] {
-    ASSERT_TRUE(cpuinfo_initialize());
-    cpuinfo_isa.avx = cpuinfo_isa.sse4_1 = false;
-  });
 }
-#elif defined(__aarch64__)
-constexpr const char* kBaseline = "neon";
-
-TEST(process, each_level_needs_all_of_its_features) {
-  expect_dispatch("neon", [] {
-    ASSERT_TRUE(cpuinfo_initialize());
-    cpuinfo_isa.dot = false;
-  });
-}
-#else
-constexpr const char* kBaseline = "scalar";
-#endif
 
 TEST(process, cpuinfo_fails) {
-  expect_dispatch(kBaseline, [] { cpuinfo_fails = true; });
+  expect_best_level([] { cpuinfo_fails = true; });
+}
+
+// Another release keeps its flags at other places, where this one's header would find anything.
+TEST(process, another_release_of_cpuinfo) {
+  void* flags = dlsym(RTLD_DEFAULT, "cpuinfo_isa");
+  if (flags == nullptr) GTEST_SKIP() << "this build has no shared cpuinfo";
+  Dl_info library;
+  void* symbol = nullptr;
+  ASSERT_NE(dladdr1(flags, &library, &symbol, RTLD_DL_SYMENT), 0);
+  for (const int value : {0, 1}) {
+    expect_best_level([=] {
+      ASSERT_TRUE(cpuinfo_initialize());
+      std::memset(flags, value, static_cast<const ElfW(Sym)*>(symbol)->st_size);
+    });
+  }
+}
+
+#if defined(__aarch64__) || defined(__arm__)
+TEST(process, each_level_needs_all_of_its_features) {
+  expect_best_level([] { hidden_hwcap = sizeof(void*) == 8 ? 1 << 20 : 1 << 12; });
+}
+#endif
+
+TEST(process, each_x86_level_needs_all_of_its_features) {
+  using quoin::X86Answers;
+  constexpr X86Answers kAll = {~0U, ~0U, ~0U, ~0U, ~0U};
+  constexpr uint32_t kZmm = quoin::kAvx512 | quoin::kAvx512Vnni | quoin::kAvx512Vbmi;
+  constexpr uint32_t kYmm = quoin::kAvx2 | quoin::kAvxVnni | kZmm;
+  EXPECT_EQ(x86_features(kAll), quoin::kSse41 | kYmm);
+  const auto expect_loss = [&](uint32_t X86Answers::*word, std::initializer_list<int> bits,
+                               uint32_t lost) {
+    for (const int bit : bits) {
+      X86Answers answers = kAll;
+      answers.*word &= ~(1U << bit);
+      EXPECT_EQ(x86_features(answers), x86_features(kAll) & ~lost) << "without bit " << bit;
+    }
+  };
+  expect_loss(&X86Answers::leaf1_ecx, {9, 19}, quoin::kSse41);  // SSSE3, SSE4.1.
+  expect_loss(&X86Answers::leaf1_ecx, {12, 28, 29}, kYmm);      // FMA, AVX, F16C.
+  expect_loss(&X86Answers::leaf7_ebx, {5}, kYmm);               // AVX2.
+  expect_loss(&X86Answers::leaf7_ebx, {16, 17, 30, 31}, kZmm);  // F, DQ, BW, VL.
+  expect_loss(&X86Answers::leaf7_ecx, {1}, quoin::kAvx512Vbmi);
+  expect_loss(&X86Answers::leaf7_ecx, {11}, quoin::kAvx512Vnni);
+  expect_loss(&X86Answers::leaf7_1_eax, {4}, quoin::kAvxVnni);
+  // The system does not save the registers.
+  expect_loss(&X86Answers::saved_state, {1, 2}, kYmm);
+  expect_loss(&X86Answers::saved_state, {5, 6, 7}, kZmm);
 }
 
 }  // namespace

@@ -1,0 +1,42 @@
+# What the compiler is, what it compiles for, and the settings that all of Quoin's targets share.
+if(CMAKE_CXX_COMPILER_ID STREQUAL MSVC)
+  message(FATAL_ERROR "Quoin's kernels use the vector types of GCC and Clang. Build it with "
+    "clang-cl (in Visual Studio: cmake -T ClangCL). MSVC can then link the result.")
+endif()
+if(CMAKE_OSX_ARCHITECTURES MATCHES ";")
+  message(FATAL_ERROR "Each architecture has its own kernels, so a build of Quoin holds one. "
+    "Join several with lipo, as scripts/xcframework does.")
+endif()
+
+# quoin_flags(VARIABLE FLAG...) spells GCC's flags for this compiler. clang-cl ignores some of them,
+# and reads others differently, unless they come through /clang:.
+function(quoin_flags variable)
+  set(flags ${ARGN})
+  if(MSVC)
+    list(TRANSFORM flags PREPEND /clang:)
+  endif()
+  set(${variable} ${flags} PARENT_SCOPE)
+endfunction()
+
+# The compiler knows the target better than CMAKE_SYSTEM_PROCESSOR does.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" QUOIN_TARGET_X86_64)
+check_cxx_symbol_exists(__aarch64__ "" QUOIN_TARGET_AARCH64)
+check_cxx_symbol_exists(__arm__ "" QUOIN_TARGET_ARM)
+if(QUOIN_TARGET_X86_64)
+  set(QUOIN_ARCHITECTURE x86_64)
+elseif(QUOIN_TARGET_AARCH64)
+  set(QUOIN_ARCHITECTURE aarch64)
+elseif(QUOIN_TARGET_ARM)
+  set(QUOIN_ARCHITECTURE arm)
+else()
+  set(QUOIN_ARCHITECTURE "${CMAKE_SYSTEM_PROCESSOR}-scalar")
+endif()
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+quoin_flags(warnings -Wall -Wextra)
+add_compile_options(${warnings} $<$<BOOL:${QUOIN_WERROR}>:-Werror>)
+# Otherwise CMake adds the C++ runtime when the C driver links C++ objects.
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
