@@ -1,8 +1,15 @@
 #include "support/buffer.h"
 
 #include <gtest/gtest.h>
+#if defined(_WIN32)
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <windows.h>
+#else
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <cstdio>
@@ -40,17 +47,55 @@ void require(bool succeeded, const char* call) {
   std::abort();
 }
 
+#if defined(_WIN32)
+
+enum Access : DWORD { kNone = PAGE_NOACCESS, kRead = PAGE_READONLY, kAll = PAGE_READWRITE };
+
+size_t query_page_size() {
+  SYSTEM_INFO system;
+  GetSystemInfo(&system);
+  return system.dwPageSize;
+}
+uint8_t* reserve(size_t size) {
+  void* start = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, kNone);
+  require(start != nullptr, "VirtualAlloc");
+  return static_cast<uint8_t*>(start);
+}
+void allow(uint8_t* start, size_t size, Access access) {
+  DWORD before = 0;
+  require(size == 0 || VirtualProtect(start, size, access, &before) != 0, "VirtualProtect");
+}
+void release(uint8_t* start, size_t /*size*/) { VirtualFree(start, 0, MEM_RELEASE); }
+
+#else
+
+enum Access { kNone = PROT_NONE, kRead = PROT_READ, kAll = PROT_READ | PROT_WRITE };
+
+size_t query_page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+uint8_t* reserve(size_t size) {
+  void* start = mmap(nullptr, size, kNone, MAP_PRIVATE | MAP_ANON, -1, 0);
+  require(start != MAP_FAILED, "mmap");
+  return static_cast<uint8_t*>(start);
+}
+void allow(uint8_t* start, size_t size, Access access) {
+  require(size == 0 || mprotect(start, size, access) == 0, "mprotect");
+}
+void release(uint8_t* start, size_t size) { munmap(start, size); }
+
+#endif
+
 }  // namespace
 
-size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+size_t page_size() {
+  static const size_t size = query_page_size();
+  return size;
+}
 
 Buffer::Buffer(size_t size, Guard guard) : size_(size) {
   const size_t page = page_size();
   pages_size_ = (size + page - 1) / page * page;
-  void* mapping = mmap(nullptr, pages_size_ + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-  require(mapping != MAP_FAILED, "mmap");
-  pages_ = static_cast<uint8_t*>(mapping) + page;
-  require(size == 0 || mprotect(pages_, pages_size_, PROT_READ | PROT_WRITE) == 0, "mprotect");
+  pages_ = reserve(pages_size_ + 2 * page) + page;
+  allow(pages_, pages_size_, kAll);
   data_ = guard == Guard::kBefore ? pages_ : pages_ + pages_size_ - size;
   fill_pattern(pages_, pages_size_);
 }
@@ -64,7 +109,7 @@ Buffer::~Buffer() {
   EXPECT_TRUE(holds_pattern(pages_, before)) << "a write before a buffer of " << size_ << " bytes";
   EXPECT_TRUE(untouched(size_, pages_size_ - before - size_))
       << "a write past a buffer of " << size_ << " bytes";
-  munmap(pages_ - page_size(), pages_size_ + 2 * page_size());
+  release(pages_ - page_size(), pages_size_ + 2 * page_size());
 }
 
 void Buffer::reset() { fill_pattern(data_, size_); }
@@ -73,16 +118,14 @@ bool Buffer::untouched(size_t offset, size_t count) const {
   return holds_pattern(data_ + offset, count);
 }
 
-void Buffer::make_read_only() {
-  require(size_ == 0 || mprotect(pages_, pages_size_, PROT_READ) == 0, "mprotect");
-}
+void Buffer::make_read_only() { allow(pages_, pages_size_, kRead); }
 
 void Buffer::seal(size_t offset, size_t count) {
   const size_t page = page_size();
   const size_t start = static_cast<size_t>(data_ - pages_) + offset;
   const size_t first = (start + page - 1) / page * page;
   const size_t last = (start + count) / page * page;
-  require(first >= last || mprotect(pages_ + first, last - first, PROT_NONE) == 0, "mprotect");
+  if (first < last) allow(pages_ + first, last - first, kNone);
 }
 
 }  // namespace quoin_test
