@@ -36,6 +36,10 @@ struct Blocking {
 
 namespace tuning {
 
+// The patches of 8-bit depthwise convolution, on every level. Timed on Intel Ice Lake.
+constexpr size_t kDepthwisePatchBytes = 24 << 10;
+constexpr size_t kDepthwisePatchHeight = 8;
+
 // Not timed: the tiles fit 16 registers.
 struct scalar {
   static constexpr Blocking kBlocking = {6, 160, 15};
@@ -45,6 +49,9 @@ struct scalar {
   static constexpr size_t kPanelVectors = 4;
   // Dense tiles up to this height prefetch all their panels; see WeightPrefetcher.
   static constexpr size_t kTallestStreamingTile = 2;
+  // How many neighbouring outputs a depthwise tile has.
+  static constexpr size_t kDepthwiseFloatPixels = 4;
+  static constexpr size_t kDepthwiseCodePixels = 2;
   using DenseF32 = Tiles<4, BusyShape<3, 4>, Shape<1, 4>>;
   using DenseInt8 = Tiles<4, Shape<2, 4>, Shape<1, 4>>;
 };
@@ -72,6 +79,10 @@ using avxvnni = avx2;
 struct avx512 : scalar {
   static constexpr size_t kPanelVectors = 1;
   static constexpr bool kHasMasks = true;
+  static constexpr size_t kDepthwiseFloatPixels = 7;
+  static constexpr size_t kDepthwiseCodePixels = 4;
+  using SmallGroupsF32 = Tiles<1, BusyShape<5, 1>, Shape<4, 1>, Shape<2, 1>>;
+  using SmallGroupsInt8 = Tiles<4, BusyShape<4, 4>, BusyShape<8, 1>, Shape<4, 1>>;
   using DenseF32 = Tiles<4, Shape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>, Shape<3, 4>,
                          Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, BusyShape<5, 3>, Shape<3, 3>,
                          BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
@@ -81,6 +92,8 @@ using avx512vnni = avx512;
 
 // Not timed: modelled by scripts/model-arm on Neoverse V2 and Cortex-A510.
 struct neon : scalar {
+  static constexpr size_t kDepthwiseFloatPixels = 7;
+  static constexpr size_t kDepthwiseCodePixels = 4;
   static constexpr size_t kPanelVectors = 2;
   using DenseF32 = Tiles<4, Shape<1, 8>, BusyShape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,
                          BusyShape<8, 2>, Shape<2, 2>>;

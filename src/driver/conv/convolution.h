@@ -6,6 +6,7 @@
 #include "driver/conv/axis.h"
 #include "driver/gemm.h"
 #include "driver/output_stage.h"
+#include "ukernels/depthwise/types.h"
 
 namespace quoin {
 
@@ -77,6 +78,7 @@ struct Convolution {
   ConvLayer layer;
   const Algorithm* algorithm;
   Gemm gemm;
+  DepthwiseKernel depthwise;  // For kDepthwise, whose `gemm` has no tiles.
   MoveKernels move;
 
   // Set by fold().

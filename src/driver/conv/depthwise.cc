@@ -1,81 +1,202 @@
-// The algorithm for layers whose every output channel reads one input channel.
+// The algorithm for layers whose every output channel reads one input channel. Its kernels read the
+// caller's pixels where they are, and put in the padding themselves.
 #include <algorithm>
 
+#include "driver/conv/depthwise_patches.h"
 #include "driver/conv/pass.h"
 #include "driver/conv/weights.h"
 
 namespace quoin {
 namespace {
 
+// The fewest channels that slices can be a multiple of, such that the last has a whole block too.
+size_t slice_channels(size_t channels, size_t block) {
+  for (size_t unit = 64; unit <= UINT16_MAX; unit += 64) {
+    if (channels < unit || channels % unit == 0 || channels % unit >= block) return unit;
+  }
+  return 0;
+}
+
 bool plan(const Level& level, bool /*may_mix*/, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
   if (layer.groups != layer.input_channels || layer.groups != layer.output_channels) return false;
   const auto kernels = select_kernels<DepthwiseKernels>(level);
+  const uint8_t lanes = kernels.f32.block_channels;
   // With so few channels, folding fills the vectors better.
-  if (layer.groups <= std::max(1U, kernels.f32.lanes / 4U)) return false;
-  const bool symmetric = kernels.symmetric_int8.count != 0 && !layer.has_weight_zero_points;
-  const TileSet& int8 = symmetric ? kernels.symmetric_int8 : kernels.int8;
-  conv.gemm = {layer.is_float() ? kernels.f32 : int8, nullptr, level.l2_bytes, true};
+  if (layer.groups <= std::max(1U, lanes / 4U)) return false;
+  const bool symmetric =
+      kernels.symmetric_int8.run_patch != nullptr && !layer.has_weight_zero_points;
+  const DepthwiseKernel& int8 = symmetric ? kernels.symmetric_int8 : kernels.int8;
+  const DepthwiseKernel& kernel = layer.is_float() ? kernels.f32 : int8;
+  const auto slice = static_cast<uint16_t>(slice_channels(layer.groups, kernel.block_channels));
+  const int64_t taps = Axis(layer.y, 0).most_taps() * Axis(layer.x, 0).most_taps();
+  if (slice == 0 || (!layer.is_float() && taps > kMostPatchTaps)) return false;
+
+  conv.depthwise = kernel;
+  // No tiles: this only tells the schedule and the epilogue about the formats.
+  const PanelLayout layout = {kernel.block_channels, kernel.group_taps};
+  conv.gemm = {};
+  conv.gemm.tiles = {nullptr, 0, slice, lanes, kernel.input, kernel.element_size, layout, {}};
+  conv.gemm.l2_bytes = level.l2_bytes;
+  conv.gemm.depthwise = true;
   conv.fold({layer.groups, 0, 0});
-  conv.tap_depth = 1;
-  conv.can_clip = layer.is_float();
-  conv.reads_exactly =
-      conv.columns == conv.padded_columns || (layer.is_float() && kernels.f32_reads_exactly);
+  conv.tap_depth = 2;  // Groups and cells take at most 8 bytes for a tap.
+  conv.reads_exactly = kernel.reads_exactly || layer.groups >= kernel.block_channels;
   return true;
 }
 
+// Taps are grouped along a row, so a kernel that is one column is run on its side.
+bool lies_on_side(const Convolution& conv) {
+  return !conv.layer.is_float() && conv.x.most_taps() == 1 && conv.y.most_taps() > 1;
+}
+
+// The window's width counts groups of taps, and its steps the outputs of a cell.
 void shape_pass(const Convolution& conv, Pass& pass) {
-  const Gemm& gemm = conv.gemm;
+  const bool on_side = lies_on_side(conv);
+  const Axis& along = on_side ? conv.y : conv.x;
+  const auto taps = static_cast<size_t>((on_side ? pass.y : pass.x).taps);
+  const size_t group = conv.gemm.k_group();
   Window& window = pass.window;
-  window.height = pass.has_taps() ? static_cast<size_t>(pass.y.taps) : 0;
-  window.width = static_cast<size_t>(pass.x.taps);
-  window.steps = 1;
-  window.w.x = conv.padded_columns * gemm.weight_bytes();
-  const bool slides =
-      gemm.k_group() == 4 && window.width == 3 && conv.x.input_step() == conv.x.tap_step();
-  const size_t row_taps = slides ? gemm.k_group() : window.width;
-  window.w.y = row_taps * window.w.x;
-  pass.panel_stride = gemm.panel_width() * gemm.k_group() * gemm.weight_bytes();
-  pass.group_bytes = round_up(window.height * row_taps, gemm.k_group()) * window.w.x;
+  window.height = pass.has_taps() ? static_cast<size_t>((on_side ? pass.x : pass.y).taps) : 0;
+  window.width = divide_up(taps, group);
+  window.steps = along.input_step() == 1 && along.tap_step() == 1 && taps % group != 0 ? 2 : 1;
+  window.w.x = window.steps * conv.gemm.panel_width() * group * conv.gemm.weight_bytes();
+  window.w.y = window.width * window.w.x;
+  pass.panel_stride = window.height * window.w.y;
+  pass.group_bytes = conv.padded_columns / conv.gemm.panel_width() * pass.panel_stride;
+}
+
+void store_weight(int32_t weight, size_t size, uint8_t* to) {
+  if (size == 1) *to = static_cast<uint8_t>(weight);
+  if (size == 2) *at<int16_t>(to, 0) = static_cast<int16_t>(weight);
+  if (size == 4) *at<int32_t>(to, 0) = weight;
 }
 
 void pack(const Convolution& conv, const Pass& pass, Packing& packing) {
   const Filter& filter = packing.filter;
+  const DepthwiseKernel& kernel = conv.depthwise;
+  const Window& window = pass.window;
   uint8_t* packed = packing.weights + pass.weights_offset;
-  uint32_t* sums = packing.sums + pass.first_column;
   memset(packed, 0, pass.group_bytes);
   packing.list_taps(conv, pass, 0);
-  const size_t columns = conv.columns;
-  const size_t stride = columns > 1 ? filter.channel(1) - filter.channel(0) : 0;
-  const size_t size = conv.gemm.weight_bytes();
-  const size_t group = conv.gemm.k_group();
+  const size_t row_taps = static_cast<size_t>(pass.y.taps * pass.x.taps) / window.height;
+  const size_t channels = conv.columns;
+  const size_t wide = wide_channels(channels, kernel.wide_block_channels, kernel.block_channels);
+  const size_t group = kernel.group_taps;
+  const size_t size = kernel.element_size;
   const int32_t to_unsigned = filter.flip() ^ 0x80;
-  const int32_t* zero_points = packing.zero_points;
-  const Window& window = pass.window;
-  for (size_t tap = 0; tap < window.height * window.width; ++tap) {
-    const uint8_t* from = filter.channel(0) + packing.tap_offsets[tap];
-    const size_t slot = tap / window.width * (window.w.y / window.w.x) + tap % window.width;
-    uint8_t* to = packed + (slot - slot % group) * window.w.x + slot % group;
-    if (size == 4) {
-      gather<4>(to, from, stride, columns);
-      continue;
-    }
-    for (size_t n = 0; n < columns; ++n) {
-      const int32_t weight = (from[n * stride] ^ to_unsigned) - 128 - zero_points[n];
-      if (size == 2) {
-        *at<int16_t>(to, 2 * n) = static_cast<int16_t>(weight);
-      } else {
-        to[n * group] = static_cast<uint8_t>(weight);
+
+  for (size_t due = 0, block = 0; due < channels; due += block) {
+    block = due < wide ? kernel.wide_block_channels : kernel.block_channels;
+    const size_t first = block_start(due, block, channels);
+    const size_t count = std::min(block, channels);
+    const size_t entry = block * group * size;
+    const size_t* tap_offset = packing.tap_offsets;
+    for (size_t y = 0; y < window.height; ++y, packed += window.width * window.steps * entry) {
+      for (size_t x = 0; x < row_taps; ++x) {
+        const uint8_t* from = filter.channel(first) + *tap_offset++;
+        if (conv.layer.is_float()) {
+          gather<4>(packed + x * entry, from, filter.group_stride, count);
+          continue;
+        }
+        const auto place = [&](size_t output) {
+          const size_t slot = x + output;
+          return packed + (slot / group * window.steps + output) * entry + slot % group * size;
+        };
+        uint8_t* const places[] = {place(0), place(window.steps - 1)};
+        for (size_t n = 0; n < count; ++n) {
+          const int32_t weight =
+              (from[n * filter.group_stride] ^ to_unsigned) - 128 - packing.zero_points[first + n];
+          for (uint8_t* to : places) {
+            store_weight(weight, size, to + lane_of_channel(n, block) * group * size);
+          }
+          if (first + n < due) continue;
+          packing.sums[pass.first_column + first + n] += static_cast<uint32_t>(weight);
+        }
       }
-      sums[n] += static_cast<uint32_t>(weight);
     }
   }
 }
 
 Size packing_bytes(const Convolution& /*conv*/) { return 0; }
 
-void choose_method(const Convolution& conv, const ConvSizes& sizes, ConvSchedule& schedule) {
-  use_passes(conv, sizes, conv.reads_exactly, schedule);
+// How one axis of the band's input is laid out.
+struct InputAxis {
+  int64_t first;  // The position at which its data starts.
+  size_t stride;
+  size_t tap_stride;
+};
+
+DepthwiseAxis describe(const Axis& axis, const AxisExtent& extent, const Phase& phase, Range cells,
+                       const InputAxis& input, size_t output_stride) {
+  const int64_t origin =
+      cells.begin * axis.input_step() + phase.input_origin - extent.padding - input.first;
+  // An input that was staged as a strip for each tap has its padding in it.
+  const bool has_strips = input.tap_stride != static_cast<size_t>(axis.tap_step()) * input.stride;
+  const int64_t tap_step =
+      has_strips ? static_cast<int64_t>(input.tap_stride / input.stride) : axis.tap_step();
+  int64_t size = origin + (cells.size() - 1) * axis.input_step() + (phase.taps - 1) * tap_step + 1;
+  if (!has_strips) size = std::min(size, extent.input_size - input.first);
+  return {cells.count(), static_cast<size_t>(phase.taps), origin,       axis.input_step(),
+          tap_step,      std::max<int64_t>(size, 0),      input.stride, output_stride};
+}
+
+void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
+  const Convolution& conv = band.conv;
+  const Share channels = band.slice.columns;
+  const InputImage& image = input.image;
+  const OutputImage output = output_by_cell(band, pass, cells);
+  DepthwiseArgs args = {
+      image.data,
+      output.data,
+      describe(conv.y, band.sizes.y, pass.y, cells.y, {image.y, image.strides.row, input.taps.y},
+               output.strides.row),
+      describe(conv.x, band.sizes.x, pass.x, cells.x, {image.x, image.strides.pixel, input.taps.x},
+               output.strides.pixel),
+      channels.end - channels.begin,
+      conv.weights + pass.weights_offset +
+          channels.begin / conv.gemm.panel_width() * pass.panel_stride,
+      conv.epilogue};
+  skip_columns(args.epilogue.columns, pass.first_column + channels.begin);
+  if (!pass.has_taps()) args.y.taps = args.x.taps = 0;
+  // Float weights are the same either way round, and tiles want the longer side.
+  if (conv.layer.is_float() ? args.x.taps == 1 && args.x.outputs < 4 : lies_on_side(conv)) {
+    std::swap(args.y, args.x);
+  }
+  const uint8_t flip =
+      band.schedule.stages ? 0 : conv.gemm.input_flip(conv.layer.input_is_signed());
+  for (size_t i = 0; i < band.images; ++i) {
+    args.input = image.from(i, 0).data;
+    args.output = output.from(i, 0).data;
+    if (conv.layer.is_float()) {
+      conv.depthwise.run(args);
+    } else {
+      run_patches(conv.depthwise, args,
+                  {pass.window.steps, flip, static_cast<uint8_t>(conv.staged_zero_point)},
+                  band.workspace + band.schedule.own);
+    }
+  }
+}
+
+void run_band(const Band& band) {
+  const bool stages_once = !band.stages_each_pass();
+  BandInput input{};
+  band.conv.for_each_pass([&](const Pass& pass) {
+    const Rectangle cells = cells_in_pass(band, pass);
+    if (std::min(cells.y.size(), cells.x.size()) <= 0) return;
+    if (!stages_once || input.image.data == nullptr) input = band.read_input(pass);
+    run_pass(band, pass, cells, input);
+  });
+}
+
+void choose_method(const Convolution& conv, const ConvSizes& /*sizes*/, ConvSchedule& schedule) {
+  schedule.run_band = run_band;
+  schedule.clips = true;
+  schedule.stages = conv.layer.planar_input || !conv.reads_exactly;
+  schedule.form = {conv.gemm.input_flip(conv.layer.input_is_signed()), false};
+  if (conv.layer.is_float()) return;
+  schedule.own_bytes =
+      patch_bytes(conv.depthwise, static_cast<size_t>(conv.y.most_taps() * conv.x.most_taps()));
 }
 
 }  // namespace

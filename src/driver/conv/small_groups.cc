@@ -15,17 +15,16 @@ bool plan(const Level& level, bool /*may_mix*/, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
   const size_t channels = layer.input_channels;
   size_t size = channels / layer.groups;
-  // For depthwise, one panel of channels would leave half of the 8-bit kernel idle.
-  if (size == 1 ? layer.is_float() || channels <= 8 || channels > 16 : channels < 32) return false;
+  if (size == 1 || channels < 32) return false;
   if (size <= 2 && !layer.is_float()) size = 4;
   const int64_t phases = layer.y.transposed ? layer.y.stride * layer.x.stride : 1;
   if (layer.output_channels != channels || (size != 4 && size != 8 && size != 16) ||
       layer.y.kernel * layer.x.kernel < kFewestTaps * phases || layer.has_weight_zero_points) {
     return false;
   }
-  const auto kernels = select_kernels<DepthwiseKernels>(level);
+  const auto kernels = select_kernels<SmallGroupKernels>(level);
   const TileSet& tiles =
-      layer.is_float() ? kernels.small_groups_f32 : kernels.small_groups_symmetric_int8[size / 8];
+      layer.is_float() ? kernels.f32 : kernels.symmetric_int8[size / 8];
   if (tiles.count == 0) return false;
   conv.gemm = {tiles, nullptr, level.l2_bytes, true};
   conv.fold({layer.groups, 0, 0});

@@ -1,2 +1,2 @@
 quoin_kernels(dense.cc ${all_levels})
-quoin_kernels(depthwise.cc ${vector_levels} avx512vnni neondot)
+quoin_kernels(small_groups.cc avx512 avx512vnni)

@@ -105,7 +105,7 @@ struct TileSet {
   // By falling columns and then falling rows. The last is one panel wide.
   const Tile* tiles;
   uint8_t count;
-  uint8_t main_columns;  // Wider tiles are only for jobs of as few rows as they have.
+  uint16_t main_columns;  // Wider tiles are only for jobs of as few rows as they have.
   uint8_t lanes;
   InputFormat input;
   uint8_t weight_size;  // In bytes, as packed.
@@ -122,23 +122,13 @@ struct GemmKernels {
   RowSums row_sums;  // In int8's input format.
 };
 
-// Column n reads element n of each tap's `a`, which must be readable to the end of the last panel.
-// Weights are [tap / k_group][column][tap % k_group], of the input's size, with the window's taps
-// counted row by row.
-struct DepthwiseKernels {
+// Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A panel's
+// 16 columns read the same 16 channels of each tap's `a`, which must be readable to the end of the
+// last panel. Panels have the dense layout, but lane n takes the `k_group` channels from
+// n * k_group % 16 at every step, and works for small_group_column().
+struct SmallGroupKernels {
   TileSet f32;
-  TileSet int8;  // Widened inputs, and int16 weights with their zero point taken off.
-  // Optional: faster, for weights whose signed zero points are all 0. Where the three taps of a row
-  // are also neighbouring outputs' first, the row is padded to a whole group.
-  TileSet symmetric_int8;
-  bool f32_reads_exactly;  // No input past the last column is read.
-
-  // Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A
-  // panel's 16 columns read the same 16 channels of each tap's `a`. Panels have the dense layout,
-  // but lane n takes the `k_group` channels from n * k_group % 16 at every step, and works for
-  // small_group_column().
-  TileSet small_groups_f32;
-  TileSet small_groups_symmetric_int8[3];  // By rising size.
+  TileSet symmetric_int8[3];  // By rising size, for weights whose signed zero points are all 0.
 };
 
 // The column that a lane works for at one of a tap's `steps` steps. Inputs never move between

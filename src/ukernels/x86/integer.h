@@ -82,25 +82,6 @@ QUOIN_INLINE U8 load_repeated_bytes(const uint8_t* from) {
 #endif
 }
 
-// Deals the 128-bit parts of two vectors out in turn, or gathers them back. Unpacking works within
-// those parts, so it leaves the lanes in the dealt order.
-template <bool kBack>
-QUOIN_INLINE void deal_parts([[maybe_unused]] I32& first, [[maybe_unused]] I32& second) {
-#if defined(__AVX512BW__)
-  const Register a = raw(first);
-  const Register b = raw(second);
-  const Register order = kBack ? _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11)
-                               : _mm512_setr_epi64(0, 1, 4, 5, 8, 9, 12, 13);
-  first = bits<I32>(_mm512_permutex2var_epi64(a, order, b));
-  second = bits<I32>(_mm512_permutex2var_epi64(a, order + (kBack ? 4 : 2), b));
-#elif defined(__AVX2__)
-  const Register a = raw(first);
-  const Register b = raw(second);
-  first = bits<I32>(_mm256_permute2x128_si256(a, b, 0x20));
-  second = bits<I32>(_mm256_permute2x128_si256(a, b, 0x31));
-#endif
-}
-
 // `count` is a multiple of 4.
 QUOIN_INLINE Register load_first_bytes(const uint8_t* from, size_t count) {
   return Simd::load_first<Register>(from, count / 4);

@@ -1,4 +1,4 @@
-// The product for groups of 4, 8 or 16 channels on AVX-512, laid out as DepthwiseKernels says.
+// The product for groups of 4, 8 or 16 channels on AVX-512, laid out as SmallGroupKernels says.
 // Inputs stay in their lanes, and the sums move to their columns once, after the last tap.
 #pragma once
 

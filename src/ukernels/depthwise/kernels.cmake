@@ -1,0 +1,1 @@
+quoin_kernels(depthwise.cc ${vector_levels} avx512vnni neondot)
