@@ -68,7 +68,7 @@ using sse41 = sse2;
 struct avx2 : scalar {
   static constexpr size_t kPanelVectors = 1;
   static constexpr size_t kTallestStreamingTile = 4;
-  using DenseF32 = Tiles<2, Shape<1, 8>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 2>, Shape<4, 2>,
+  using DenseF32 = Tiles<2, BusyShape<1, 8>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 2>, Shape<4, 2>,
                          Shape<2, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   using DenseInt8 = DenseF32;
 };
@@ -83,9 +83,9 @@ struct avx512 : scalar {
   static constexpr size_t kDepthwiseCodePixels = 4;
   using SmallGroupsF32 = Tiles<1, BusyShape<5, 1>, Shape<4, 1>, Shape<2, 1>>;
   using SmallGroupsInt8 = Tiles<4, BusyShape<4, 4>, BusyShape<8, 1>, Shape<4, 1>>;
-  using DenseF32 = Tiles<4, Shape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>, Shape<3, 4>,
-                         Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, BusyShape<5, 3>, Shape<3, 3>,
-                         BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
+  using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>,
+                         Shape<3, 4>, Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, BusyShape<5, 3>,
+                         Shape<3, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   using DenseInt8 = DenseF32;
 };
 using avx512vnni = avx512;
@@ -95,8 +95,8 @@ struct neon : scalar {
   static constexpr size_t kDepthwiseFloatPixels = 7;
   static constexpr size_t kDepthwiseCodePixels = 4;
   static constexpr size_t kPanelVectors = 2;
-  using DenseF32 = Tiles<4, Shape<1, 8>, BusyShape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,
-                         BusyShape<8, 2>, Shape<2, 2>>;
+  using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, BusyShape<4, 4>, Shape<2, 4>,
+                         Shape<1, 4>, BusyShape<8, 2>, Shape<2, 2>>;
   // smlal takes its lanes from half of the registers only, and 6 rows make Clang spill.
   using DenseInt8 =
       Tiles<4, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<8, 2>, Shape<2, 2>>;

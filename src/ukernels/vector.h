@@ -27,6 +27,16 @@
 #include "ukernels/code_range.h"
 
 #define QUOIN_INLINE inline __attribute__((always_inline))
+// For a helper that stays out of line, and may be the last thing that a kernel calls. If such a
+// function takes or returns a vector, or if GCC 12 can see which registers it uses, the caller
+// omits vzeroupper. The dirty registers would then slow down the host's SSE code.
+#if defined(__clang__)
+#define QUOIN_CALLED [[gnu::noinline]]
+#else
+#define QUOIN_CALLED [[gnu::noipa]]
+#endif
+// For the lambdas that are a loop's body: their lane counts must fold into constants.
+#define QUOIN_BODY __attribute__((always_inline))
 // At -O2, GCC unrolls the loops over a tile only when told to.
 #define QUOIN_UNROLL _Pragma("GCC unroll 16")
 
@@ -102,10 +112,8 @@ QUOIN_INLINE V load_bytes(const void* from, size_t count) {
   return value;
 }
 
-// No function that is called, rather than inlined, takes or returns a vector: around such a call,
-// GCC 12 omits vzeroupper, and the dirty registers would slow down the host's SSE code.
 template <size_t kMost>
-[[gnu::noinline]] void copy_fewer_bytes(void* to, const void* from, size_t count) {
+QUOIN_CALLED void copy_fewer_bytes(void* to, const void* from, size_t count) {
   copy_short<kMost>(to, from, count);
 }
 
@@ -148,7 +156,7 @@ QUOIN_INLINE auto gather_words(const uint8_t* from, size_t bytes) {
 
 // Fills all kBytes of `to` with one store: a wide load of narrow stores would stall.
 template <size_t kBytes>
-[[gnu::noinline]] void load_fewer_bytes(void* to, const void* from, size_t bytes) {
+QUOIN_CALLED void load_fewer_bytes(void* to, const void* from, size_t bytes) {
   const auto words = gather_words<kBytes>(static_cast<const uint8_t*>(from), bytes);
   __builtin_memcpy(to, &words, kBytes);
 }

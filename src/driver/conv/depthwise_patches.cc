@@ -14,7 +14,8 @@ constexpr size_t kWidthUnit = 4;  // Patches are a multiple of this many outputs
 // Of the widest block that so many channels use.
 size_t entry_bytes(const DepthwiseKernel& kernel, size_t channels) {
   const size_t wide = kernel.wide_block_channels;
-  return (channels >= wide ? wide : kernel.block_channels) * kernel.group_taps * kernel.element_size;
+  return (channels >= wide ? wide : kernel.block_channels) * kernel.group_taps *
+         kernel.element_size;
 }
 
 size_t most_entries(size_t entry_bytes, size_t taps) {
@@ -41,8 +42,8 @@ class Lattice {
 
   // Lays out so many cells in the way that takes the fewest entries, and returns how many.
   size_t lay_out(size_t cells) {
-    const uint64_t shared = uint64_t{cells - 1} * shared_cell_pitch_ +
-                            uint64_t{groups_ - 1} * shared_group_pitch_ + 1;
+    const uint64_t shared =
+        uint64_t{cells - 1} * shared_cell_pitch_ + uint64_t{groups_ - 1} * shared_group_pitch_ + 1;
     shares_ = unit_ != 0 && shared <= cells * groups_;
     cell_pitch = shares_ ? shared_cell_pitch_ : 1;
     group_pitch = shares_ ? shared_group_pitch_ : cells;
@@ -89,7 +90,8 @@ class PatchRunner {
         y_(args.y.taps, args.y.step, args.y.tap_step, true),
         x_(row_groups_, args.x.step * static_cast<int64_t>(form.cell_outputs),
            args.x.tap_step * kernel.group_taps, false),
-        columns_(at<PatchColumn>(workspace, (capacity_ + kMostTileCells) * entry_bytes(kernel, args.channels))),
+        columns_(at<PatchColumn>(
+            workspace, (capacity_ + kMostTileCells) * entry_bytes(kernel, args.channels))),
         rows_(at<PatchRow>(columns_, capacity_ * sizeof(PatchColumn))),
         groups_(at<size_t>(rows_, capacity_ * sizeof(PatchRow))) {
     patch_.entries = workspace;
@@ -158,7 +160,8 @@ class PatchRunner {
     size_t entry = 0;
     y_.for_each(origin, [&](int64_t position) {
       const bool reads = is_inside(args_.y, position) && args_.x.size != 0;
-      *(reads ? inside++ : --outside) = {static_cast<size_t>(position) * args_.y.input_stride, entry};
+      *(reads ? inside++ : --outside) = {static_cast<size_t>(position) * args_.y.input_stride,
+                                         entry};
       entry += columns;
     });
     patch_.row_count = y_.count;

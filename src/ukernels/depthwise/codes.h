@@ -42,7 +42,8 @@ class CodeDepthwise {
     const bool is_plain = args.epilogue.stages == kStoreCodes && args.channels >= kBlock;
     auto multiply_block = is_plain ? multiply<1, true> : multiply<1, false>;
     if constexpr (Taps::kGroup > 1) {
-      if (patch.cell_outputs == 2) multiply_block = is_plain ? multiply<2, true> : multiply<2, false>;
+      if (patch.cell_outputs == 2)
+        multiply_block = is_plain ? multiply<2, true> : multiply<2, false>;
     }
     fill_padding(patch);
     const size_t channel_bytes = patch.group_count * patch.cell_outputs * (kEntryBytes / kBlock);
@@ -85,7 +86,8 @@ class CodeDepthwise {
     const I32 keep = Simd::splat(static_cast<int32_t>(column.keep));
     const I32 toggle = Simd::splat(static_cast<int32_t>(column.toggle));
     const uint8_t* tops[Taps::kGroup];
-    QUOIN_UNROLL for (size_t t = 0; t < Taps::kGroup; ++t) tops[t] = opaque(input + column.input[t]);
+    QUOIN_UNROLL for (size_t t = 0; t < Taps::kGroup; ++t) tops[t] =
+        opaque(input + column.input[t]);
     do {
       const uint8_t* pixels[Taps::kGroup];
       QUOIN_UNROLL for (size_t t = 0; t < Taps::kGroup; ++t) pixels[t] = tops[t] + row->input;
@@ -110,8 +112,8 @@ class CodeDepthwise {
     I32 initial[kVectors];
     F32 scales[kVectors];
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      initial[v] =
-          Taps::template load_column<I32>(static_cast<const int32_t*>(columns.initial) + channel, v);
+      initial[v] = Taps::template load_column<I32>(
+          static_cast<const int32_t*>(columns.initial) + channel, v);
       scales[v] = Taps::template load_column<F32>(columns.scales + channel, v);
     }
 
@@ -119,7 +121,8 @@ class CodeDepthwise {
       const uint8_t* entries = patch.entries + y * patch.line_pitch * kEntryBytes;
       for (size_t x = 0; x < patch.width; x += kPixels) {
         I32 sums[kPixels * kVectors];
-        QUOIN_UNROLL for (size_t n = 0; n < kPixels * kVectors; ++n) sums[n] = initial[n % kVectors];
+        QUOIN_UNROLL for (size_t n = 0; n < kPixels * kVectors; ++n) sums[n] =
+            initial[n % kVectors];
         const uint8_t* w = weights;
         for (size_t g = 0; g < patch.group_count; ++g, w += kOutputs * kEntryBytes) {
           add_group<kOutputs>(sums, opaque(entries + patch.groups[g] * kEntryBytes), w);
@@ -128,7 +131,9 @@ class CodeDepthwise {
 
         uint8_t* out = patch.output + y * out_strides.y + x * out_strides.x;
         if constexpr (kIsPlain) {
-          store_codes(sums, scales, codes, out + channel, out_strides.x, patch.width - x);
+          store_codes(sums, scales, codes, out + channel, out_strides.x, patch.width - x, kBlock);
+        } else if (kVectors < 4 && args.epilogue.stages == kStoreCodes) {
+          store_codes(sums, scales, codes, out, out_strides.x, patch.width - x, args.channels);
         } else {
           I32 spilled[kPixels * kVectors];
           QUOIN_UNROLL for (size_t n = 0; n < kPixels * kVectors; ++n) spilled[n] = sums[n];
@@ -161,7 +166,7 @@ class CodeDepthwise {
   // Narrowing costs least for four vectors at once, even if they are of several pixels.
   static QUOIN_INLINE void store_codes(I32* sums, const F32* scales,
                                        const typename Taps::Codes& codes, uint8_t* out,
-                                       size_t stride, size_t pixels) {
+                                       size_t stride, size_t pixels, size_t channels) {
     constexpr size_t kAtOnce = 4 / kVectors;
     alignas(I32) uint8_t narrow[kAtOnce * kBlock];
     size_t offset = 0;
@@ -174,12 +179,18 @@ class CodeDepthwise {
         }
         codes.template store<4>(kAtOnce == 1 ? out + offset : narrow, four, kAtOnce * kBlock);
       }
-      if (kAtOnce > 1) __builtin_memcpy(out + offset, narrow + i % kAtOnce * kBlock, kBlock);
+      if (kAtOnce == 1) continue;
+      const uint8_t* pixel = narrow + i % kAtOnce * kBlock;
+      if (channels == kBlock) {
+        __builtin_memcpy(out + offset, pixel, kBlock);
+      } else {
+        copy_fewer_bytes<kBlock>(out + offset, pixel, channels);
+      }
     }
   }
 
-  [[gnu::noinline]] static void finish_otherwise(const DepthwiseArgs& args, const I32* sums,
-                                                 uint8_t* out, size_t pixels, size_t channel) {
+  QUOIN_CALLED static void finish_otherwise(const DepthwiseArgs& args, const I32* sums,
+                                            uint8_t* out, size_t pixels, size_t channel) {
     I32 ordered[kPixels * kVectors];
     uint8_t* rows[kPixels];
     for (size_t i = 0; i < pixels; ++i) {

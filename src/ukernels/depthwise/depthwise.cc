@@ -15,8 +15,8 @@ void install(DepthwiseKernels& kernels) {
 #if defined(QUOIN_LEVEL_AVX512VNNI) || defined(QUOIN_LEVEL_NEONDOT)
   kernels.symmetric_int8 = byte_kernel();
 #else
-  kernels.f32 = {Simd::kLanes, Simd::kLanes, 1, 4, InputFormat::kF32, Tuning::kHasMasks, run_float_depthwise,
-                 nullptr};
+  kernels.f32 = {Simd::kLanes,      Simd::kLanes,        1,      4, InputFormat::kF32,
+                 Tuning::kHasMasks, run_float_depthwise, nullptr};
 #endif
 #if !defined(QUOIN_LEVEL_NEONDOT)
   kernels.int8 = widening_kernel();

@@ -114,10 +114,14 @@ class RowEpilogue {
   }
 
   QUOIN_INLINE void store_codes(const F32 (&values)[N], uint8_t* out) const {
-    static_assert(N <= 4);
     I32 rounded[N];
     QUOIN_UNROLL for (size_t v = 0; v < N; ++v) rounded[v] = Simd::round(values[v]);
-    codes_.template store<N>(out, rounded, columns_);
+    constexpr size_t kLast = (N - 1) / 4 * 4;
+    QUOIN_UNROLL for (size_t v = 0; v != kLast; v += 4) {
+      codes_.template store<4>(out + v * kLanes, rounded + v, 4 * kLanes);
+    }
+    codes_.template store<N - kLast>(out + kLast * kLanes, rounded + kLast,
+                                     columns_ - kLast * kLanes);
   }
 
   // A copy, which stores to the output cannot alias.
@@ -153,8 +157,8 @@ QUOIN_INLINE size_t finish_vectors(const Epilogue& epilogue, const SpilledTile<A
 
 // Every epilogue, for a tile of any size. A new stage costs one copy here, and none in the tiles.
 template <class Simd, Sums kSums, class Acc>
-[[gnu::noinline]] void finish_from_memory(const Epilogue& epilogue, size_t columns,
-                                          const SpilledTile<Acc>& given) {
+QUOIN_CALLED void finish_from_memory(const Epilogue& epilogue, size_t columns,
+                                     const SpilledTile<Acc>& given) {
   const SpilledTile<Acc> tile = given;
   for (size_t v = 0; v * Simd::kLanes < columns;) {
     const size_t left = columns - v * Simd::kLanes;

@@ -149,7 +149,7 @@ class TileKernel {
                                   const Accumulators& acc, size_t row, uint8_t* const* out,
                                   size_t offset) {
     if constexpr (kInlinesEpilogue) {
-      const auto finish_if = [&](uint32_t constant) __attribute__((always_inline)) {
+      const auto finish_if = [&](uint32_t constant) QUOIN_BODY {
         if ((stages & ~kResume) != constant) return false;
         QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
           epilogue(constant, acc[i], row + i, out[i] + offset);

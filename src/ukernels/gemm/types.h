@@ -122,10 +122,10 @@ struct GemmKernels {
   RowSums row_sums;  // In int8's input format.
 };
 
-// Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A panel's
-// 16 columns read the same 16 channels of each tap's `a`, which must be readable to the end of the
-// last panel. Panels have the dense layout, but lane n takes the `k_group` channels from
-// n * k_group % 16 at every step, and works for small_group_column().
+// Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A
+// panel's 16 columns read the same 16 channels of each tap's `a`, which must be readable to the end
+// of the last panel. Panels have the dense layout, but lane n takes the `k_group` channels from n *
+// k_group % 16 at every step, and works for small_group_column().
 struct SmallGroupKernels {
   TileSet f32;
   TileSet symmetric_int8[3];  // By rising size, for weights whose signed zero points are all 0.

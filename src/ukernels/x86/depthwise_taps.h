@@ -98,9 +98,9 @@ struct ShuffledTaps : TapGroup<kTaps>, InOrder {
     const auto channels = U32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101;
     __m512i taps{};
     QUOIN_UNROLL for (size_t t = 0; t < kTaps; ++t) {
-      taps = _mm512_mask_shuffle_epi8(taps, 0x1111111111111111ULL << (t * 4 / kTaps),
-                                      _mm512_broadcast_i32x4(load<__m128i>(pixels[t])),
-                                      raw(channels));
+      taps =
+          _mm512_mask_shuffle_epi8(taps, 0x1111111111111111ULL << (t * 4 / kTaps),
+                                   _mm512_broadcast_i32x4(load<__m128i>(pixels[t])), raw(channels));
     }
     *entry = bits<I32>(taps);
 #else
