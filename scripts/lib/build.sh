@@ -33,8 +33,8 @@ build() {
 # run_in_shards COMMAND...: runs a GoogleTest program on all cores, each taking a share of its tests.
 run_in_shards() {
   seq 0 $((CMAKE_BUILD_PARALLEL_LEVEL - 1)) |
-    GTEST_TOTAL_SHARDS=$CMAKE_BUILD_PARALLEL_LEVEL xargs -P "$CMAKE_BUILD_PARALLEL_LEVEL" -I SHARD \
-      env GTEST_SHARD_INDEX=SHARD "$@" --gtest_brief=1 2>&1 | without_skips
+    GTEST_TOTAL_SHARDS=$CMAKE_BUILD_PARALLEL_LEVEL xargs -P "$CMAKE_BUILD_PARALLEL_LEVEL" -I {} \
+      env GTEST_SHARD_INDEX={} "$@" --gtest_brief=1 2>&1 | without_skips
 }
 
 without_skips() { sed -e '/: Skipped$/,+1d' -e '/^$/d'; }
