@@ -3,6 +3,7 @@
 #define QUOIN_CONV2D_H
 
 #include "base.h"
+#include "post_ops.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -40,7 +41,8 @@ typedef struct quoin_conv2d_desc {
   uint32_t dilation_height;
   uint32_t dilation_width;
   uint32_t groups; /* Divides both channel counts. Equal to both for depthwise. */
-  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP. QUOIN_FLAG_WEIGHTS_AT_SETUP is unsupported. */
+  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP for 8 bits, and QUOIN_FLAG_F32_WINOGRAD for F32.
+   * QUOIN_FLAG_WEIGHTS_AT_SETUP is unsupported. */
   uint32_t flags;
   quoin_layout input_layout; /* NHWC or NCHW. */
   quoin_layout output_layout;
@@ -53,12 +55,19 @@ typedef struct quoin_conv2d_desc {
   const void* bias;     /* One for each output channel. NULL exactly when `bias_type` is NONE. */
   quoin_type bias_type; /* An S32 bias has the scale input scale * weight scale. */
   uint32_t reserved;    /* 0. */
+  const quoin_post_op* post_ops; /* See post_ops.h. The fields above describe their first value. */
+  size_t post_op_count;
+  /* Optional: a convolution that was created from the same `weights`. If it packed them as this one
+   * would, the two share one copy, and may be deleted in any order. Its allocator must then outlive
+   * both. Scales, bias and the rest stay each one's own. */
+  const quoin_operator* same_weights;
 } quoin_conv2d_desc;
 /* clang-format off */
 #define QUOIN_CONV2D_DESC_INIT \
   {sizeof(quoin_conv2d_desc), QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, \
    QUOIN_WEIGHTS_OHWI, 0, 0, 1, 1, NULL, 1, 1, 1, 1, 1, 0, QUOIN_LAYOUT_NHWC, QUOIN_LAYOUT_NHWC, \
-   {0, 1.0f}, {0, 1.0f}, {NULL, NULL, 0, 0}, -INFINITY, INFINITY, NULL, QUOIN_TYPE_NONE, 0}
+   {0, 1.0f}, {0, 1.0f}, {NULL, NULL, 0, 0}, -INFINITY, INFINITY, NULL, QUOIN_TYPE_NONE, 0, \
+   NULL, 0, NULL}
 /* clang-format on */
 QUOIN_API quoin_status quoin_conv2d_desc_init(quoin_conv2d_desc* desc, size_t size,
                                               quoin_error* error);
@@ -85,9 +94,10 @@ typedef struct quoin_conv2d_sizes {
   size_t output_pixel_stride;
   size_t input_row_stride;
   size_t output_row_stride;
+  size_t max_post_ops; /* Later ones are left out, for a tensor that would not broadcast. */
 } quoin_conv2d_sizes;
 #define QUOIN_CONV2D_SIZES_INIT \
-  { sizeof(quoin_conv2d_sizes), 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+  { sizeof(quoin_conv2d_sizes), 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, QUOIN_MAX_POST_OPS }
 QUOIN_API quoin_status quoin_conv2d_sizes_init(quoin_conv2d_sizes* sizes, size_t size,
                                                quoin_error* error);
 
@@ -98,11 +108,10 @@ typedef struct quoin_conv2d_buffers {
   void* workspace;
   size_t workspace_size;
   quoin_quantization input_quantization; /* With QUOIN_FLAG_QUANTIZATION_AT_SETUP. */
+  const quoin_post_tensor* post_tensors; /* One for each post-operation. */
 } quoin_conv2d_buffers;
-#define QUOIN_CONV2D_BUFFERS_INIT                                  \
-  {                                                                \
-    sizeof(quoin_conv2d_buffers), NULL, NULL, NULL, 0, { 0, 1.0f } \
-  }
+#define QUOIN_CONV2D_BUFFERS_INIT \
+  { sizeof(quoin_conv2d_buffers), NULL, NULL, NULL, 0, {0, 1.0f}, NULL }
 QUOIN_API quoin_status quoin_conv2d_buffers_init(quoin_conv2d_buffers* buffers, size_t size,
                                                  quoin_error* error);
 
@@ -130,6 +139,11 @@ QUOIN_API quoin_status quoin_conv2d_reshape(quoin_operator* op, const quoin_conv
 /* For both directions. QUOIN_INVALID_STATE before a good reshape. */
 QUOIN_API quoin_status quoin_conv2d_setup(quoin_operator* op, const quoin_conv2d_buffers* buffers,
                                           quoin_error* error);
+
+/* A static name for the algorithm that the last reshape chose: "gemm", "winograd", "depthwise" or
+ * "small groups". Later releases may add others. "" without a good reshape, for a batch of 0, and
+ * for NULL or another operator. */
+QUOIN_API const char* quoin_conv2d_algorithm(const quoin_operator* op);
 
 /* 1 if a constant of shape `addend`, broadcast as in NumPy onto a convolution's output, varies
  * along the channels at most, so that the host can add it to the bias. Else 0, also for NULL. */

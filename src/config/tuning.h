@@ -34,6 +34,15 @@ struct Blocking {
   uint8_t fewest_busy_vectors;
 };
 
+// Weighs Winograd's algorithm against plain GEMMs. The unit is one of its vector multiply-adds.
+struct WinogradCosts {
+  float direct_product;  // A step of the dense tiles, for one vector.
+  // The transforms, for one vector of one point.
+  float input;
+  float weights;
+  float output;
+};
+
 namespace tuning {
 
 // The patches of 8-bit depthwise convolution, on every level. Timed on Intel Ice Lake.
@@ -52,12 +61,18 @@ struct scalar {
   // How many neighbouring outputs a depthwise tile has.
   static constexpr size_t kDepthwiseFloatPixels = 4;
   static constexpr size_t kDepthwiseCodePixels = 2;
+  // Winograd's tile of products, and its costs.
+  static constexpr size_t kWinogradRows = 6;
+  static constexpr size_t kWinogradVectors = 2;
+  static constexpr WinogradCosts kWinogradF32 = {1, 8, 8, 10};
+  static constexpr WinogradCosts kWinogradInt8 = {1.1F, 5, 5, 8};
   using DenseF32 = Tiles<4, BusyShape<3, 4>, Shape<1, 4>>;
   using DenseInt8 = Tiles<4, Shape<2, 4>, Shape<1, 4>>;
 };
 
 // Timed on AMD Zen 3, and checked on Intel Ice Lake.
 struct sse2 : scalar {
+  static constexpr size_t kWinogradRows = 4;
   static constexpr size_t kPanelVectors = 2;
   using DenseF32 = Tiles<2, Shape<1, 4>, BusyShape<4, 2>, Shape<2, 2>>;
   using DenseInt8 = DenseF32;
@@ -86,14 +101,20 @@ struct avx512 : scalar {
   using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>,
                          Shape<3, 4>, Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, BusyShape<5, 3>,
                          Shape<3, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
+  static constexpr size_t kWinogradVectors = 4;
   using DenseInt8 = DenseF32;
 };
 using avx512vnni = avx512;
 
+#if defined(__arm__)
+// Not timed: like SSE2, Armv7 has 16 registers of 16 bytes.
+using neon = sse2;
+#else
 // Not timed: modelled by scripts/model-arm on Neoverse V2 and Cortex-A510.
 struct neon : scalar {
   static constexpr size_t kDepthwiseFloatPixels = 7;
   static constexpr size_t kDepthwiseCodePixels = 4;
+  static constexpr size_t kWinogradVectors = 4;
   static constexpr size_t kPanelVectors = 2;
   using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, BusyShape<4, 4>, Shape<2, 4>,
                          Shape<1, 4>, BusyShape<8, 2>, Shape<2, 2>>;
@@ -105,6 +126,7 @@ struct neondot : neon {
   using DenseInt8 = DenseF32;
 };
 using neoni8mm = neondot;
+#endif
 
 }  // namespace tuning
 

@@ -5,20 +5,29 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 namespace quoin {
 
 // The data follows, one alignment further on.
 struct SharedBlock {
-  std::atomic<size_t> owners{1};
+  std::atomic<size_t> owners;
+  Allocator allocator;
+  SharedBlock* lender;  // Holds data that this block's operators use too, or is NULL.
 };
+static_assert(sizeof(SharedBlock) <= kAlignment);
 
 quoin_status allocate_shared(quoin_operator& op, Size bytes, uint8_t*& data, quoin_error* error) {
   void* block = nullptr;
   QUOIN_TRY(op.allocator.allocate(bytes + kAlignment, block, error));
-  op.shared = new (block) SharedBlock;
+  op.shared = new (block) SharedBlock{{1}, op.allocator, nullptr};
   data = at<uint8_t>(block, kAlignment);
   return QUOIN_OK;
+}
+
+void borrow_shared(quoin_operator& op, const quoin_operator& lender) {
+  op.shared->lender = lender.shared->lender != nullptr ? lender.shared->lender : lender.shared;
+  op.shared->lender->owners.fetch_add(1, std::memory_order_relaxed);
 }
 
 void name_kernels(quoin_operator& op, const Level& level, const char* format, ...) {
@@ -121,8 +130,10 @@ quoin_status quoin_clone(const quoin_operator* op, quoin_operator** clone, quoin
 void quoin_delete(quoin_operator* op) {
   if (op == nullptr) return;
   const quoin::Allocator allocator = op->allocator;
-  if (op->shared != nullptr && op->shared->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    allocator.release(op->shared);
+  quoin::SharedBlock* block = op->shared;
+  while (block != nullptr && block->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    const quoin::Allocator own = block->allocator;
+    own.release(std::exchange(block, block->lender));
   }
   allocator.release(op);
 }

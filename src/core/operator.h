@@ -82,6 +82,9 @@ constexpr size_t kOwnBytesOffset = round_up(sizeof(Op), kAlignment);
 // Aligned, uninitialized memory that clones share and the last of them frees. Once per operator.
 quoin_status allocate_shared(quoin_operator& op, Size bytes, uint8_t*& data, quoin_error* error);
 
+// After that: keeps the memory of `lender` alive for `op`; or, if it borrows too, what it borrows.
+void borrow_shared(quoin_operator& op, const quoin_operator& lender);
+
 // Sets the text of quoin_operator_kernels.
 [[gnu::format(QUOIN_PRINTF, 3, 4)]] void name_kernels(quoin_operator& op, const Level& level,
                                                       const char* format, ...);

@@ -10,6 +10,30 @@ constexpr size_t kGatheredBytes = size_t{64} << 10;
 
 size_t rows_to_gather(size_t row_bytes) { return std::max<size_t>(kGatheredBytes / row_bytes, 1); }
 
+// Between images that both keep a pixel's channels together.
+void move_pixels(const MoveKernels& move, const InputImage& from, const OutputImage& to,
+                 const Rectangle& area, size_t bytes) {
+  const uint8_t* first = from.pixel(area.y.begin, area.x.begin);
+  uint8_t* target = to.pixel(area.y.begin, area.x.begin);
+  const size_t rows = area.y.count();
+  const size_t columns = area.x.count();
+  const ImageStrides& in = from.strides;
+  const ImageStrides& out = to.strides;
+  if (in.pixel == bytes && out.pixel == bytes) {
+    return move.copy({first, in.row, target, out.row, rows, columns * bytes}, 0);
+  }
+  const bool is_word = bytes <= 8 && (bytes & (bytes - 1)) == 0;
+  if (is_word && in.row == bytes && out.pixel == bytes) {
+    return move.transpose({first, in.pixel, target, out.row, columns, rows}, bytes);
+  }
+  if (is_word && in.pixel == bytes && out.row == bytes) {
+    return move.transpose({first, in.row, target, out.pixel, rows, columns}, bytes);
+  }
+  for (size_t y = 0; y < rows; ++y) {
+    move.copy({first + y * in.row, in.pixel, target + y * out.row, out.pixel, columns, bytes}, 0);
+  }
+}
+
 }  // namespace
 
 Range within(Range range, int64_t size) {
@@ -62,7 +86,7 @@ void Stager::stage(const InputImage& source, const Rectangle& area, uint8_t* sta
   fill(filled, staged + band.strides.image);
   if (inside.y.size() == 0) return;
 
-  if (source.strides.channel == element_size) return convert(source, band, inside);
+  if (gathered == nullptr) return convert(source, band, inside);
   if (form.flip == 0 && !form.widens && inside.x.size() == area.x.size()) {
     return transpose_area(move, source, band, inside, channels, element_size);
   }
@@ -78,11 +102,14 @@ void Stager::stage(const InputImage& source, const Rectangle& area, uint8_t* sta
 
 void transpose_area(const MoveKernels& move, const InputImage& from, const OutputImage& to,
                     const Rectangle& area, size_t channels, size_t element_size) {
+  const bool to_planes = from.strides.channel == element_size;
+  if (to_planes && to.strides.channel == element_size) {
+    return move_pixels(move, from, to, area, channels * element_size);
+  }
   // Rows that follow on, here and there, go as one.
   const bool joins = from.strides.row == area.x.count() * from.strides.pixel &&
                      to.strides.row == area.x.count() * to.strides.pixel;
   const size_t pixels = area.x.count() * (joins ? area.y.count() : 1);
-  const bool to_planes = from.strides.channel == element_size;
   for (int64_t y = area.y.begin; y < area.y.end; y += joins ? area.y.size() : 1) {
     const uint8_t* first = from.pixel(y, area.x.begin);
     uint8_t* target = to.pixel(y, area.x.begin);

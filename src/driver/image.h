@@ -81,7 +81,7 @@ struct Stager {
   int64_t width;
   size_t channels;
   int32_t zero_point;  // In the staged form.
-  uint8_t* gathered;   // For an NCHW source: gathered_bytes() of scratch memory.
+  uint8_t* gathered;   // NULL for an NHWC source, and else gathered_bytes() of scratch memory.
 
   static Size gathered_bytes(Size rows, Size row_bytes);
 
@@ -93,7 +93,7 @@ struct Stager {
   void convert(const InputImage& source, const OutputImage& band, const Rectangle& area) const;
 };
 
-// Copies `area` of one image between NHWC and NCHW, in either direction.
+// Copies `area` of one image between NHWC and either NCHW or a view with swapped axes.
 void transpose_area(const MoveKernels& move, const InputImage& from, const OutputImage& to,
                     const Rectangle& area, size_t channels, size_t element_size);
 

@@ -28,7 +28,7 @@ quoin_status check_types(const quoin_conv2d_desc& desc, quoin_error* error) {
                 "flags: a convolution's weights must be constant, and given to create");
   if (desc.input_type == QUOIN_TYPE_F32) {
     QUOIN_TRY(check_type(desc.weight_type, {QUOIN_TYPE_F32}, "weight_type", error));
-    QUOIN_TRY(check_flags(desc.flags, 0, error));
+    QUOIN_TRY(check_flags(desc.flags, QUOIN_FLAG_F32_WINOGRAD, error));
     return check_output_stage(output_stage(desc), QUOIN_TYPE_F32, error);
   }
   QUOIN_TRY(check_type(desc.weight_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "weight_type", error));
@@ -162,17 +162,19 @@ quoin_status check_conv2d(const quoin_conv2d_desc& desc, bool transposed, Data d
 }
 
 ConvLayer layer_of(const quoin_conv2d_desc& desc, bool transposed) {
-  return {
-      {desc.kernel_height, desc.stride_height, desc.dilation_height, transposed},
-      {desc.kernel_width, desc.stride_width, desc.dilation_width, transposed},
-      desc.groups,
-      desc.input_channels,
-      desc.output_channels,
-      desc.input_type,
-      desc.output_type,
-      desc.input_layout == QUOIN_LAYOUT_NCHW && desc.input_channels > 1,
-      desc.output_layout == QUOIN_LAYOUT_NCHW && desc.output_channels > 1,
-      is_8_bit(desc.weight_type) && has_zero_points(desc.weight_quantization, desc.weight_type)};
+  return {{desc.kernel_height, desc.stride_height, desc.dilation_height, transposed},
+          {desc.kernel_width, desc.stride_width, desc.dilation_width, transposed},
+          desc.groups,
+          desc.input_channels,
+          desc.output_channels,
+          desc.input_type,
+          desc.output_type,
+          desc.input_layout == QUOIN_LAYOUT_NCHW && desc.input_channels > 1,
+          desc.output_layout == QUOIN_LAYOUT_NCHW &&
+              (desc.output_channels > 1 || desc.post_op_count != 0),
+          is_8_bit(desc.weight_type) && has_zero_points(desc.weight_quantization, desc.weight_type),
+          desc.post_op_count != 0,
+          (desc.flags & QUOIN_FLAG_F32_WINOGRAD) != 0};
 }
 
 Filter filter_of(const quoin_conv2d_desc& desc, bool transposed) {
@@ -205,8 +207,8 @@ Filter filter_of(const quoin_conv2d_desc& desc, bool transposed) {
 }
 
 quoin_status resolve_conv2d_sizes(const quoin_conv2d_sizes& given, const ConvLayer& layer,
-                                  quoin_layout input_layout, quoin_layout output_layout,
-                                  ConvSizes& sizes, quoin_error* error) {
+                                  const ConvFormats& formats, ConvSizes& sizes,
+                                  quoin_error* error) {
   sizes.batch = given.batch;
   QUOIN_TRY(resolve_axis(
       {"height", given.height, given.pad_top, given.pad_bottom, given.output_pad_height}, layer.y,
@@ -219,12 +221,12 @@ quoin_status resolve_conv2d_sizes(const quoin_conv2d_sizes& given, const ConvLay
                       type_size(layer.input_type);
   QUOIN_SUPPORT(window.value() <= kLargestWindowBytes || given.batch == 0, error,
                 "one dilated kernel spans more than 128 MiB of input");
-  QUOIN_TRY(resolve_strides({"input_pixel_stride", "input_row_stride", input_layout,
+  QUOIN_TRY(resolve_strides({"input_pixel_stride", "input_row_stride", formats.input_layout,
                              layer.input_type, layer.input_channels, sizes.y.input_size,
                              sizes.x.input_size, given.input_pixel_stride, given.input_row_stride},
                             given.batch, sizes.input, error));
-  return resolve_strides({"output_pixel_stride", "output_row_stride", output_layout,
-                          layer.output_type, layer.output_channels, sizes.y.output_size,
+  return resolve_strides({"output_pixel_stride", "output_row_stride", formats.output_layout,
+                          formats.output_type, layer.output_channels, sizes.y.output_size,
                           sizes.x.output_size, given.output_pixel_stride, given.output_row_stride},
                          given.batch, sizes.output, error);
 }

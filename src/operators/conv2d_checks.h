@@ -16,9 +16,15 @@ quoin_status check_conv2d(const quoin_conv2d_desc& desc, bool transposed, Data d
 ConvLayer layer_of(const quoin_conv2d_desc& desc, bool transposed);
 Filter filter_of(const quoin_conv2d_desc& desc, bool transposed);
 
+// How the caller's tensors are stored. Post-operations may change the output's type.
+struct ConvFormats {
+  quoin_layout input_layout;
+  quoin_layout output_layout;
+  quoin_type output_type;
+};
+
 // Works out the output's size, and the strides in bytes.
 quoin_status resolve_conv2d_sizes(const quoin_conv2d_sizes& given, const ConvLayer& layer,
-                                  quoin_layout input_layout, quoin_layout output_layout,
-                                  ConvSizes& sizes, quoin_error* error);
+                                  const ConvFormats& formats, ConvSizes& sizes, quoin_error* error);
 
 }  // namespace quoin

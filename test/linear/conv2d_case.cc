@@ -156,16 +156,16 @@ Sums reference(const ConvCase& conv) {
   return sums;
 }
 
-quoin_status create(const ConvCase& conv, Operator& op) {
+quoin_status create(const ConvCase& conv, Operator& op, const quoin_context* given) {
   const LayerArrays arrays(conv.layer);
   const Tensor weights(conv.layer.weight_type, weight_offsets(conv), rng().guard(), conv.weights);
   quoin_conv2d_desc desc = conv.desc;
   arrays.describe(desc);
   desc.weights = weights.data();
-  const quoin_status checked = (conv.transposed ? quoin_conv2d_transpose_check
-                                                : quoin_conv2d_check)(context(), &desc, nullptr);
+  const quoin_status checked =
+      (conv.transposed ? quoin_conv2d_transpose_check : quoin_conv2d_check)(given, &desc, nullptr);
   const quoin_status created =
-      (conv.transposed ? quoin_conv2d_transpose_create : quoin_conv2d_create)(context(), &desc,
+      (conv.transposed ? quoin_conv2d_transpose_create : quoin_conv2d_create)(given, &desc,
                                                                               op.out(), error());
   EXPECT_TRUE(checked == QUOIN_OK || checked == created) << "check and create disagree";
   return created;

@@ -32,7 +32,7 @@ void draw_values(ConvCase& conv);
 Sums reference(const ConvCase& conv);
 
 // Frees the weights before it returns. Also fails the test if check disagrees with create.
-quoin_status create(const ConvCase& conv, Operator& op);
+quoin_status create(const ConvCase& conv, Operator& op, const quoin_context* given = context());
 // Reshapes, sets up and runs, with fresh buffers.
 void compute(const ConvCase& conv, quoin_operator* op, size_t threads, Values& result);
 // Creates and computes with each thread count.

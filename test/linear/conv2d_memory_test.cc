@@ -48,6 +48,7 @@ ConvCase draw_large_layer() {
   conv.transposed = rng().one_in(3);
   conv.layer.input_type = rng().pick({kU8, kS8, kF32});
   quoin_conv2d_desc& desc = conv.desc;
+  desc.flags = conv.layer.input_type == kF32 && rng().one_in(2) ? QUOIN_FLAG_F32_WINOGRAD : 0;
   desc.groups = rng().one_in(2) ? 1 : rng().log_size(2, 4096);
   const size_t most = rng().one_in(2) ? 4096 / desc.groups : 1;
   desc.input_channels = desc.groups * rng().log_size(1, desc.groups == 1 ? 4096 : most);
@@ -171,6 +172,71 @@ LEVEL_TEST(conv2d, window_in_slices) {
   conv.desc.groups = 100;
   conv.desc.input_layout = conv.desc.output_layout = QUOIN_LAYOUT_NCHW;
   draw_and_check(conv);
+}
+
+// Thin 1-D layers that run along the height, or are widely dilated, are turned sideways.
+LEVEL_TEST(conv2d, thin_lines) {
+  for (int i = 0; i < draws(120) && !failed();) {
+    ConvCase conv;
+    conv.transposed = rng().one_in(5);
+    conv.layer.input_type = rng().pick({kU8, kS8, kF32});
+    const uint32_t taps = rng().size(3, 9);
+    const uint32_t dilation = rng().one_in(4) ? 1 : rng().size(8, 40);
+    const size_t length = rng().size(1, 700);
+    const size_t across = rng().pick({1, 1, 2, 19});
+    const uint32_t pads[] = {static_cast<uint32_t>(rng().size(0, taps * dilation)),
+                             static_cast<uint32_t>(rng().size(0, taps * dilation)),
+                             rng().one_in(6) ? 1U : 0U};
+    if (rng().one_in(2)) {
+      conv.set_input(rng().size(1, 2), length, across, rng().size(1, 3));
+      conv.set_kernel(taps, 1, rng().size(1, 3));
+      conv.set_padding(pads[0], pads[2], pads[1], 0);
+      conv.desc.dilation_height = dilation;
+      conv.desc.stride_height = rng().pick({1, 1, 1, 2});
+    } else {
+      conv.set_input(rng().size(1, 2), across, length, rng().size(1, 3));
+      conv.set_kernel(1, taps, rng().size(1, 3));
+      conv.set_padding(pads[2], pads[0], 0, pads[1]);
+      conv.desc.dilation_width = dilation;
+    }
+    if (rng().one_in(5)) conv.sizes.input_pixel_stride = 4;
+    if (rng().one_in(5)) conv.sizes.output_pixel_stride = 4;
+    if (product(conv.output_dims()) == 0 || product(conv.output_dims()) > 12000) continue;
+    ++i;
+    draw_and_check(conv);
+  }
+}
+
+// The second of two layers has its own scales and bias, and outlives the first.
+LEVEL_TEST(conv2d, same_weights_are_packed_once) {
+  for (const bool same_stride : {true, false}) {
+    ConvCase conv = atrous(rng().pick({kU8, kF32}), 64, 1, 1);
+    conv.set_input(1, 3, 4, 64);
+    conv.set_kernel(3, 3, 64);
+    conv.layer = random_layer(conv.layer.input_type, conv.layer.input_type, 64);
+    draw_values(conv);
+    TestAllocator allocator;
+    quoin_context capped = *allocator.context();
+    capped.max_level = level();
+    Operator first;
+    ASSERT_OK(create(conv, first, &capped));
+    const size_t alone = allocator.live_bytes();
+
+    const Values zero_points = conv.layer.zero_points;
+    conv.layer = random_layer(conv.layer.input_type, conv.layer.input_type, 64);
+    conv.layer.zero_points = zero_points;
+    conv.set_stride(same_stride ? 1 : 2);
+    conv.desc.same_weights = first;
+    const Sums sums = reference(conv);
+    draw_output_range(conv.layer, sums);
+    Operator second;
+    ASSERT_OK(create(conv, second, &capped));
+    EXPECT_EQ(allocator.live_bytes() < alone * 3 / 2, same_stride);
+    first.reset();
+    expect_on_all_threads(finish(conv.layer, sums), [&](size_t threads, Values& result) {
+      compute(conv, second, threads, result);
+    });
+  }
 }
 
 // A band holds several images, whose cells may share a grid.

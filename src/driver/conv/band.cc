@@ -17,27 +17,28 @@ struct Strips {
 };
 
 // The choice follows the largest band, for which the workspace was sized.
-bool has_strips(const Axis& axis, const AxisExtent& extent, const AxisBands& bands, bool clips) {
-  return stretch_of(axis, extent, bands.band_cells, clips).by_tap;
+bool has_strips(const Axis& axis, const AxisExtent& extent, const AxisBands& bands,
+                const ConvSchedule& schedule) {
+  return stretch_of(axis, extent, bands.band_cells, schedule).by_tap;
 }
 
-Strips strips_of(const Axis& axis, const AxisExtent& extent, const AxisBands& bands, bool clips,
-                 const Phase& phase, Range cells) {
+Strips strips_of(const Axis& axis, const AxisExtent& extent, const AxisBands& bands,
+                 const ConvSchedule& schedule, const Phase& phase, Range cells) {
   const int64_t first = cells.begin * axis.input_step() - extent.padding;
   const int64_t last = (cells.end - 1) * axis.input_step() - extent.padding;
-  if (has_strips(axis, extent, bands, clips)) {
+  if (has_strips(axis, extent, bands, schedule)) {
     return {
         phase.taps, {first + phase.input_origin, last + phase.input_origin + 1}, axis.tap_step()};
   }
   const Range span = {first + axis.reach().begin, last + axis.reach().end};
-  return {1, clips ? within(span, extent.input_size) : span, 0};
+  return {1, schedule.clips ? within(span, extent.input_size) : span, 0};
 }
 
 }  // namespace
 
 bool Band::stages_each_pass() const {
-  return schedule.stages && (has_strips(conv.y, sizes.y, schedule.y, schedule.clips) ||
-                             has_strips(conv.x, sizes.x, schedule.x, schedule.clips));
+  return schedule.stages && (has_strips(conv.y, sizes.y, schedule.y, schedule) ||
+                             has_strips(conv.x, sizes.x, schedule.x, schedule));
 }
 
 BandInput Band::read_input(const Pass& pass) const {
@@ -48,8 +49,8 @@ BandInput Band::read_input(const Pass& pass) const {
   };
   if (!schedule.stages) return in_place(source);
 
-  const Strips y = strips_of(conv.y, sizes.y, schedule.y, schedule.clips, pass.y, cells.y);
-  const Strips x = strips_of(conv.x, sizes.x, schedule.x, schedule.clips, pass.x, cells.x);
+  const Strips y = strips_of(conv.y, sizes.y, schedule.y, schedule, pass.y, cells.y);
+  const Strips x = strips_of(conv.x, sizes.x, schedule.x, schedule, pass.x, cells.x);
   const Stager stager = {conv.move,
                          schedule.form,
                          type_size(conv.layer.input_type),
@@ -57,7 +58,7 @@ BandInput Band::read_input(const Pass& pass) const {
                          sizes.x.input_size,
                          slice.inputs.end - slice.inputs.begin,
                          conv.staged_zero_point,
-                         workspace + schedule.gathered};
+                         conv.layer.planar_input ? workspace + schedule.gathered : nullptr};
   uint8_t* staged = workspace + schedule.staged;
   BandInput input = in_place(dense_image<const uint8_t>(
       staged, {y.first, x.first}, stager.channels, schedule.form.widens ? 2 : stager.element_size));

@@ -19,6 +19,7 @@ struct Band {
   const ConvSizes& sizes;
   const ConvSchedule& schedule;
   uint8_t* workspace;
+  bool repeats_slice;  // So did the band that last had this workspace, in this run.
 
   size_t images;
   Rectangle cells;

@@ -4,6 +4,7 @@
 
 #include "config/levels.h"
 #include "driver/conv/axis.h"
+#include "driver/conv/winograd.h"
 #include "driver/gemm.h"
 #include "driver/output_stage.h"
 #include "ukernels/depthwise/types.h"
@@ -19,12 +20,16 @@ struct ConvLayer {
   size_t output_channels;
   quoin_type input_type;
   quoin_type output_type;
-  bool planar_input;  // NCHW, with more than one channel.
+  bool planar_input;  // Not NHWC: NCHW with more than one channel, or turned sideways.
   bool planar_output;
   bool has_weight_zero_points;  // Once the weights are signed.
+  bool has_post_ops;
+  bool allows_f32_winograd;
 
   bool is_float() const { return input_type == QUOIN_TYPE_F32; }
   bool input_is_signed() const { return input_type == QUOIN_TYPE_S8; }
+  // How often a band's results lie in the workspace on their way to the output.
+  size_t result_copies() const { return (planar_output ? 1 : 0) + (has_post_ops ? 1 : 0); }
 };
 
 // How a layer with few output channels in a group fills the vectors.
@@ -109,10 +114,12 @@ struct Convolution {
   Size tap_sum_count = 0;
 
   const uint8_t* weights;
-  const int32_t* tap_sums;  // 8-bit with can_clip: [pass][group][tap][padded_columns].
+  const int32_t* tap_sums;            // 8-bit with can_clip: [pass][group][tap][padded_columns].
+  const int32_t* weight_zero_points;  // 8-bit: for each column.
   ColumnSources sources;
   Epilogue epilogue;
   int32_t staged_zero_point;
+  WinogradPlan winograd;
 
   void fold(Folding chosen);
   bool is_folded() const { return y.outputs() > 1 || x.outputs() > 1; }

@@ -144,6 +144,7 @@ void pack(const Convolution& conv, const Pass& pass, Packing& packing) {
 }
 
 void choose_method(const Convolution& conv, const ConvSizes& sizes, ConvSchedule& schedule) {
+  if (use_winograd(conv, sizes, schedule)) return;
   // A joined row of taps ends on a whole step or not, whatever its channels do.
   const size_t channels = conv.layer.input_channels;
   const bool fits =

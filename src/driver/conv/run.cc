@@ -1,7 +1,7 @@
 #include "driver/conv/run.h"
 
 #include <algorithm>
-#include <atomic>
+#include <utility>
 
 #include "core/arguments.h"
 #include "driver/conv/band.h"
@@ -27,19 +27,70 @@ AxisBand band_at(const Axis& axis, const AxisExtent& extent, const AxisBands& ba
                  extent.output_size)};
 }
 
+// Runs the post-operations on the band's `results`, which are NHWC. The band begins at `image`.
+void finish_pixels(const Band& band, const PostChain& chain, size_t image,
+                   const InputImage& results) {
+  const auto height = static_cast<size_t>(band.sizes.y.output_size);
+  const auto width = static_cast<size_t>(band.sizes.x.output_size);
+  const Rectangle& pixels = band.pixels;
+  const Share channels = band.slice.outputs;
+  // A block's rows are consecutive pixels. Several images in a band are whole.
+  const size_t lines = band.images * pixels.y.count();
+  const bool joins =
+      pixels.x.count() == width && results.strides.row == width * results.strides.pixel;
+  const size_t top = image * height + static_cast<size_t>(pixels.y.begin);
+  for (size_t line = 0; line < lines; line += joins ? lines : 1) {
+    run_post_chain(
+        chain,
+        {results.pixel(pixels.y.begin, pixels.x.begin) + line * results.strides.row,
+         results.strides.pixel, (top + line) * width + static_cast<size_t>(pixels.x.begin),
+         pixels.x.count() * (joins ? lines : 1), channels.begin, channels.end - channels.begin},
+        band.workspace + band.schedule.post_scratch);
+  }
+}
+
+// The same for an NCHW output, whose blocks have a row for each line of a channel.
+void finish_planes(const Band& band, const PostChain& chain, size_t image,
+                   const InputImage& results) {
+  const auto height = static_cast<size_t>(band.sizes.y.output_size);
+  const Rectangle& pixels = band.pixels;
+  const size_t channels = band.slice.outputs.end - band.slice.outputs.begin;
+  const size_t size = results.strides.channel;
+  OutputImage planes = dense_image(band.workspace + band.schedule.planes, pixels, 1, size);
+  planes.strides.channel = planes.strides.image;
+  const size_t joined = pixels.y.count() == height ? channels : 1;
+  for (size_t i = 0; i < band.images; ++i) {
+    transpose_area(band.conv.move, results.from(i, 0), planes, pixels, channels, size);
+    const size_t first = (image + i) * band.conv.layer.output_channels + band.slice.outputs.begin;
+    for (size_t channel = 0; channel < channels; channel += joined) {
+      run_post_chain(
+          chain,
+          {planes.from(0, channel).data, planes.strides.row,
+           (first + channel) * height + static_cast<size_t>(pixels.y.begin),
+           joined * pixels.y.count(), static_cast<size_t>(pixels.x.begin), pixels.x.count()},
+          band.workspace + band.schedule.post_scratch);
+    }
+  }
+}
+
 // `band.output` is the caller's tensor.
-void run_band(Band band) {
+void run_band(Band band, const PostChain& chain, size_t image) {
   const ConvLayer& layer = band.conv.layer;
-  if (!layer.planar_output) return band.schedule.run_band(band);
-  const OutputImage planes = band.output;
+  const OutputImage output = band.output;
   const size_t channels = band.slice.outputs.end - band.slice.outputs.begin;
   const size_t size = type_size(layer.output_type);
-  band.output = dense_image(band.workspace + band.schedule.results, band.pixels, channels, size);
+  if (layer.planar_output ||
+      (chain.count != 0 && (chain.reads_output || type_size(chain.output_type) != size))) {
+    band.output = dense_image(band.workspace + band.schedule.results, band.pixels, channels, size);
+  }
   band.schedule.run_band(band);
   const InputImage results = {band.output.data, band.output.y, band.output.x, band.output.strides};
-  for (size_t image = 0; image < band.images; ++image) {
-    transpose_area(band.conv.move, results.from(image, 0), planes.from(image, 0), band.pixels,
-                   channels, size);
+  if (chain.count != 0) {
+    return (layer.planar_output ? finish_planes : finish_pixels)(band, chain, image, results);
+  }
+  for (size_t i = 0; layer.planar_output && i < band.images; ++i) {
+    transpose_area(band.conv.move, results.from(i, 0), output.from(i, 0), band.pixels, channels,
+                   size);
   }
 }
 
@@ -49,6 +100,8 @@ void run_convolution(const Convolution& conv, const ConvSizes& sizes, const Conv
                      const ConvTensors& tensors, uint8_t* workspace, const Threads& threads) {
   const size_t bands =
       divide_up(sizes.batch, schedule.images) * schedule.y.count * schedule.x.count;
+  size_t last_slices[kMostThreads];
+  std::fill_n(last_slices, threads.count(), SIZE_MAX);
   threads.for_each(bands * schedule.slices, [&](size_t item, size_t worker) {
     const size_t index = item % bands;
     const size_t line = index / schedule.x.count;
@@ -61,36 +114,15 @@ void run_convolution(const Convolution& conv, const ConvSizes& sizes, const Conv
               sizes,
               schedule,
               workspace + worker * schedule.thread_bytes,
+              std::exchange(last_slices[worker], item / bands) == item / bands,
               std::min(schedule.images, sizes.batch - image),
               {y.cells, x.cells},
               {y.outputs, x.outputs},
               slice,
               InputImage{tensors.input, 0, 0, sizes.input}.from(image, slice.inputs.begin),
-              OutputImage{tensors.output, 0, 0, sizes.output}.from(image, slice.outputs.begin)});
+              OutputImage{tensors.output, 0, 0, sizes.output}.from(image, slice.outputs.begin)},
+             *tensors.post_chain, image);
   });
-}
-
-bool input_is_finite(const Convolution& conv, const ConvSizes& sizes, const uint8_t* input,
-                     const Threads& threads) {
-  const bool nchw = conv.layer.planar_input;
-  const auto width = static_cast<size_t>(sizes.x.input_size);
-  const size_t channels = nchw ? 1 : conv.layer.input_channels;
-  const size_t pixels_in_run = sizes.input.pixel == channels * 4 ? width : 1;
-  const size_t rows = sizes.batch * static_cast<size_t>(sizes.y.input_size) *
-                      (nchw ? conv.layer.input_channels : 1);
-  const size_t rows_in_item = divide_up<size_t>(16384, width * channels);
-  std::atomic<bool> finite{true};
-  threads.for_each(divide_up(rows, rows_in_item), [&](size_t item, size_t /*worker*/) {
-    for (size_t row = item * rows_in_item; row < std::min(rows, (item + 1) * rows_in_item); ++row) {
-      for (size_t x = 0; x < width; x += pixels_in_run) {
-        if (!conv.move.all_finite(input + row * sizes.input.row + x * sizes.input.pixel,
-                                  pixels_in_run * channels)) {
-          finite.store(false, std::memory_order_relaxed);
-        }
-      }
-    }
-  });
-  return finite.load(std::memory_order_relaxed);
 }
 
 }  // namespace quoin

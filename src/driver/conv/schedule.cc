@@ -1,23 +1,19 @@
 #include "driver/conv/schedule.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/arguments.h"
 #include "core/threads.h"
+#include "driver/elementwise/post_chain.h"
 
 namespace quoin {
 namespace {
 
-constexpr size_t kMostThreadBytes = (size_t{2} << 20) - 4096;  // docs/embedding.md promises this.
 constexpr int64_t kItemsPerThread = 4;
 
 Size as_size(int64_t value) {
   return static_cast<uint64_t>(value) > SIZE_MAX / 2 ? SIZE_MAX : static_cast<size_t>(value);
-}
-
-Range cells_of(const Axis& axis, const AxisExtent& extent) {
-  return {extent.cropping / axis.output_step(),
-          ceiling(extent.cropping + extent.output_size, axis.output_step())};
 }
 
 bool reads_padding(const Axis& axis, const AxisExtent& extent) {
@@ -27,22 +23,24 @@ bool reads_padding(const Axis& axis, const AxisExtent& extent) {
              extent.padding + extent.input_size;
 }
 
-// From the first input that the cells read to the last.
-int64_t span_of(const Axis& axis, const AxisExtent& extent, int64_t cells, bool clips) {
-  const int64_t span = (cells - 1) * axis.input_step() + axis.reach().size();
-  return clips ? std::min(span, extent.input_size) : span;
-}
-
 Size outputs_of(const Axis& axis, const AxisExtent& extent, const AxisBands& bands) {
   const int64_t count = ceiling(bands.band_cells * axis.output_step(), bands.parts);
   // A folded cell is computed whole, even where it is cropped.
   return as_size(axis.outputs() > 1 ? count : std::min(count, extent.output_size));
 }
 
-// Evens the bands out, none larger than `most_cells`.
-void cut(AxisBands& bands, int64_t most_cells) {
-  const int64_t count = ceiling(bands.cells.size(), most_cells);
-  bands.band_cells = ceiling(bands.cells.size(), count);
+int64_t units_in(const AxisBands& bands, int64_t cells) { return ceiling(cells, bands.unit); }
+
+// Rounds up to whole units.
+void resize(AxisBands& bands, int64_t cells) {
+  bands.band_cells = std::min(units_in(bands, cells) * bands.unit, bands.cells.size());
+}
+
+// Evens the bands out, each at most one `divisor`-th of what it was.
+void cut(AxisBands& bands, int64_t divisor) {
+  const int64_t units = units_in(bands, bands.cells.size());
+  const int64_t count = ceiling(units, ceiling(units_in(bands, bands.band_cells), divisor));
+  resize(bands, ceiling(units, count) * bands.unit);
   bands.count = static_cast<size_t>(count * bands.parts);
 }
 
@@ -51,40 +49,45 @@ class Scheduler {
  public:
   Scheduler(const Convolution& conv, const ConvSizes& sizes, ConvSchedule& schedule)
       : conv_(conv), sizes_(sizes), schedule_(schedule), y_(schedule.y), x_(schedule.x) {
-    y_ = {cells_of(conv.y, sizes.y), 1, 1, 0};
-    x_ = {cells_of(conv.x, sizes.x), 1, 1, 0};
+    y_.cells = cells_of(conv.y, sizes.y);
+    x_.cells = cells_of(conv.x, sizes.x);
+    y_.parts = x_.parts = 1;
     schedule.images = schedule.slices = 1;
   }
 
   void cut_for_memory() {
     // A band is never much smaller than its halo.
-    const int64_t least_height =
-        std::min(y_.cells.size(), ceiling(2 * conv_.y.reach().size(), conv_.y.input_step()));
+    const int64_t least_height = ceiling(2 * conv_.y.reach().size(), conv_.y.input_step());
     // Groups share no input, so slicing them costs little. Columns do, so they are a last resort.
     if (conv_.groups > 1 || conv_.gemm.depthwise) {
-      y_.band_cells = least_height;
-      x_.band_cells =
-          std::min(x_.cells.size(), ceiling(2 * conv_.x.reach().size(), conv_.x.input_step()));
+      resize(y_, least_height);
+      resize(x_, ceiling(2 * conv_.x.reach().size(), conv_.x.input_step()));
       slice_to_fit();
     }
-    y_.band_cells = x_.band_cells = 1;
+    resize(y_, 1);
+    resize(x_, 1);
     part_to_fit(conv_.y, y_);
     part_to_fit(conv_.x, x_);
     slice_to_fit();
     cache_budget_ = std::max(conv_.gemm.band_bytes(), (working_set() * 4).value());
+    if (schedule_.wants_large_bands) cache_budget_ = SIZE_MAX;
     workspace_budget_ = std::max(kMostThreadBytes, lay_out().value());
 
-    y_.band_cells = y_.parts > 1 ? 1 : least_height;
-    x_.band_cells = x_.parts > 1 ? 1 : x_.cells.size();
+    resize(y_, y_.parts > 1 ? 1 : least_height);
+    resize(x_, x_.parts > 1 ? 1 : x_.cells.size());
     while (!fits()) {
-      int64_t& longer =
-          x_.band_cells >= 8 * y_.band_cells || y_.band_cells == 1 ? x_.band_cells : y_.band_cells;
-      longer = ceiling(longer, 2);
+      const bool is_wide = x_.band_cells >= 8 * y_.band_cells && x_.band_cells > x_.unit;
+      AxisBands& longer = is_wide || y_.band_cells <= y_.unit ? x_ : y_;
+      resize(longer, ceiling(units_in(longer, longer.band_cells), 2) * longer.unit);
     }
-    if (y_.parts == 1) grow(y_.band_cells, y_.cells.size());
-    cut(y_, y_.band_cells);
-    cut(x_, x_.band_cells);
-    if (y_.count * x_.count == 1) grow(schedule_.images, sizes_.batch);
+    if (y_.parts == 1) {
+      grow(units_in(y_, y_.band_cells), units_in(y_, y_.cells.size()),
+           [&](int64_t units) { resize(y_, units * y_.unit); });
+    }
+    cut(y_, 1);
+    cut(x_, 1);
+    if (y_.count * x_.count != 1) return;
+    grow(size_t{1}, sizes_.batch, [&](size_t images) { schedule_.images = images; });
   }
 
   // Threads share the larger of the two, weights or input, by splitting it.
@@ -95,15 +98,15 @@ class Scheduler {
     }
     schedule_.images = divide_up(schedule_.images, static_cast<size_t>(wanted()));
     if (schedule_.images > 1) return;
-    cut(y_, ceiling(y_.band_cells, wanted()));
-    if (y_.band_cells == 1) cut(x_, ceiling(x_.band_cells, wanted()));
+    cut(y_, wanted());
+    if (y_.band_cells <= y_.unit) cut(x_, wanted());
   }
 
   // Sets the offsets into a thread's workspace, and returns its size.
   Size lay_out() {
     const ConvLayer& layer = conv_.layer;
-    const Stretch down = stretch_of(conv_.y, sizes_.y, y_.band_cells, schedule_.clips);
-    const Stretch across = stretch_of(conv_.x, sizes_.x, x_.band_cells, schedule_.clips);
+    const Stretch down = stretch_of(conv_.y, sizes_.y, y_.band_cells, schedule_);
+    const Stretch across = stretch_of(conv_.x, sizes_.x, x_.band_cells, schedule_);
     const Size row = as_size(across.length) * channels(layer.input_channels, true);
     const Size staged = as_size(down.strips * across.strips) * as_size(down.length) * row *
                         staged_size() * schedule_.images;
@@ -116,7 +119,9 @@ class Scheduler {
     schedule_.staged = layout.add(schedule_.stages ? staged + kStagingSlack : 0);
     schedule_.row_sums = layout.add(conv_.needs_row_sums ? cells() * 4 : 0);
     schedule_.folded = layout.add(conv_.is_folded() ? folded : 0);
-    schedule_.results = layout.add(layer.planar_output ? output_bytes() : 0);
+    schedule_.results = layout.add(layer.result_copies() > 0 ? output_bytes() : 0);
+    schedule_.planes = layout.add(layer.result_copies() > 1 ? output_bytes() : 0);
+    schedule_.post_scratch = layout.add(layer.has_post_ops ? kPostScratchBytes : 0);
     return layout.size();
   }
 
@@ -158,15 +163,15 @@ class Scheduler {
     return working_set().value() <= cache_budget_ && lay_out().value() <= workspace_budget_;
   }
 
-  // Raises `value` as far towards `most` as fits.
-  template <class T>
-  void grow(T& value, T most) {
-    T least = value;
+  // Calls set(value) with the largest value that fits, given that `least` does.
+  template <class T, class Set>
+  void grow(T least, T most, const Set& set) {
     // Small layers fit whole, so that is tried first.
-    for (value = most; least < most; value = least + (most - least + 1) / 2) {
+    for (T value = most; least < most; value = least + (most - least + 1) / 2) {
+      set(value);
       fits() ? least = value : most = value - 1;
     }
-    value = least;
+    set(least);
   }
 
   void slice_to_fit() {
@@ -188,6 +193,7 @@ class Scheduler {
         divide_up(sizes_.batch, schedule_.images) * y_.count * x_.count * schedule_.slices;
     if (all >= static_cast<size_t>(2 * kItemsPerThread * threads)) return 1;
     const auto items = static_cast<int64_t>(all);
+    if (schedule_.wants_large_bands) return threads / std::gcd(items, threads);
     return items % threads == 0 && items >= 2 * threads ? 1
                                                         : ceiling(kItemsPerThread * threads, items);
   }
@@ -216,13 +222,24 @@ size_t count_threads(const Convolution& conv, const ConvSizes& sizes, const Conv
 
 }  // namespace
 
+Range cells_of(const Axis& axis, const AxisExtent& extent) {
+  return {extent.cropping / axis.output_step(),
+          ceiling(extent.cropping + extent.output_size, axis.output_step())};
+}
+
+int64_t span_of(const Axis& axis, const AxisExtent& extent, int64_t cells, bool clips) {
+  const int64_t span = (cells - 1) * axis.input_step() + axis.reach().size();
+  return clips ? std::min(span, extent.input_size) : span;
+}
+
 bool reads_padding(const Convolution& conv, const ConvSizes& sizes) {
   return reads_padding(conv.y, sizes.y) || reads_padding(conv.x, sizes.x);
 }
 
-Stretch stretch_of(const Axis& axis, const AxisExtent& extent, int64_t cells, bool clips) {
-  const int64_t span = span_of(axis, extent, cells, clips);
-  if (axis.tap_step() == 1) return {false, 1, span};
+Stretch stretch_of(const Axis& axis, const AxisExtent& extent, int64_t cells,
+                   const ConvSchedule& schedule) {
+  const int64_t span = span_of(axis, extent, cells, schedule.clips);
+  if (axis.tap_step() == 1 || schedule.reads_whole_spans) return {false, 1, span};
   const Stretch strips = {true, axis.most_taps(), (cells - 1) * axis.input_step() + 1};
   return strips.strips * strips.length < span ? strips : Stretch{false, 1, span};
 }
@@ -242,6 +259,8 @@ Slice slice_of(const Convolution& conv, size_t index, size_t slices) {
 void schedule_convolution(const Convolution& conv, const ConvSizes& sizes, size_t max_threads,
                           ConvSchedule& schedule) {
   schedule = {};
+  schedule.method = conv.algorithm->name;
+  schedule.y.unit = schedule.x.unit = 1;
   conv.algorithm->choose_method(conv, sizes, schedule);
   Scheduler scheduler(conv, sizes, schedule);
   scheduler.cut_for_memory();

@@ -1,6 +1,7 @@
 #include "driver/conv/weights.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/status.h"
 
@@ -56,24 +57,56 @@ void shape_panels(const Convolution& conv, size_t width, size_t depth, Pass& pas
   pass.group_bytes = conv.padded_columns / gemm.panel_width() * pass.panel_stride;
 }
 
-ConvArrays lay_out_arrays(const Convolution& conv, BlockLayout& layout) {
-  const Size words = conv.all_columns * 4;
-  const Size integer_words = conv.layer.is_float() ? 0 : words;
-  return {
-      layout.add(conv.weight_bytes), layout.add(conv.tap_sum_count * 4), layout.add(words),
-      layout.add(integer_words),     layout.add(integer_words),          layout.add(integer_words)};
+bool packs_alike(const Convolution& conv, const Filter& filter, const Convolution& twin) {
+  const auto key = [](const Convolution& c) {
+    const ConvLayer& l = c.layer;
+    return std::tuple(c.algorithm, l.y.transposed, l.y.kernel, l.y.stride, l.y.dilation, l.x.kernel,
+                      l.x.stride, l.x.dilation, l.groups, l.input_channels, l.output_channels,
+                      l.has_weight_zero_points, c.folding.merged_groups, c.folding.y, c.folding.x,
+                      c.weight_bytes.value());
+  };
+  if (key(conv) != key(twin)) return false;
+  for (size_t n = 0; !conv.layer.is_float() && n < conv.layer.output_channels; ++n) {
+    const size_t column = n / conv.group_outputs * conv.padded_columns + n % conv.group_outputs;
+    if (signed_zero_point(filter.quantization, filter.type, n) != twin.weight_zero_points[column]) {
+      return false;
+    }
+  }
+  return true;
 }
 
-quoin_status pack_convolution(const Filter& filter, const OutputStage& stage,
-                              const ConvArrays& arrays, uint8_t* memory, const Allocator& allocator,
-                              Convolution& conv, quoin_error* error) {
+ConvArrays lay_out_arrays(const Convolution& conv, bool has_twin, BlockLayout& layout) {
+  const Size words = conv.all_columns * 4;
+  const Size integer_words = conv.layer.is_float() ? 0 : words;
+  const size_t own = has_twin ? 0 : 1;
+  return {layout.add(conv.weight_bytes * own),
+          layout.add(conv.tap_sum_count * 4 * own),
+          layout.add(words),
+          layout.add(integer_words),
+          layout.add(integer_words * own),
+          layout.add(integer_words)};
+}
+
+void point_at_arrays(const Filter& filter, const OutputStage& stage, const ConvArrays& arrays,
+                     uint8_t* memory, const Convolution* twin, Convolution& conv) {
+  fill_columns(filter, stage, arrays, memory, conv);
+  conv.weights = twin != nullptr ? twin->weights : memory + arrays.weights;
+  conv.tap_sums = twin != nullptr ? twin->tap_sums : at<int32_t>(memory, arrays.tap_sums);
+  conv.weight_zero_points = at<int32_t>(memory, arrays.zero_points);
+  conv.sources = {memory + arrays.bias, at<float>(memory, arrays.scales),
+                  twin != nullptr ? twin->sources.sums : memory + arrays.sums,
+                  conv.needs_row_sums ? conv.weight_zero_points : nullptr};
+}
+
+quoin_status pack_convolution(const Filter& filter, const ConvArrays& arrays, uint8_t* memory,
+                              const Allocator& allocator, const Convolution& conv,
+                              quoin_error* error) {
   BlockLayout layout;
   layout.add(Size(static_cast<size_t>(conv.y.most_taps())) *
              static_cast<size_t>(conv.x.most_taps()) * sizeof(size_t));
   const size_t own = layout.add(conv.algorithm->packing_bytes(conv));
   Scratch scratch(allocator);
   QUOIN_TRY(scratch.allocate(layout.size(), error));
-  fill_columns(filter, stage, arrays, memory, conv);
   Packing packing = {filter,
                      memory + arrays.weights,
                      at<uint32_t>(memory, arrays.tap_sums),
@@ -85,11 +118,6 @@ quoin_status pack_convolution(const Filter& filter, const OutputStage& stage,
   conv.for_each_pass([&](const Pass& pass) {
     if (pass.has_taps()) conv.algorithm->pack(conv, pass, packing);
   });
-
-  conv.weights = packing.weights;
-  conv.tap_sums = at<int32_t>(memory, arrays.tap_sums);
-  conv.sources = {memory + arrays.bias, at<float>(memory, arrays.scales), packing.sums,
-                  conv.needs_row_sums ? packing.zero_points : nullptr};
   return QUOIN_OK;
 }
 

@@ -37,11 +37,20 @@ struct ConvArrays {
   size_t zero_points;
 };
 
-ConvArrays lay_out_arrays(const Convolution& conv, BlockLayout& layout);
+// Whether `conv` can use the packed weights of `twin`, which was made on the same level from
+// weights with the same values, type and layout.
+bool packs_alike(const Convolution& conv, const Filter& filter, const Convolution& twin);
 
-// Points `conv` at the arrays in `memory`. Fails only for want of scratch memory.
-quoin_status pack_convolution(const Filter& filter, const OutputStage& stage,
-                              const ConvArrays& arrays, uint8_t* memory, const Allocator& allocator,
-                              Convolution& conv, quoin_error* error);
+ConvArrays lay_out_arrays(const Convolution& conv, bool has_twin, BlockLayout& layout);
+
+// Points `conv` at the arrays in `memory`, and fills those that do not depend on the weights. With
+// a `twin`, the others are its.
+void point_at_arrays(const Filter& filter, const OutputStage& stage, const ConvArrays& arrays,
+                     uint8_t* memory, const Convolution* twin, Convolution& conv);
+
+// Without a twin, fills the others. Fails only for want of scratch memory.
+quoin_status pack_convolution(const Filter& filter, const ConvArrays& arrays, uint8_t* memory,
+                              const Allocator& allocator, const Convolution& conv,
+                              quoin_error* error);
 
 }  // namespace quoin

@@ -1,0 +1,88 @@
+#include "driver/conv/plans.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/status.h"
+
+namespace quoin {
+namespace {
+
+bool input_is_finite(const ConvPlans& plans, const ConvSizes& sizes, const uint8_t* input,
+                     const Threads& threads) {
+  const bool nchw = sizes.input.channel != 4;
+  const auto width = static_cast<size_t>(sizes.x.input_size);
+  const size_t channels = nchw ? 1 : plans.layer.input_channels;
+  const size_t pixels_in_run = sizes.input.pixel == channels * 4 ? width : 1;
+  const size_t rows = sizes.batch * static_cast<size_t>(sizes.y.input_size) *
+                      (nchw ? plans.layer.input_channels : 1);
+  const size_t rows_in_item = divide_up<size_t>(16384, width * channels);
+  std::atomic<bool> finite{true};
+  threads.for_each(divide_up(rows, rows_in_item), [&](size_t item, size_t /*worker*/) {
+    for (size_t row = item * rows_in_item; row < std::min(rows, (item + 1) * rows_in_item); ++row) {
+      for (size_t x = 0; x < width; x += pixels_in_run) {
+        if (!plans.list[0].move.all_finite(input + row * sizes.input.row + x * sizes.input.pixel,
+                                           pixels_in_run * channels)) {
+          finite.store(false, std::memory_order_relaxed);
+        }
+      }
+    }
+  });
+  return finite.load(std::memory_order_relaxed);
+}
+
+}  // namespace
+
+quoin_status make_plans(const ConvLayer& layer, const Level& level, ConvPlans& plans,
+                        quoin_error* error) {
+  ConvLayer planned = plans.layer = layer;
+  plans.sideways = turn_sideways(planned);
+  Convolution& first = plans.list[0];
+  QUOIN_TRY(plan_convolution(planned, true, level, first, error));
+  if (planned.planar_input != layer.planar_input && !first.is_folded()) {
+    plans.sideways = {false, 1};  // It gained nothing.
+    first = {};
+    QUOIN_TRY(plan_convolution(layer, true, level, first, error));
+  }
+  plans.count = layer.is_float() && mixes_outputs(first) ? 2 : 1;
+  return plans.count == 1 ? QUOIN_OK
+                          : plan_convolution(first.layer, false, level, plans.list[1], error);
+}
+
+void schedule_job(const ConvPlans& plans, ConvJob& job) {
+  job.threads = 1;
+  job.thread_bytes = 0;
+  ConvView views[kMostViews];
+  const size_t count = job.sizes.batch == 0 ? 0 : make_views(plans.sideways, job.sizes, views);
+  // Backwards, which leaves the first schedule in the job.
+  for (size_t plan = plans.count; plan-- > 0;) {
+    for (size_t view = count; view-- > 0;) {
+      schedule_convolution(plans.list[plan], views[view].sizes, job.max_threads, job.schedule);
+      job.threads = std::max(job.threads, job.schedule.threads);
+      job.thread_bytes = std::max(job.thread_bytes, job.schedule.thread_bytes);
+    }
+  }
+}
+
+void run_job(const ConvPlans& plans, const ConvJob& job, const ConvTensors& tensors,
+             uint8_t* workspace, const Threads& threads) {
+  if (job.sizes.batch == 0) return;
+  const bool plain = plans.count == 2 && !input_is_finite(plans, job.sizes, tensors.input, threads);
+  const Convolution& conv = plans.list[plain ? 1 : 0];
+  ConvView views[kMostViews];
+  const size_t count = make_views(plans.sideways, job.sizes, views);
+  for (const ConvView* view = views; view != views + count; ++view) {
+    ConvSchedule other;
+    const bool is_first = !plain && view == views;
+    if (!is_first) schedule_convolution(conv, view->sizes, job.max_threads, other);
+    for (size_t image = 0; image < view->repeats; ++image) {
+      run_convolution(conv, view->sizes, is_first ? job.schedule : other,
+                      {tensors.input + image * job.sizes.input.image + view->input_offset,
+                       tensors.output + image * job.sizes.output.image + view->output_offset,
+                       tensors.post_chain},
+                      workspace, threads);
+    }
+  }
+}
+
+}  // namespace quoin

@@ -1,0 +1,217 @@
+// Whether a layer can take Winograd's algorithm, whether that pays, and in what portions.
+#include <algorithm>
+
+#include "core/arguments.h"
+#include "driver/conv/schedule.h"
+#include "driver/elementwise/post_chain.h"
+
+namespace quoin {
+namespace {
+
+constexpr int64_t kMostSlots = 64;
+constexpr size_t kDeepestSum = size_t{1} << 22;  // Keeps a column's magnitude within int32.
+constexpr double kLeastGain = 1.05;
+
+template <class T>
+double real(T value) {
+  return static_cast<double>(value);
+}
+
+// The cut with the fewest multiplies for each output.
+WinogradAxis cut_axis(const Axis& axis) {
+  WinogradAxis best = {(axis.reach().size() - 1) / axis.tap_step() + 1, 1};
+  for (const int64_t taps : {2, 3}) {
+    const WinogradAxis cut = {best.slots, taps};
+    if (axis.input_step() == 1 && cut.pieces() * cut.points() * best.outputs() <
+                                      best.pieces() * best.points() * cut.outputs()) {
+      best = cut;
+    }
+  }
+  return best;
+}
+
+// All phases must have taps, and find them among the same slots.
+bool has_slots(const Axis& axis) {
+  return axis.phases() == axis.phases_with_taps() && (axis.phases() == 1 || axis.tap_step() == 1);
+}
+
+bool is_exact(const Convolution& conv, const WinogradPlan& plan) {
+  const uint32_t limit = (plan.points() == kMostPoints ? kSquareSumLimit : kLineSumLimit) / 128;
+  bool exact = true;
+  conv.for_each_pass([&](const Pass& pass) {
+    const size_t depth = pass.window.height * pass.window.width * conv.tap_depth;
+    if (depth > kDeepestSum) exact = false;
+    if (depth * 255 < limit) return;
+    for (size_t group = 0; group < conv.groups; ++group) {
+      for (size_t n = 0; exact && n < conv.padded_columns; n += plan.block_columns()) {
+        // A panel's taps follow each other, so they pass for one deep tap.
+        exact =
+            plan.kernels.largest_magnitude(
+                {{conv.weights + pass.weights_offset + group * pass.group_bytes +
+                  n / conv.gemm.panel_width() * pass.panel_stride},
+                 pass.panel_stride,
+                 conv.gemm.tiles.layout,
+                 std::min(plan.block_columns(), conv.padded_columns - n),
+                 depth,
+                 conv.weight_zero_points + pass.first_column + group * conv.padded_columns + n}) <
+            limit;
+      }
+    }
+  });
+  return exact;
+}
+
+// The pairs of an output and a tap that the plain GEMMs multiply along an axis.
+double direct_products(const Axis& axis, const AxisExtent& extent, bool clips) {
+  const AxisGeometry& geometry = axis.geometry();
+  if (!clips || axis.phases() > 1) {
+    return real(extent.output_size) * real(geometry.kernel) / real(axis.output_step());
+  }
+  double products = 0;
+  for (int64_t tap = 0; tap < geometry.kernel; ++tap) {
+    const int64_t first =
+        extent.cropping + axis.reach().begin + tap * axis.tap_step() - extent.padding;
+    const int64_t step = axis.input_step();
+    products += real(within({ceiling(-first, step), ceiling(extent.input_size - first, step)},
+                            extent.output_size)
+                         .size());
+  }
+  return products;
+}
+
+// For one group of `images` images, which have `tiles` tiles in all.
+bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t tiles,
+          const WinogradSchedule& schedule) {
+  const WinogradPlan& plan = conv.winograd;
+  const WinogradSet& kernels = plan.kernels;
+  const WinogradCosts& costs = kernels.costs;
+  const double vectors = real(conv.padded_columns) / kernels.lanes;
+  const double direct = costs.direct_product * real(images) * vectors *
+                        real(conv.tap_depth / conv.gemm.k_group()) *
+                        direct_products(conv.y, sizes.y, conv.can_clip) *
+                        direct_products(conv.x, sizes.x, conv.can_clip);
+
+  const double all_vectors = vectors * real(conv.y.phases() * conv.x.phases());
+  const double steps = real(plan.pieces() * conv.group_inputs) / kernels.k_group;
+  const double batches = schedule.keeps_weights ? 1 : real(divide_up(tiles, schedule.batch_tiles));
+  const double for_each_point =
+      real(round_up<size_t>(tiles, 2)) * steps * all_vectors +
+      costs.input * real(tiles * plan.pieces() *
+                         divide_up<size_t>(conv.group_inputs, kernels.least_channels)) +
+      costs.weights * batches * steps * all_vectors + costs.output * real(tiles) * all_vectors;
+  return for_each_point * real(plan.points()) * kLeastGain < direct;
+}
+
+// Strides that are an odd number of cache lines spread the points over the cache's sets.
+size_t odd_lines(size_t bytes) { return (divide_up(bytes, kAlignment) | 1) * kAlignment; }
+
+}  // namespace
+
+int64_t count_tiles(const WinogradAxis& axis, int64_t tap_step, int64_t cells) {
+  const int64_t period = axis.outputs() * tap_step;
+  return cells / period * tap_step + std::min(cells % period, tap_step);
+}
+
+WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
+  const bool is_float = conv.layer.is_float();
+  if (conv.algorithm != &kDense || (is_float && !conv.layer.allows_f32_winograd) ||
+      conv.is_folded() || conv.joins_taps || conv.folding.merged_groups > 1 || !has_slots(conv.y) ||
+      !has_slots(conv.x)) {
+    return {};
+  }
+  const auto kernels = select_kernels<WinogradKernels>(level);
+  WinogradPlan plan = {false, is_float ? kernels.f32 : kernels.int8, cut_axis(conv.y),
+                       cut_axis(conv.x)};
+  plan.possible = (plan.kernels.packed_groups & conv.gemm.k_group()) != 0 && plan.points() > 1 &&
+                  conv.group_inputs >= plan.kernels.least_channels &&
+                  std::max(plan.y.slots, plan.x.slots) <= kMostSlots &&
+                  (is_float || is_exact(conv, plan));
+  return plan;
+}
+
+bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule& schedule) {
+  const WinogradPlan& plan = conv.winograd;
+  if (!plan.possible) return false;
+  const WinogradSet& kernels = plan.kernels;
+  const ConvLayer& layer = conv.layer;
+  const size_t points = plan.points();
+  const size_t l2_bytes = conv.gemm.l2_bytes;
+  WinogradSchedule own{};
+
+  // A chunk's weights for one point are read by every tile of a batch, so they should stay in L1.
+  const size_t block_columns = std::min(plan.block_columns(), conv.padded_columns);
+  const size_t channel_bytes = block_columns * kernels.element_size;
+  const size_t vectors = conv.group_inputs / kernels.least_channels;
+  own.chunks =
+      std::min(vectors, divide_up(conv.group_inputs * channel_bytes * points, size_t{300} << 10));
+  const size_t chunk = round_up<size_t>(divide_up(vectors, own.chunks) * kernels.least_channels +
+                                            conv.group_inputs % kernels.least_channels,
+                                        kernels.k_group);
+  const size_t parts = plan.pieces() * own.chunks;
+  own.input_tile_stride = round_up<size_t>(chunk, kernels.least_channels) * kernels.element_size;
+  own.weight_point_stride = odd_lines(chunk * channel_bytes);
+  own.sum_tile_stride = odd_lines(points * block_columns * 4);
+
+  const size_t part_weights = points * own.weight_point_stride;
+  const Size all_weights = Size(part_weights) * parts *
+                           static_cast<size_t>(conv.y.phases() * conv.x.phases()) *
+                           divide_up(conv.padded_columns, block_columns);
+  own.keeps_weights = conv.groups == 1 && all_weights.value() <= l2_bytes * size_t{50} / 100;
+  const size_t weight_bytes = own.keeps_weights ? all_weights.value() : part_weights;
+
+  const Size tile_bytes = Size(parts) * points * own.input_tile_stride + own.sum_tile_stride;
+  const size_t padding_bytes = conv.group_inputs * type_size(layer.input_type);
+  const Size fixed = Size(weight_bytes) + padding_bytes + Size(parts + 4) * points * 2 * kAlignment;
+  const int64_t rows = cells_of(conv.y, sizes.y).size();
+  const int64_t columns = cells_of(conv.x, sizes.x).size();
+  const int64_t unit_y = plan.y.taps == 1 ? 1 : plan.y.outputs() * conv.y.tap_step();
+  const int64_t unit_x = plan.x.taps == 1 ? 1 : plan.x.outputs() * conv.x.tap_step();
+
+  // A band's own buffers come out of the same workspace. They must hold the smallest band, and
+  // should hold a batch.
+  const auto tiles_that_fit = [&](bool stages, size_t result_copies) {
+    const auto band_bytes = [&](int64_t height, int64_t width) {
+      const Size inputs = Size(static_cast<size_t>(span_of(conv.y, sizes.y, height, true))) *
+                          static_cast<size_t>(span_of(conv.x, sizes.x, width, true));
+      const Size outputs = Size(static_cast<size_t>(height * conv.y.phases())) *
+                           static_cast<size_t>(width * conv.x.phases());
+      return inputs * (stages ? 2 * padding_bytes : 0) +
+             outputs * result_copies * conv.group_outputs * type_size(layer.output_type);
+    };
+    const Size taken = fixed + band_bytes(std::min(unit_y, rows), std::min(unit_x, columns)) +
+                       (result_copies != 0 ? kPostScratchBytes : 0);
+    if (taken.value() >= kMostThreadBytes) return size_t{0};
+    const size_t most =
+        (kMostThreadBytes - taken.value()) /
+        (tile_bytes + band_bytes(plan.y.outputs(), plan.x.outputs()).value() * 3 / 4).value();
+    return std::min(most, own.keeps_weights ? size_t{24} : size_t{48}) / 2 * 2;
+  };
+  const size_t most = tiles_that_fit(layer.planar_input, layer.result_copies());
+  // The bits of floats follow the choice, so it must not depend on layouts or post-operations.
+  if (most == 0 || (layer.is_float() && tiles_that_fit(true, 2) == 0)) return false;
+  own.batch_tiles = layer.is_float() ? tiles_that_fit(false, 0) : most;
+  const size_t images = layer.is_float() ? 1 : sizes.batch;
+  const Size image_tiles = Size(static_cast<size_t>(count_tiles(plan.y, conv.y.tap_step(), rows))) *
+                           static_cast<size_t>(count_tiles(plan.x, conv.x.tap_step(), columns));
+  if (!pays(conv, sizes, images, (image_tiles * images).value(), own)) return false;
+  own.batch_tiles = std::min(most, round_up<size_t>((image_tiles * sizes.batch).value(), 2));
+  own.input_point_stride = odd_lines(own.batch_tiles * own.input_tile_stride);
+
+  BlockLayout layout;
+  own.padding = layout.add(padding_bytes);
+  own.inputs = layout.add(parts * points * own.input_point_stride);
+  own.weights = layout.add(weight_bytes);
+  own.sums = layout.add(own.batch_tiles * own.sum_tile_stride);
+  schedule.winograd = own;
+  schedule.own_bytes = layout.size().value();
+  schedule.method = "winograd";
+  schedule.run_band = run_winograd;
+  schedule.clips = schedule.reads_whole_spans = true;
+  schedule.stages = layer.planar_input;
+  schedule.wants_large_bands = !own.keeps_weights;
+  schedule.y.unit = unit_y;
+  schedule.x.unit = unit_x;
+  return true;
+}
+
+}  // namespace quoin

@@ -1,0 +1,298 @@
+// Runs a band by Winograd's algorithm.
+#include <algorithm>
+#include <cstring>
+
+#include "core/arguments.h"
+#include "driver/conv/pass.h"
+
+namespace quoin {
+namespace {
+
+// One axis of a band, cut into tiles. A tile's cells, like its inputs, are a tap's step apart.
+class TiledAxis {
+ public:
+  TiledAxis(const Axis& axis, const WinogradAxis& cut, const AxisExtent& extent, Range cells)
+      : axis_(axis),
+        cut_(cut),
+        extent_(extent),
+        cells_(cells),
+        step_(axis.tap_step()),
+        tiles_(count_tiles(cut, step_, cells.size())) {}
+
+  size_t tiles() const { return static_cast<size_t>(tiles_); }
+  int64_t first_cell(int64_t tile) const {
+    if (step_ == 1) return cells_.begin + tile * cut_.outputs();
+    return cells_.begin + tile / step_ * step_ * cut_.outputs() + tile % step_;
+  }
+  // Which of a tile's outputs lie among `cells`.
+  Range outputs_in(int64_t first_cell, Range cells) const {
+    return within(
+        {ceiling(cells.begin - first_cell, step_), ceiling(cells.end - first_cell, step_)},
+        cut_.outputs());
+  }
+
+  // Where a piece of a tile finds its first input, and which of its inputs exist. Those that no
+  // output of the band needs count as padding: they may not be staged.
+  int64_t first_input(int64_t first_cell, int64_t piece) const {
+    return first_cell * axis_.input_step() + axis_.reach().begin - extent_.padding +
+           piece * cut_.taps * step_;
+  }
+  Range inputs_present(int64_t first_cell, int64_t piece) const {
+    const int64_t first = first_input(first_cell, piece);
+    const int64_t needed = outputs_in(first_cell, cells_).end + cut_.slots - 1 - piece * cut_.taps;
+    return within({ceiling(-first, step_), ceiling(extent_.input_size - first, step_)},
+                  std::min(needed, cut_.points()));
+  }
+
+  // The tap of a phase that lies in a slot of a piece, or -1.
+  int64_t tap_at(const Phase& phase, int64_t piece, int64_t slot) const {
+    const int64_t tap =
+        piece * cut_.taps + slot - (phase.input_origin - axis_.reach().begin) / step_;
+    return tap >= 0 && tap < phase.taps ? tap : -1;
+  }
+
+ private:
+  const Axis& axis_;
+  const WinogradAxis& cut_;
+  const AxisExtent& extent_;
+  Range cells_;
+  int64_t step_;
+  int64_t tiles_;
+};
+
+class WinogradRunner {
+ public:
+  explicit WinogradRunner(const Band& band)
+      : band_(band),
+        conv_(band.conv),
+        plan_(band.conv.winograd),
+        kernels_(plan_.kernels),
+        own_(band.schedule.winograd),
+        memory_(band.workspace + band.schedule.own),
+        y_(conv_.y, plan_.y, band.sizes.y, band.cells.y),
+        x_(conv_.x, plan_.x, band.sizes.x, band.cells.x),
+        input_(band.read_input({})),
+        has_weights_(own_.keeps_weights && band.repeats_slice) {}
+
+  void run() {
+    const bool is_signed = conv_.layer.input_is_signed();
+    memset(memory_ + own_.padding, conv_.staged_zero_point ^ conv_.gemm.input_flip(is_signed),
+           conv_.group_inputs * type_size(conv_.layer.input_type));
+    const size_t tiles = band_.images * y_.tiles() * x_.tiles();
+    const size_t batches = divide_up(tiles, own_.batch_tiles);
+    for (group_ = band_.slice.groups.begin; group_ < band_.slice.groups.end; ++group_) {
+      for (size_t index = 0; index < batches; ++index) {
+        batch_ = own_.keeps_weights ? Share{index * own_.batch_tiles,
+                                            std::min(tiles, (index + 1) * own_.batch_tiles)}
+                                    : share_of(tiles, 2, index, batches);
+        transform_inputs();
+        weights_ = memory_ + own_.weights;
+        conv_.for_each_pass([&](const Pass& pass) {
+          const Share columns = band_.slice.columns;
+          for (size_t n = columns.begin; n < columns.end; n += plan_.block_columns()) {
+            const Share block = {n, std::min(n + plan_.block_columns(), columns.end)};
+            multiply(pass, block);
+            transform_outputs(pass, block);
+          }
+        });
+        has_weights_ = own_.keeps_weights;
+      }
+    }
+  }
+
+ private:
+  // Calls visit(index in the batch, image, first cell down, first cell across).
+  template <class Visit>
+  void for_each_tile(const Visit& visit) const {
+    size_t across = batch_.begin % x_.tiles();
+    size_t down = batch_.begin / x_.tiles() % y_.tiles();
+    size_t image = batch_.begin / x_.tiles() / y_.tiles();
+    for (size_t index = 0; index < batch_.end - batch_.begin; ++index) {
+      visit(index, image, y_.first_cell(static_cast<int64_t>(down)),
+            x_.first_cell(static_cast<int64_t>(across)));
+      if (++across != x_.tiles()) continue;
+      across = 0;
+      if (++down != y_.tiles()) continue;
+      down = 0;
+      ++image;
+    }
+  }
+
+  // The last chunk takes the channels that fill no vector.
+  Share chunk(size_t index) const {
+    if (own_.chunks == 1) return {0, conv_.group_inputs};
+    const size_t vector = kernels_.least_channels;
+    Share channels = share_of(conv_.group_inputs / vector * vector, vector, index, own_.chunks);
+    if (index + 1 == own_.chunks) channels.end = conv_.group_inputs;
+    return channels;
+  }
+  size_t part_bytes() const { return plan_.points() * own_.input_point_stride; }
+  size_t vectors_in(Share block) const {
+    return round_up(block.end - block.begin, conv_.gemm.panel_width()) / kernels_.lanes;
+  }
+  // The kernels take a line as lying across.
+  bool turns() const { return plan_.x.taps == 1; }
+  TileTaps tile_taps() const {
+    const auto down = static_cast<size_t>(plan_.y.taps);
+    return turns() ? TileTaps{1, down} : TileTaps{down, static_cast<size_t>(plan_.x.taps)};
+  }
+
+  void list_pixels(const InputImage& image, int64_t top, int64_t left, int64_t piece_y,
+                   int64_t piece_x, InputTile& tile) const {
+    const Range rows = y_.inputs_present(top, piece_y);
+    const Range columns = x_.inputs_present(left, piece_x);
+    const int64_t width = plan_.x.points();
+    if (rows.count() * columns.count() != plan_.points()) {
+      std::fill_n(tile.pixels, plan_.points(), memory_ + own_.padding);
+    }
+    const size_t first = image.offset(y_.first_input(top, piece_y), x_.first_input(left, piece_x));
+    for (int64_t y = rows.begin; y < rows.end; ++y) {
+      size_t offset = first + static_cast<size_t>(y) * input_.taps.y +
+                      static_cast<size_t>(columns.begin) * input_.taps.x;
+      for (int64_t x = columns.begin; x < columns.end; ++x, offset += input_.taps.x) {
+        tile.pixels[y * width + x] = image.data + offset;
+      }
+    }
+  }
+
+  void transform_inputs() const {
+    InputTile tile;
+    tile.is_line = plan_.points() == kTileSide;
+    tile.is_signed = conv_.layer.input_is_signed();
+    const size_t first_channel = (group_ - band_.slice.groups.begin) * conv_.group_inputs;
+    const int64_t pieces_down = plan_.y.pieces();
+    const int64_t pieces_across = plan_.x.pieces();
+    const size_t tiles = batch_.end - batch_.begin;
+    for_each_tile([&](size_t index, size_t image, int64_t top, int64_t left) {
+      uint8_t* to = memory_ + own_.inputs + index * own_.input_tile_stride;
+      for (int64_t i = 0; i < pieces_down; ++i) {
+        for (int64_t j = 0; j < pieces_across; ++j) {
+          list_pixels(input_.image.from(image, first_channel), top, left, i, j, tile);
+          for (size_t c = 0; c < own_.chunks; ++c, to += part_bytes()) {
+            const Share channels = chunk(c);
+            // The products take an even number of tiles. Stale floats could be slow subnormals.
+            for (size_t copy = 0; copy <= (index + 1 == tiles ? tiles % 2 : 0); ++copy) {
+              kernels_.transform_inputs(tile, channels.begin, channels.end - channels.begin,
+                                        to + copy * own_.input_tile_stride,
+                                        own_.input_point_stride);
+            }
+          }
+        }
+      }
+    });
+  }
+
+  void transform_weights(const Pass& pass, Share block, int64_t piece_y, int64_t piece_x,
+                         Share channels) const {
+    const Gemm& gemm = conv_.gemm;
+    const size_t column = pass.first_column + group_ * conv_.padded_columns + block.begin;
+    PackedTaps from = {{},
+                       pass.panel_stride,
+                       gemm.tiles.layout,
+                       vectors_in(block) * kernels_.lanes,
+                       channels.end - channels.begin,
+                       gemm.is_float() ? nullptr : conv_.weight_zero_points + column};
+    const uint8_t* first = conv_.weights + pass.weights_offset + group_ * pass.group_bytes +
+                           block.begin / gemm.panel_width() * pass.panel_stride +
+                           channels.begin * gemm.panel_width() * gemm.weight_bytes();
+    for (int64_t i = 0; i < plan_.y.taps; ++i) {
+      for (int64_t j = 0; j < plan_.x.taps; ++j) {
+        const int64_t y = y_.tap_at(pass.y, piece_y, i);
+        const int64_t x = x_.tap_at(pass.x, piece_x, j);
+        if (y < 0 || x < 0) continue;
+        from.taps[turns() ? i : i * int64_t{kMostWinogradTaps} + j] =
+            first + static_cast<size_t>(y) * pass.window.w.y +
+            static_cast<size_t>(x) * pass.window.w.x;
+      }
+    }
+    kernels_.transform_weights(from, tile_taps(), weights_, own_.weight_point_stride);
+  }
+
+  void multiply(const Pass& pass, Share block) {
+    PointProducts args = {memory_ + own_.inputs,
+                          own_.input_point_stride,
+                          own_.input_tile_stride,
+                          nullptr,
+                          own_.weight_point_stride,
+                          memory_ + own_.sums,
+                          own_.sum_tile_stride,
+                          plan_.points(),
+                          round_up<size_t>(batch_.end - batch_.begin, 2),
+                          0,
+                          false};
+    for (int64_t i = 0; i < plan_.y.pieces(); ++i) {
+      for (int64_t j = 0; j < plan_.x.pieces(); ++j) {
+        for (size_t c = 0; c < own_.chunks; ++c, args.inputs += part_bytes()) {
+          const Share channels = chunk(c);
+          if (!has_weights_) transform_weights(pass, block, i, j, channels);
+          args.weights = weights_;
+          args.steps = divide_up<size_t>(channels.end - channels.begin, kernels_.k_group);
+          kernels_.multiply[vectors_in(block) - 1](args);
+          args.resumes = true;
+          if (own_.keeps_weights) weights_ += plan_.points() * own_.weight_point_stride;
+        }
+      }
+    }
+  }
+
+  void transform_outputs(const Pass& pass, Share block) const {
+    const Rectangle cells = cells_in_pass(band_, pass);
+    if (cells.y.size() <= 0 || cells.x.size() <= 0) return;
+    const size_t column = pass.first_column + group_ * conv_.padded_columns + block.begin;
+    const size_t vectors = vectors_in(block);
+    Epilogue epilogue = conv_.epilogue;
+    skip_columns(epilogue.columns, column);
+    epilogue.stages &= ~kWeightZeroPoints;  // They came off with the weights' transform.
+    // The initial values expect the plain GEMMs' codes. If unsigned, those are 128 higher.
+    uint32_t initial[kMostTileColumns];
+    if (!conv_.gemm.is_float() && conv_.gemm.input_flip(true) != 0) {
+      for (size_t n = 0; n < vectors * kernels_.lanes; ++n) {
+        initial[n] = static_cast<const uint32_t*>(epilogue.columns.initial)[n] +
+                     128 * static_cast<const uint32_t*>(conv_.sources.sums)[column + n];
+      }
+      epilogue.columns.initial = initial;
+    }
+
+    const OutputImage output = output_by_cell(band_, pass, cells);
+    const size_t channel = group_ * conv_.group_outputs + block.begin - band_.slice.outputs.begin;
+    const int64_t step_y = conv_.y.tap_step();
+    const int64_t step_x = conv_.x.tap_step();
+    const auto run_of = [](Range outputs, int64_t step, size_t stride) {
+      return OutputRun{static_cast<size_t>(outputs.begin), static_cast<size_t>(outputs.end),
+                       static_cast<size_t>(step) * stride};
+    };
+    for_each_tile([&](size_t index, size_t image, int64_t top, int64_t left) {
+      const Range rows = y_.outputs_in(top, cells.y);
+      const Range columns = x_.outputs_in(left, cells.x);
+      if (rows.size() == 0 || columns.size() == 0) return;
+      const OutputRun down = run_of(rows, step_y, output.strides.row);
+      const OutputRun across = run_of(columns, step_x, output.strides.pixel);
+      kernels_.transform_outputs(
+          {memory_ + own_.sums + index * own_.sum_tile_stride, vectors, block.end - block.begin,
+           tile_taps(), turns() ? across : down, turns() ? down : across,
+           output.from(image, channel)
+               .pixel(top + rows.begin * step_y, left + columns.begin * step_x)},
+          epilogue);
+    });
+  }
+
+  const Band& band_;
+  const Convolution& conv_;
+  const WinogradPlan& plan_;
+  const WinogradSet& kernels_;
+  const WinogradSchedule& own_;
+  uint8_t* memory_;
+  TiledAxis y_;
+  TiledAxis x_;
+  BandInput input_;
+  bool has_weights_;  // They are already transformed.
+  size_t group_ = 0;
+  Share batch_{};
+  uint8_t* weights_ = nullptr;  // Those of the chunk in hand.
+};
+
+}  // namespace
+
+void run_winograd(const Band& band) { WinogradRunner(band).run(); }
+
+}  // namespace quoin

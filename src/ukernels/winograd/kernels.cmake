@@ -1,0 +1,1 @@
+quoin_kernels(winograd.cc ${vector_levels})

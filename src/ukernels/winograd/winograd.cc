@@ -1,0 +1,25 @@
+// Provides the Winograd kernels. The scalar level has none, so it checks the others' results.
+#include "ukernels/simd.h"
+// After the intrinsics.
+#include "ukernels/winograd/types.h"
+#if !defined(QUOIN_LEVEL_SCALAR)
+#include "ukernels/winograd/kernels.h"
+#endif
+
+namespace quoin {
+namespace {
+
+void install([[maybe_unused]] WinogradKernels& kernels) {
+#if !defined(QUOIN_LEVEL_SCALAR)
+  kernels.int8 = Winograd<Words>::kernels(Tuning::kWinogradInt8);
+#if !defined(QUOIN_LEVEL_AVXVNNI) && !defined(QUOIN_LEVEL_AVX512VNNI)
+  kernels.f32 = Winograd<Floats>::kernels(Tuning::kWinogradF32);
+#endif
+#endif
+}
+
+}  // namespace
+
+QUOIN_PROVIDE(WinogradKernels)
+
+}  // namespace quoin

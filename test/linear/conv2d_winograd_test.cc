@@ -1,0 +1,220 @@
+// Layers that take Winograd's algorithm: exact for 8 bits, and within its own bound for f32.
+#include "linear/conv2d_case.h"
+
+namespace quoin_test {
+namespace {
+
+std::string algorithm_of(const ConvCase& conv) {
+  Operator op;
+  EXPECT_OK(create(conv, op));
+  EXPECT_OK(quoin_conv2d_reshape(op, &conv.sizes, nullptr, error()));
+  return quoin_conv2d_algorithm(op);
+}
+
+bool level_is(std::initializer_list<const char*> names) {
+  return std::any_of(names.begin(), names.end(),
+                     [](const char* name) { return std::strcmp(name, level()) == 0; });
+}
+
+bool has_winograd(quoin_type type) {
+  return !level_is({"scalar"}) &&
+         (type == kF32 || !level_is({"avxvnni", "avx512vnni", "neondot", "neoni8mm"}));
+}
+
+ConvCase square(quoin_type type, size_t side, uint32_t inputs, uint32_t outputs) {
+  ConvCase conv;
+  conv.layer.input_type = type;
+  conv.layer.weight_type = type == kF32 ? kF32 : kS8;
+  conv.layer.output_type = type == kF32 ? kF32 : kS32;
+  conv.set_input(1, side, side, inputs);
+  conv.set_kernel(3, 3, outputs);
+  conv.set_padding(1, 1, 1, 1);
+  return conv;
+}
+
+void draw_kernel(ConvCase& conv) {
+  quoin_conv2d_desc& desc = conv.desc;
+  conv.transposed = rng().one_in(3);
+  desc.kernel_height = rng().pick({3, 3, 3, 1, 2, 5});
+  desc.kernel_width = rng().pick({3, 3, 3, 1, 4, 7});
+  if (conv.transposed && !rng().one_in(3)) {
+    conv.set_stride(2);
+    desc.kernel_height = rng().pick({4, 4, 3, 6});
+    desc.kernel_width = rng().pick({4, 4, 5});
+    conv.sizes.output_pad_width = rng().size(0, 1);
+  } else if (rng().one_in(3)) {
+    desc.dilation_height = rng().size(1, 2);
+    desc.dilation_width = rng().size(2, 3);
+  } else if (rng().one_in(6)) {
+    desc.stride_height = 2;
+  }
+}
+
+void draw_layouts(ConvCase& conv) {
+  quoin_conv2d_desc& desc = conv.desc;
+  desc.weight_layout = rng().size(QUOIN_WEIGHTS_OHWI, QUOIN_WEIGHTS_HWOI);
+  if (rng().one_in(4)) {
+    desc.input_layout = QUOIN_LAYOUT_NCHW;
+  } else if (rng().one_in(3)) {
+    conv.sizes.input_pixel_stride = desc.input_channels + rng().size(1, 9);
+  }
+  if (rng().one_in(4)) {
+    desc.output_layout = QUOIN_LAYOUT_NCHW;
+  } else if (rng().one_in(3)) {
+    conv.sizes.output_pixel_stride = desc.output_channels + rng().size(1, 9);
+  }
+}
+
+// Large enough for the cost model to choose Winograd's algorithm often.
+ConvCase draw_case(quoin_type input_type, quoin_type weight_type) {
+  const bool is_vnni = input_type != kF32 && level_is({"avxvnni", "avx512vnni"});
+  const uint64_t most = (small_run() ? 1'500'000 : 6'000'000) * (is_vnni ? 6 : 1);
+  while (true) {
+    ConvCase conv;
+    draw_kernel(conv);
+    conv.desc.groups = rng().one_in(6) ? 2 : 1;
+    uint32_t inputs = rng().size(is_vnni ? 64 : 32, 200);
+    if (!rng().one_in(4)) inputs -= inputs % 4;
+    const uint32_t outputs = rng().one_in(2) ? 16 * rng().size(1, 5) : rng().size(13, 80);
+    conv.set_input(rng().one_in(4) ? 2 : 1, rng().size(1, 26), rng().size(4, 40),
+                   conv.desc.groups * inputs);
+    conv.desc.output_channels = conv.desc.groups * outputs;
+    conv.set_padding(rng().size(0, 2), rng().size(0, 3), rng().size(0, 2), rng().size(0, 3));
+    if (conv.multiply_adds() > most || conv.multiply_adds() < most / 3 ||
+        product(conv.output_dims()) == 0) {
+      continue;
+    }
+    draw_layouts(conv);
+    conv.layer = random_layer(input_type, weight_type, conv.desc.output_channels);
+    if (input_type == kF32) conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
+    draw_values(conv);
+    if (algorithm_of(conv) == "winograd") return conv;
+  }
+}
+
+LEVEL_TEST(winograd, random_int8) {
+  if (!has_winograd(kS8)) GTEST_SKIP() << "this level has no 8-bit Winograd kernels";
+  for (int i = 0; i < draws(24) && !failed(); ++i) {
+    ConvCase conv = draw_case(rng().pick({kS8, kU8}), rng().pick({kS8, kU8}));
+    const Sums sums = reference(conv);
+    draw_output_range(conv.layer, sums);
+    expect_output(conv, finish(conv.layer, sums));
+  }
+}
+
+// The worst case that the manual states is far above what random data meet, so this is tighter.
+LEVEL_TEST(winograd, random_f32) {
+  if (!has_winograd(kF32)) GTEST_SKIP() << "this level has no Winograd kernels";
+  for (int i = 0; i < draws(16) && !failed(); ++i) {
+    ConvCase conv = draw_case(kF32, kF32);
+    Sums sums = reference(conv);
+    sums.roundings = 200;
+    const double largest = *std::max_element(sums.magnitudes.begin(), sums.magnitudes.end());
+    std::fill(sums.magnitudes.begin(), sums.magnitudes.end(), largest);
+    draw_output_range(conv.layer, sums);
+    expect_output(conv, finish(conv.layer, sums));
+  }
+}
+
+LEVEL_TEST(winograd, is_chosen_for_deep_layers_only) {
+  for (const quoin_type type : {kU8, kF32}) {
+    ConvCase conv = square(type, 56, 128, 64);
+    conv.weights.resize(product(conv.weight_dims()));
+    if (type == kF32) {
+      EXPECT_EQ(algorithm_of(conv), "gemm") << "without the flag";
+      conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
+    }
+    EXPECT_EQ(algorithm_of(conv), has_winograd(type) ? "winograd" : "gemm");
+    conv.sizes.height = conv.sizes.width = 1;
+    EXPECT_EQ(algorithm_of(conv), "gemm");
+  }
+}
+
+// A column's weights sum to just below 2^18 in size, or to that exactly. With inputs at the end of
+// their range, the first gives the largest sums that the transforms can carry.
+LEVEL_TEST(winograd, at_the_limit_of_exactness) {
+  constexpr size_t kLimit = 1 << 18;
+  constexpr uint32_t kInputs = 128;
+  for (const size_t magnitude : {kLimit - 1, kLimit}) {
+    ConvCase conv = square(rng().pick({kS8, kU8}), small_run() ? 8 : 16, kInputs, 64);
+    conv.layer.weight_type = kU8;
+    conv.layer.zero_points = cycled({0, 255}, 64);
+    conv.layer.input_quantization.zero_point = rng().code(conv.layer.input_type);
+    for (size_t channel = 0; channel < 64; ++channel) {
+      for (size_t k = 0, left = magnitude; k < 9 * kInputs; ++k) {
+        const size_t size = std::min<size_t>(left, 255);
+        conv.weights.push_back(static_cast<double>(channel % 2 == 0 ? size : 255 - size));
+        left -= size;
+      }
+    }
+    // The top half is at one end of the range, and the bottom half at the other.
+    const double lowest = type_min(conv.layer.input_type);
+    conv.input = repeated({lowest, lowest + 255}, product(conv.input_dims()) / 2);
+    if (!small_run()) {
+      EXPECT_EQ(algorithm_of(conv), magnitude < kLimit && has_winograd(kS8) ? "winograd" : "gemm");
+    }
+    expect_reference(conv);
+  }
+}
+
+// Inputs and weights alternate in sign as the transforms' factors do, which makes the points
+// largest.
+LEVEL_TEST(winograd, extreme_points_fit_16_bits) {
+  ConvCase conv = square(kU8, small_run() ? 8 : 24, 64, 64);
+  conv.layer.weight_type = kU8;
+  conv.layer.zero_points = cycled({0, 255}, 64);
+  conv.weights = cycled(repeated({255, 0}, 9 * 64), product(conv.weight_dims()));
+  for (size_t pixel = 0; pixel < conv.sizes.height * conv.sizes.width; ++pixel) {
+    const size_t sign = pixel / conv.sizes.width / 2 + pixel % conv.sizes.width / 2;
+    conv.input.resize(conv.input.size() + 64, sign % 2 == 0 ? 255 : 0);
+  }
+  expect_reference(conv);
+}
+
+// Several batches of tiles, chunks of channels, blocks of columns and bands.
+LEVEL_TEST(winograd, large_layer) {
+  SKIP_IF_SMALL();
+  if (!has_winograd(kS8)) GTEST_SKIP() << "this level has no 8-bit Winograd kernels";
+  ConvCase conv = square(kS8, 34, 340, 72);
+  conv.desc.output_layout = QUOIN_LAYOUT_NCHW;
+  draw_values(conv);
+  EXPECT_EQ(algorithm_of(conv), "winograd");
+  expect_reference(conv);
+}
+
+LEVEL_TEST(winograd, f32_bits_do_not_depend_on_the_batch) {
+  if (!has_winograd(kF32)) GTEST_SKIP() << "this level has no Winograd kernels";
+  ConvCase conv = draw_case(kF32, kF32);
+  Operator op;
+  ASSERT_OK(create(conv, op));
+  Values alone;
+  compute(conv, op, 1, alone);
+  conv.sizes.batch *= 2;
+  conv.input = cycled(conv.input, 2 * conv.input.size());
+  Values both;
+  compute(conv, op, 2, both);
+  EXPECT_TRUE(same(both, cycled(alone, 2 * alone.size())));
+}
+
+// NaN spoils the outputs that depend on it, and others at most 4 pixels further.
+LEVEL_TEST(winograd, nan_stays_within_its_tiles) {
+  ConvCase conv = square(kF32, 16, 32, 16);
+  conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
+  draw_values(conv);
+  const int y = rng().integer(0, 15);
+  const int x = rng().integer(0, 15);
+  conv.input[(y * 16 + x) * 32 + rng().size(0, 31)] = rng().pick<double>({NAN, INFINITY});
+  Operator op;
+  ASSERT_OK(create(conv, op));
+  Values result;
+  compute(conv, op, 1, result);
+  for (int i = 0; i < static_cast<int>(result.size()); ++i) {
+    const int distance = std::max(std::abs(i / 16 / 16 - y), std::abs(i / 16 % 16 - x));
+    if (distance <= 1 || distance > 5) {
+      ASSERT_EQ(std::isfinite(result[i]), distance > 5) << i;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace quoin_test
