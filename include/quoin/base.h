@@ -60,12 +60,13 @@ enum {
   QUOIN_TYPE_S32 = 3,
   QUOIN_TYPE_S8 = 4,
   QUOIN_TYPE_U8 = 5,
-  QUOIN_TYPE_QD8 = 6,  /* s8 rows, with one quoin_quantization a row in a separate array. */
-  QUOIN_TYPE_QDU8 = 7, /* The same with u8 rows. */
-  QUOIN_TYPE_QP8 = 8,  /* KleidiAI's qai8dxp: interleaved s8 rows with their parameters inside. */
-  QUOIN_TYPE_U4 = 9,   /* Two weights a byte, low nibble first, as in ONNX MatMulNBits. */
-  QUOIN_TYPE_S4 = 10,  /* The same in two's complement, with no zero points. */
-  QUOIN_TYPE_Q4_0 = 11 /* GGUF blocks of 18 bytes: an f16 scale and 32 weights. */
+  QUOIN_TYPE_QD8 = 6,   /* s8 rows, with one quoin_quantization a row in a separate array. */
+  QUOIN_TYPE_QDU8 = 7,  /* The same with u8 rows. */
+  QUOIN_TYPE_QP8 = 8,   /* KleidiAI's qai8dxp: interleaved s8 rows with their parameters inside. */
+  QUOIN_TYPE_U4 = 9,    /* Two weights a byte, low nibble first, as in ONNX MatMulNBits. */
+  QUOIN_TYPE_S4 = 10,   /* The same in two's complement, with no zero points. */
+  QUOIN_TYPE_Q4_0 = 11, /* GGUF blocks of 18 bytes: an f16 scale and 32 weights. */
+  QUOIN_TYPE_Q8_0 = 12  /* The same in 34 bytes, with s8 weights. */
 };
 
 /* The order of an activation tensor's axes. */
@@ -92,7 +93,10 @@ enum {
   QUOIN_FLAG_WEIGHTS_AT_SETUP = 2,      /* Weights, their parameters and bias come at setup. */
   QUOIN_FLAG_DYNAMIC = 4,               /* Convert works out the zero point and scale itself. */
   QUOIN_FLAG_SCALE_IN_DOUBLE = 8,       /* Unary forms its multiplier in double, as LiteRT does. */
-  QUOIN_FLAG_F32_WINOGRAD = 16          /* An f32 convolution may trade accuracy for speed. */
+  QUOIN_FLAG_F32_WINOGRAD = 16,         /* An f32 convolution may trade accuracy for speed. */
+  QUOIN_FLAG_QUANTIZE_BY_BLOCK = 32,    /* Matmul gives each 32 inputs a scale of their own. */
+  QUOIN_FLAG_FLOAT_ACTIVATIONS = 64,    /* Matmul does not quantize its input. */
+  QUOIN_FLAG_PACKED_CHECKSUM = 128      /* A blob gets a checksum of all its bytes. */
 };
 
 /* real = (code - zero_point) * scale. The zero point lies in its tensor's range. The scale is
@@ -103,7 +107,7 @@ typedef struct quoin_quantization {
 } quoin_quantization;
 
 /* The parameters of quantized weights. Each count is 0 (scale 1, zero point 0), 1 (for the whole
- * tensor) or the number of output channels. matmul.h has the rules for 4-bit weights. */
+ * tensor) or the number of output channels. matmul.h has the rules for blockwise ones. */
 typedef struct quoin_weight_quantization {
   const void* scales;      /* f32. Finite; zero and negative are allowed. */
   const void* zero_points; /* In the weights' own type. */

@@ -5,6 +5,7 @@
 
 #include "base.h"
 #include "convert.h"
+#include "post_ops.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -13,7 +14,7 @@ extern "C" {
 typedef uint32_t quoin_matrix_layout;
 enum {
   QUOIN_MATRIX_NK = 0, /* A row for each output channel. */
-  QUOIN_MATRIX_KN = 1  /* A row for each input channel, as in NumPy. Not for Q4_0. */
+  QUOIN_MATRIX_KN = 1  /* A row for each input channel, as in NumPy. Not for Q4_0 or Q8_0. */
 };
 
 /*   input                     weights               output            bias
@@ -21,12 +22,19 @@ enum {
  *   S8, U8                    S8, U8                S32, S8, U8       S32
  *                                                   F32               S32 or F32
  *   QD8, QDU8, QP8, F32, F16  S8, U8, U4, S4, Q4_0  F32, F16          F32
- * In the last line, F32 and F16 rows are quantized on the fly, to the codes of QD8.
+ *   F32, F16                  blockwise             F32, F16          F32
+ * In the third case, F32 and F16 rows are quantized on the fly, to the codes of QD8. The last is
+ * chosen by one of two flags, and for 8-bit blockwise weights the first of them is the default:
+ * - QUOIN_FLAG_QUANTIZE_BY_BLOCK: each 32 inputs get a scale of their own, so that an
+ *   outlier does not erase the rest of its row. Language models need this.
+ * - QUOIN_FLAG_FLOAT_ACTIVATIONS: the input stays in f32, and the weights are widened to it.
  *
- * U4 and S4 weights have `blocks` = ceil(k / block_size) blocks in each output channel. Their
- * scales are [n, blocks] values of `scale_type`, in either layout. U4 zero points are optional
- * (default 8): [n, ceil(blocks / 2)] bytes, low nibble first. The counts in `weight_quantization`
- * are n * blocks, or 0 for no zero points. Q4_0 holds its own scales, and k is a multiple of 32. */
+ * Blockwise weights are U4, S4, Q4_0 and Q8_0, and S8 or U8 with a `block_size`. They have `blocks`
+ * = ceil(k / block_size) blocks in each output channel. Their scales are [n, blocks] values of
+ * `scale_type`, in either layout. Zero points are optional: for U4 [n, ceil(blocks / 2)] bytes, low
+ * nibble first, with a default of 8; for U8 and S8 [n, blocks] values, with defaults of 128 and 0.
+ * The counts in `weight_quantization` are n * blocks, or 0 for no zero points. Q4_0 and Q8_0 hold
+ * their own scales, and k is a multiple of 32. */
 typedef struct quoin_matmul_desc {
   size_t struct_size;
   quoin_type input_type;
@@ -36,17 +44,17 @@ typedef struct quoin_matmul_desc {
   size_t k; /* 0 to 2^24, as is `n`. Both are unused with QUOIN_FLAG_WEIGHTS_AT_SETUP. */
   size_t n;
   const void* weights;
-  /* In elements; in bytes for 4-bit types, whose dense rows are padded to whole bytes, and in
+  /* In elements; in bytes for blockwise weights, whose dense rows are padded to whole bytes, and in
    * layout NK to whole blocks. */
   size_t weight_row_stride;
   quoin_weight_quantization weight_quantization;
-  /* U4 and S4: a multiple of 32, or 0 for one block a channel. A block has at most 65536. */
+  /* A multiple of 32 up to 65536, or 0 for one scale a channel. */
   uint32_t block_size;
-  quoin_type scale_type; /* U4 and S4: F32 or F16. Otherwise F32. */
+  quoin_type scale_type; /* Of given blockwise scales: F32 or F16. Otherwise F32. */
   const void* bias;      /* `n` values. NULL when `bias_type` is NONE. */
   quoin_type bias_type;  /* An S32 bias has the scale input scale * weight scale. */
-  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP (S8 or U8 input) and QUOIN_FLAG_WEIGHTS_AT_SETUP (F32 or
-   * 8-bit weights). */
+  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP (S8 or U8 input), QUOIN_FLAG_WEIGHTS_AT_SETUP (weights that
+   * are not blockwise), the two above, and QUOIN_FLAG_PACKED_CHECKSUM, which only packing heeds. */
   uint32_t flags;
   quoin_quantization input_quantization;  /* For S8 or U8 input. */
   quoin_quantization output_quantization; /* For 8-bit output. */
@@ -60,18 +68,19 @@ typedef struct quoin_matmul_desc {
    * stay unchanged until the operator and its clones are deleted. */
   const void* packed;
   size_t packed_size;
+  const quoin_post_op* post_ops; /* See post_ops.h. The fields above describe their first value. */
+  size_t post_op_count;
 } quoin_matmul_desc;
 /* clang-format off */
 #define QUOIN_MATMUL_DESC_INIT \
   {sizeof(quoin_matmul_desc), QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, QUOIN_MATRIX_NK, \
    0, 0, NULL, 0, {NULL, NULL, 0, 0}, 0, QUOIN_TYPE_F32, NULL, QUOIN_TYPE_NONE, 0, {0, 1.0f}, \
-   {0, 1.0f}, -INFINITY, INFINITY, {1, 4, 1}, 0, NULL, 0}
+   {0, 1.0f}, -INFINITY, INFINITY, {1, 4, 1}, 0, NULL, 0, NULL, 0}
 /* clang-format on */
 QUOIN_API quoin_status quoin_matmul_desc_init(quoin_matmul_desc* desc, size_t size,
                                               quoin_error* error);
 
-/* Any dimension may be 0. The matrices of a batch follow each other, with no gap but the row
- * stride's. A QP8 input is one buffer for all the rows of all its matrices. */
+/* Any dimension may be 0. A QP8 input is one buffer for all the rows of all its matrices. */
 typedef struct quoin_matmul_sizes {
   size_t struct_size;
   quoin_shape input_shape; /* [..., M, K]; rank 2 or more. */
@@ -82,9 +91,17 @@ typedef struct quoin_matmul_sizes {
    * leading dimensions broadcast against the input's as in NumPy. */
   quoin_shape weight_shape;
   size_t weight_row_stride;
+  /* One for each leading axis of that tensor, outermost first. 0 is the next axis's size times its
+   * stride. Matrices may interleave, as the heads of attention do. All 0 for a QP8 input. */
+  size_t input_batch_strides[QUOIN_MAX_RANK - 2];
+  size_t weight_batch_strides[QUOIN_MAX_RANK - 2];
+  size_t output_batch_strides[QUOIN_MAX_RANK - 2];
+  size_t max_post_ops; /* Later ones are left out, for a tensor that would not broadcast. */
 } quoin_matmul_sizes;
+/* clang-format off */
 #define QUOIN_MATMUL_SIZES_INIT \
-  { sizeof(quoin_matmul_sizes), {0, {0}}, 1, 0, 0, {0, {0}}, 0 }
+  {sizeof(quoin_matmul_sizes), {0, {0}}, 1, 0, 0, {0, {0}}, 0, {0}, {0}, {0}, QUOIN_MAX_POST_OPS}
+/* clang-format on */
 QUOIN_API quoin_status quoin_matmul_sizes_init(quoin_matmul_sizes* sizes, size_t size,
                                                quoin_error* error);
 
@@ -94,19 +111,21 @@ typedef struct quoin_matmul_buffers {
   void* output;
   void* workspace;
   size_t workspace_size;
-  /* For QD8 or QDU8 input: one for each row, read by run. */
+  /* For QD8 or QDU8 input: one for each row, with no gaps, read by run. */
   const quoin_quantization* row_quantization;
-  quoin_quantization input_quantization; /* With QUOIN_FLAG_QUANTIZATION_AT_SETUP. */
+  /* With QUOIN_FLAG_QUANTIZATION_AT_SETUP. Unless the output is 8-bit, the scale may be NaN. */
+  quoin_quantization input_quantization;
   /* With QUOIN_FLAG_WEIGHTS_AT_SETUP, and all read by run. One bias and one set of parameters serve
    * the whole batch. Setup checks those two, so they must not change until the next setup. */
   const void* weights;
   const void* bias;
   quoin_weight_quantization weight_quantization;
+  const quoin_post_tensor* post_tensors; /* One for each post-operation. */
 } quoin_matmul_buffers;
 /* clang-format off */
 #define QUOIN_MATMUL_BUFFERS_INIT \
   {sizeof(quoin_matmul_buffers), NULL, NULL, NULL, 0, NULL, {0, 1.0f}, NULL, NULL, \
-   {NULL, NULL, 0, 0}}
+   {NULL, NULL, 0, 0}, NULL}
 /* clang-format on */
 QUOIN_API quoin_status quoin_matmul_buffers_init(quoin_matmul_buffers* buffers, size_t size,
                                                  quoin_error* error);
@@ -129,26 +148,40 @@ QUOIN_API quoin_status quoin_matmul_reshape(quoin_operator* op, const quoin_matm
 QUOIN_API quoin_status quoin_matmul_setup(quoin_operator* op, const quoin_matmul_buffers* buffers,
                                           quoin_error* error);
 
+/* Runs `count` different matmuls as quoin_run would, with the same results. None may read what
+ * another writes; they may share a workspace. Neighbours in the list that quantize the same input
+ * in the same way, against constant weights, do so once and share the first one's threads. If any
+ * is not set up, none runs. */
+QUOIN_API quoin_status quoin_matmul_run_together(quoin_operator* const* ops, size_t count,
+                                                 const quoin_executor* executor,
+                                                 quoin_error* error);
+
 /* A blob is used in place if its address is a multiple of this and its layout is the level's. */
 #define QUOIN_PACKED_ALIGNMENT 64
 
 /* The bytes that quoin_matmul_pack writes under the same context. Both read only the fields of
- * `desc` that describe the weights; for this one, their pointers may be NULL. */
+ * `desc` that describe the weights, and `flags`; for this one, the pointers may be NULL. */
 QUOIN_API quoin_status quoin_matmul_packed_size(const quoin_context* context,
                                                 const quoin_matmul_desc* desc, size_t* size,
                                                 quoin_error* error);
 
 /* Packs the weights with their scales and zero points into the caller's buffer, at any alignment.
  * Any CPU and any later release can open the blob. If `desc->packed` is set, that blob is the
- * source, which converts it to this level's layout. */
+ * source, which converts it to this level's layout; a checksum that it has is verified and kept. */
 QUOIN_API quoin_status quoin_matmul_pack(const quoin_context* context,
                                          const quoin_matmul_desc* desc, void* buffer, size_t size,
                                          quoin_error* error);
 
 /* Checks a blob's header and sets `weight_type`, `k`, `n`, `packed` and `packed_size` in an
- * initialized `desc`. A damaged or truncated blob is invalid; a newer format is unsupported. */
+ * initialized `desc`. A damaged header or a truncated blob is invalid; a newer format is
+ * unsupported. Like create, this does not see damage past the header. */
 QUOIN_API quoin_status quoin_matmul_describe_packed(const void* packed, size_t packed_size,
                                                     quoin_matmul_desc* desc, quoin_error* error);
+
+/* Reads all of a blob that was packed with QUOIN_FLAG_PACKED_CHECKSUM. One with any damage is
+ * invalid, and one that was packed without the flag is unsupported. */
+QUOIN_API quoin_status quoin_matmul_verify_packed(const void* packed, size_t packed_size,
+                                                  quoin_error* error);
 
 typedef uint32_t quoin_weight_source;
 enum {

@@ -54,16 +54,16 @@ quoin_status read_context(const quoin_context* given, Context& context, quoin_er
 }
 
 const char* type_name(quoin_type type) {
-  static constexpr char kNames[][5] = {"NONE", "F32",  "F16", "S32", "S8", "U8",
-                                       "QD8",  "QDU8", "QP8", "U4",  "S4", "Q4_0"};
-  return type <= QUOIN_TYPE_Q4_0 ? kNames[type] : "unknown";
+  static constexpr char kNames[][5] = {"NONE", "F32", "F16", "S32", "S8",   "U8",  "QD8",
+                                       "QDU8", "QP8", "U4",  "S4",  "Q4_0", "Q8_0"};
+  return type <= QUOIN_TYPE_Q8_0 ? kNames[type] : "unknown";
 }
 
 quoin_status check_type(quoin_type type, std::initializer_list<quoin_type> offered,
                         const char* name, quoin_error* error) {
   if (std::find(offered.begin(), offered.end(), type) != offered.end()) return QUOIN_OK;
   QUOIN_REQUIRE(type != QUOIN_TYPE_NONE, error, "%s is not set", name);
-  QUOIN_REQUIRE(type <= QUOIN_TYPE_Q4_0, error, "%s is %u, which is not a quoin_type", name, type);
+  QUOIN_REQUIRE(type <= QUOIN_TYPE_Q8_0, error, "%s is %u, which is not a quoin_type", name, type);
   return QUOIN_FAIL(QUOIN_UNSUPPORTED, error, "%s %s is not offered with these types", name,
                     type_name(type));
 }

@@ -7,12 +7,12 @@
 #include "driver/qp8.h"
 #include "operators/matmul_sizes.h"
 #include "operators/matmul_weights.h"
+#include "operators/post_ops.h"
 
 namespace quoin {
 namespace {
 
-struct MatmulOperator : quoin_operator {
-  Matmul matmul;
+struct MatmulOperator : quoin_operator, MatmulJob {
   quoin_weight_source weight_source;
   ColumnSources sources;
   bool quantization_at_setup;
@@ -20,28 +20,75 @@ struct MatmulOperator : quoin_operator {
 
   MatmulShapes shapes;
   bool empty;
-  MatmulSchedule schedule;
-  MatmulTensors tensors;
 };
 
 void run(const quoin_operator& base, const Threads& threads) {
   const auto& op = static_cast<const MatmulOperator&>(base);
-  if (!op.empty)
-    run_matmul(op.matmul, op.shapes.sizes, op.schedule, op.tensors, op.workspace, threads);
+  const MatmulJob* job = &op;
+  if (!op.empty) run_matmuls(&job, 1, op.workspace, threads);
 }
 
 constexpr OperatorType kMatmul = {"matmul", run};
 
-quoin_status choose_activations(const quoin_matmul_desc& desc, Family family,
+// Matmuls that stage their input once. They pass through quoin_run as if they were one operator.
+struct Group : quoin_operator {
+  static constexpr size_t kMostJobs = 8;
+  const MatmulJob* jobs[kMostJobs];
+  size_t count;
+};
+
+void run_group(const quoin_operator& base, const Threads& threads) {
+  const auto& group = static_cast<const Group&>(base);
+  if (group.count != 0) run_matmuls(group.jobs, group.count, group.workspace, threads);
+}
+
+constexpr OperatorType kGroup = {"matmul", run_group};
+
+quoin_status run_together(quoin_operator* const* ops, size_t count, const quoin_executor* executor,
+                          quoin_error* error) {
+  QUOIN_REQUIRE(ops != nullptr || count == 0, error, "ops is NULL");
+  for (size_t i = 0; i < count; ++i) {
+    QUOIN_REQUIRE(ops[i] != nullptr && ops[i]->type == &kMatmul, error, "ops[%zu] is not a matmul",
+                  i);
+    if (ops[i]->stage == Stage::kReady) continue;
+    return QUOIN_FAIL(QUOIN_INVALID_STATE, error,
+                      "ops[%zu] needs a successful reshape and setup first", i);
+  }
+  for (size_t next = 0; next < count;) {
+    Group group = {*ops[next], {}, 0};
+    for (; next < count && group.count < Group::kMostJobs; ++next) {
+      const auto& op = static_cast<const MatmulOperator&>(*ops[next]);
+      if (op.empty) continue;
+      if (group.count != 0 && !can_follow(*group.jobs[0], op)) break;
+      if (group.count == 0) static_cast<quoin_operator&>(group) = op;
+      group.jobs[group.count++] = &op;
+    }
+    group.type = &kGroup;
+    QUOIN_TRY(quoin_run(&group, executor, error));
+  }
+  return QUOIN_OK;
+}
+
+constexpr uint32_t kBlockwiseFlags = QUOIN_FLAG_QUANTIZE_BY_BLOCK | QUOIN_FLAG_FLOAT_ACTIVATIONS;
+
+quoin_status choose_activations(const quoin_matmul_desc& desc, const WeightFormat& weights,
                                 Activations& activations, quoin_error* error) {
   const quoin_type input = desc.input_type;
-  if (family == Family::kFloat) {
+  if (weights.family == Family::kFloat) {
     activations = Activations::kFloat;
     return check_type(input, {QUOIN_TYPE_F32}, "input_type", error);
   }
-  if (family == Family::kInteger && is_8_bit(input)) {
+  if (weights.family == Family::kInteger && is_8_bit(input)) {
     activations = Activations::kByTensor;
     return QUOIN_OK;
+  }
+  const uint32_t asked = desc.flags & kBlockwiseFlags;
+  if (weights.family == Family::kBlockwise && (asked != 0 || weights.bits == 8)) {
+    QUOIN_REQUIRE(asked != kBlockwiseFlags, error,
+                  "flags has both QUOIN_FLAG_QUANTIZE_BY_BLOCK and QUOIN_FLAG_FLOAT_ACTIVATIONS");
+    activations =
+        asked == QUOIN_FLAG_FLOAT_ACTIVATIONS ? Activations::kFloat : Activations::kByBlock;
+    return check_type(input, {QUOIN_TYPE_F32, QUOIN_TYPE_F16}, "input_type", error);
   }
   activations = Activations::kByRow;
   return check_type(
@@ -49,12 +96,14 @@ quoin_status choose_activations(const quoin_matmul_desc& desc, Family family,
       "input_type", error);
 }
 
-quoin_status check_types(const quoin_matmul_desc& desc, Family family, Matmul& matmul,
+quoin_status check_types(const quoin_matmul_desc& desc, const WeightFormat& weights, Matmul& matmul,
                          quoin_error* error) {
-  QUOIN_TRY(choose_activations(desc, family, matmul.activations, error));
+  QUOIN_TRY(choose_activations(desc, weights, matmul.activations, error));
+  const Family family = weights.family;
   const bool by_tensor = matmul.activations == Activations::kByTensor;
-  const uint32_t flags = (by_tensor ? QUOIN_FLAG_QUANTIZATION_AT_SETUP : 0) |
-                         (family == Family::kBlockwise ? 0 : QUOIN_FLAG_WEIGHTS_AT_SETUP);
+  uint32_t flags = QUOIN_FLAG_PACKED_CHECKSUM;
+  flags |= family == Family::kBlockwise ? kBlockwiseFlags : uint32_t{QUOIN_FLAG_WEIGHTS_AT_SETUP};
+  if (by_tensor) flags |= QUOIN_FLAG_QUANTIZATION_AT_SETUP;
   QUOIN_TRY(check_flags(desc.flags, flags, error));
   QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
   if (desc.input_type == QUOIN_TYPE_QP8) QUOIN_TRY(check_qp8_geometry(desc.qp8, error));
@@ -102,8 +151,10 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
   const quoin_matmul_desc& desc = checked.desc;
   Matmul& matmul = checked.matmul;
   const WeightSource& source = checked.weights.source;
-  QUOIN_TRY(describe_format(desc, checked.weights.source, error));
-  QUOIN_TRY(check_types(desc, source.matrix.family(), matmul, error));
+  QUOIN_TRY(describe_format(desc, checked.weights, error));
+  QUOIN_TRY(check_types(desc, *source.matrix.format, matmul, error));
+  QUOIN_TRY(
+      read_post_ops(desc.post_ops, desc.post_op_count, desc.output_type, matmul.chain, error));
   matmul.input_type = desc.input_type;
   matmul.qp8 = desc.qp8;
   matmul.output_stage = output_stage(desc);
@@ -153,7 +204,11 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
   uint8_t* memory = nullptr;
   QUOIN_TRY(allocate_shared(op, layout.size(), memory, error));
 
-  if (!in_place) MatrixPacker{matmul.gemm, matmul.move, source, format}.pack(memory);
+  if (!in_place) {
+    MatrixPacker{matmul.gemm, matmul.move, source, format,
+                 matmul.activations != Activations::kByRow}
+        .pack(memory);
+  }
   matmul.blob = in_place ? source.data : memory;
   matmul.has_zero_points = any_zero_point(source);
   auto* bias = at<uint32_t>(memory, bias_offset);
@@ -193,7 +248,10 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
   if (!matmul.weights_at_setup)
     QUOIN_TRY(take_weights(*op, checked, at_setup ? 0 : derived_bytes, error));
   const size_t bits = matmul.format.matrix.format->bits;
-  name_kernels(*op, level, "gemm %s%zu", bits == 32 ? "f" : "int", bits);
+  const char* input =
+      matmul.activations == Activations::kByBlock ? ", input by block" : ", f32 input";
+  name_kernels(*op, level, "gemm %s%zu%s", bits == 32 ? "f" : "int", bits,
+               matmul.stage_steps != nullptr ? input : "");
   return op.release(handle);
 }
 
@@ -203,10 +261,11 @@ quoin_status reshape(MatmulOperator& op, const quoin_matmul_sizes* sizes, quoin_
   QUOIN_TRY(
       read_struct(sizes, given, QUOIN_THROUGH(quoin_matmul_sizes, input_shape), "sizes", error));
   QUOIN_TRY(check_max_threads(given.max_threads, error));
-  QUOIN_TRY(resolve_matmul_sizes(given, op.matmul, op.shapes, error));
+  limit_post_ops(op.matmul.chain, given.max_post_ops);
+  QUOIN_TRY(resolve_matmul_sizes(given, op, op.shapes, error));
   op.empty = element_count(op.shapes.output).value() == 0;
   if (op.empty) return finish_reshape(op, op.shapes.output, 1, 0, plan, error);
-  op.schedule = schedule_matmul(op.matmul, op.shapes.sizes, given.max_threads);
+  op.schedule = schedule_matmul(op.matmul, op.sizes, given.max_threads);
   return finish_reshape(op, op.shapes.output, op.schedule.threads,
                         op.schedule.thread_bytes * op.schedule.threads, plan, error);
 }
@@ -235,7 +294,9 @@ quoin_status setup(MatmulOperator& op, const quoin_matmul_buffers* buffers, quoi
   const bool no_input = no_rows || (matmul.format.matrix.k == 0 && type != QUOIN_TYPE_QP8);
   QUOIN_TRY(check_pointer(given.input, no_input, type_size(type), "input", error));
   QUOIN_TRY(
-      check_pointer(given.output, op.empty, type_size(matmul.output_stage.type), "output", error));
+      check_pointer(given.output, op.empty, type_size(matmul.chain.output_type), "output", error));
+  QUOIN_TRY(bind_post_tensors(matmul.chain, given.post_tensors, op.shapes.output,
+                              op.shapes.output_strides, given.output, error));
   if (type == QUOIN_TYPE_QD8 || type == QUOIN_TYPE_QDU8) {
     QUOIN_TRY(check_pointer(given.row_quantization, no_rows, 4, "row_quantization", error));
   }
@@ -248,7 +309,7 @@ quoin_status setup(MatmulOperator& op, const quoin_matmul_buffers* buffers, quoi
   if (is_8_bit(type)) {
     const quoin_quantization input =
         op.quantization_at_setup ? given.input_quantization : op.input_quantization;
-    QUOIN_TRY(check_input_quantization(input, type, matmul.output_stage, matmul.summary, error));
+    QUOIN_TRY(check_setup_quantization(input, type, matmul.output_stage, matmul.summary, error));
     matmul.staged_input = matmul.gemm.staged(input, matmul.input_is_signed());
   }
   if (op.quantization_at_setup && !matmul.weights_at_setup) {
@@ -284,6 +345,11 @@ quoin_status quoin_matmul_setup(quoin_operator* op, const quoin_matmul_buffers* 
                                 quoin_error* error) {
   QUOIN_TRY(begin_setup(op, quoin::kMatmul, error));
   return setup(static_cast<quoin::MatmulOperator&>(*op), buffers, error);
+}
+
+quoin_status quoin_matmul_run_together(quoin_operator* const* ops, size_t count,
+                                       const quoin_executor* executor, quoin_error* error) {
+  return quoin::run_together(ops, count, executor, error);
 }
 
 quoin_weight_source quoin_matmul_weight_source(const quoin_operator* op) {

@@ -4,6 +4,7 @@
 
 #include "driver/qp8.h"
 #include "operators/matmul_weights.h"
+#include "operators/strides.h"
 
 namespace quoin {
 namespace {
@@ -49,45 +50,72 @@ quoin_status resolve_weights(const quoin_matmul_sizes& given, Matmul& matmul, Ma
   QUOIN_TRY(resolve_rows(shape, source.matrix.format->type, "weight_row_stride", source.row_stride,
                          error));
   shapes.has_weights = element_count(shape).value() != 0;
-  shapes.sizes.weight_matrix_bytes = shapes.has_weights ? dim(shape, 1) * source.row_stride : 0;
   matmul.format = PackedFormat(source.matrix, matmul.gemm.tiles.layout);
   return QUOIN_OK;
 }
 
-quoin_status broadcast(const quoin_shape& input, const quoin_shape& weights, MatmulShapes& shapes,
-                       quoin_error* error) {
-  MatmulSizes& sizes = shapes.sizes;
-  quoin_shape& output = shapes.output;
-  size_t input_matrices = 1;
-  size_t weight_matrices = 1;
-  sizes.batch = 1;
-  for (size_t axis = 0; axis + 2 < output.rank; ++axis) {
-    const size_t left = dim(input, axis + 2);
-    const size_t right = dim(weights, axis + 2);
+// One of the three tensors, with the strides of all its axes.
+struct Operand {
+  const quoin_shape& shape;
+  size_t given[QUOIN_MAX_RANK] = {};
+  Strides strides = {};
+
+  quoin_status resolve(const size_t* batch_strides, size_t row_stride, quoin_type type,
+                       bool written, const char* name, quoin_error* error) {
+    std::copy_n(batch_strides, shape.rank - 2, given);
+    given[shape.rank - 2] = row_stride;
+    return read_strides(shape, given, type_size(type), written, name, strides, error);
+  }
+  size_t stride(size_t axis) const {
+    return axis < shape.rank ? strides.bytes[shape.rank - 1 - axis] : 0;
+  }
+};
+
+quoin_status broadcast_batch(const quoin_shape& input, const quoin_shape& weights,
+                             quoin_shape& output, quoin_error* error) {
+  for (size_t axis = 2; axis < output.rank; ++axis) {
+    const size_t left = dim(input, axis);
+    const size_t right = dim(weights, axis);
     QUOIN_REQUIRE(left == right || left == 1 || right == 1, error,
                   "input_shape and weight_shape do not broadcast: %zu against %zu", left, right);
-    sizes.batch_dims[axis] = output.dims[output.rank - 3 - axis] = left == 1 ? right : left;
-    sizes.input_batch_strides[axis] = left == 1 ? 0 : input_matrices;
-    sizes.weight_batch_strides[axis] = right == 1 ? 0 : weight_matrices;
-    input_matrices *= left;
-    weight_matrices *= right;
-    sizes.batch *= sizes.batch_dims[axis];
-  }
-  sizes.rows = dim(input, 1);
-  if (weight_matrices == 1) {
-    sizes.rows *= sizes.batch;
-    sizes.batch = 1;
+    output.dims[output.rank - 1 - axis] = left == 1 ? right : left;
   }
   return QUOIN_OK;
 }
 
+// The inner axes that only add rows for the same weights become part of one tall matrix.
+void list_axes(const Operand& input, const Operand& weights, const Operand& output,
+               MatmulSizes& sizes) {
+  size_t input_rows = sizes.rows = dim(input.shape, 1);
+  sizes.batch = 1;
+  MatmulSizes::Axis* next = sizes.axes;
+  for (size_t i = 2; i < output.shape.rank; input_rows *= dim(input.shape, i++)) {
+    const MatmulSizes::Axis axis = {dim(output.shape, i), dim(input.shape, i) == 1 ? 0 : input_rows,
+                                    input.stride(i), weights.stride(i), output.stride(i)};
+    if (axis.size == 1) continue;
+    const bool may_merge = next == sizes.axes && dim(weights.shape, i) == 1;
+    if (may_merge && sizes.rows == 1) {
+      sizes.input_row_stride = axis.input_stride;
+      sizes.output_row_stride = axis.output_stride;
+    }
+    if (may_merge && axis.input_stride == sizes.rows * sizes.input_row_stride &&
+        axis.output_stride == sizes.rows * sizes.output_row_stride) {
+      sizes.rows *= axis.size;
+    } else {
+      sizes.batch *= axis.size;
+      *next++ = axis;
+    }
+  }
+}
+
 }  // namespace
 
-quoin_status resolve_matmul_sizes(const quoin_matmul_sizes& given, Matmul& matmul,
+quoin_status resolve_matmul_sizes(const quoin_matmul_sizes& given, MatmulJob& job,
                                   MatmulShapes& shapes, quoin_error* error) {
+  Matmul& matmul = job.matmul;
   const quoin_shape& input = given.input_shape;
   QUOIN_TRY(check_matrices(input, "input_shape", error));
-  quoin_shape weights = {0, {}};
+  quoin_shape weights = {2, {}};
   if (matmul.weights_at_setup) {
     QUOIN_TRY(resolve_weights(given, matmul, shapes, error));
     weights = given.weight_shape;
@@ -100,23 +128,39 @@ quoin_status resolve_matmul_sizes(const quoin_matmul_sizes& given, Matmul& matmu
   output = {std::max(input.rank, weights.rank), {}};
   output.dims[output.rank - 2] = dim(input, 1);
   output.dims[output.rank - 1] = matrix.n;
-  QUOIN_TRY(broadcast(input, weights, shapes, error));
+  QUOIN_TRY(broadcast_batch(input, weights, output, error));
 
-  MatmulSizes& sizes = shapes.sizes;
+  MatmulSizes& sizes = job.sizes;
   sizes.input_row_stride = given.input_row_stride;
   sizes.output_row_stride = given.output_row_stride;
   QUOIN_TRY(
       resolve_rows(input, matmul.input_type, "input_row_stride", sizes.input_row_stride, error));
-  QUOIN_TRY(resolve_rows(output, matmul.output_stage.type, "output_row_stride",
+  QUOIN_TRY(resolve_rows(output, matmul.chain.output_type, "output_row_stride",
                          sizes.output_row_stride, error));
   shapes.input_rows = row_count(input).value();
   if (matmul.input_type == QUOIN_TYPE_QP8) {
-    QUOIN_REQUIRE(given.input_row_stride == 0, error, "input_row_stride must be 0 for QP8");
+    const size_t* strides = given.input_batch_strides;
+    QUOIN_REQUIRE(
+        given.input_row_stride == 0 && std::all_of(strides, strides + input.rank - 2,
+                                                   [](size_t stride) { return stride == 0; }),
+        error, "input_row_stride and input_batch_strides must be 0 for QP8");
     QUOIN_SUPPORT(qp8_size(matmul.qp8, shapes.input_rows, matrix.k).fits(), error,
                   "input_shape overflows the address space");
   }
   // An input without columns may be NULL, and no offset may be added to that.
   if (matrix.k == 0) sizes.input_row_stride = 0;
+
+  Operand a = {input};
+  Operand w = {weights};
+  Operand out = {output};
+  QUOIN_TRY(a.resolve(given.input_batch_strides, given.input_row_stride, matmul.input_type, false,
+                      "input_batch_", error));
+  QUOIN_TRY(w.resolve(given.weight_batch_strides, given.weight_row_stride, matrix.format->type,
+                      false, "weight_batch_", error));
+  QUOIN_TRY(out.resolve(given.output_batch_strides, given.output_row_stride,
+                        matmul.chain.output_type, true, "output_batch_", error));
+  std::copy_n(out.given, QUOIN_MAX_RANK, shapes.output_strides);
+  list_axes(a, w, out, sizes);
   return QUOIN_OK;
 }
 

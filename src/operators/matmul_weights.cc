@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ukernels/check.h"
+
 namespace quoin {
 namespace {
 
@@ -151,9 +153,12 @@ quoin_status plan_packing(const quoin_context* context, const quoin_matmul_desc*
   quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
   QUOIN_TRY(read_context(context, packing.context, error));
   QUOIN_TRY(read_matmul_desc(given, desc, error));
-  QUOIN_TRY(describe_format(desc, packing.weights.source, error));
-  return describe_weights(desc, packing.context.level, data, packing.weights, packing.matmul,
-                          error);
+  QUOIN_TRY(describe_format(desc, packing.weights, error));
+  QUOIN_TRY(
+      describe_weights(desc, packing.context.level, data, packing.weights, packing.matmul, error));
+  packing.matmul.format.has_checksum =
+      (desc.flags & QUOIN_FLAG_PACKED_CHECKSUM) != 0 || packing.weights.stored.has_checksum;
+  return QUOIN_OK;
 }
 
 }  // namespace
@@ -163,15 +168,19 @@ quoin_status read_matmul_desc(const quoin_matmul_desc* given, quoin_matmul_desc&
   return read_struct(given, desc, offsetof(quoin_matmul_desc, weight_row_stride), "desc", error);
 }
 
-quoin_status describe_format(const quoin_matmul_desc& desc, WeightSource& source,
+quoin_status describe_format(const quoin_matmul_desc& desc, DescribedWeights& weights,
                              quoin_error* error) {
-  const WeightFormat* format = find_weight_format(desc.weight_type);
+  const bool at_setup = (desc.flags & QUOIN_FLAG_WEIGHTS_AT_SETUP) != 0;
+  const WeightFormat* format =
+      find_weight_format(desc.weight_type, desc.block_size != 0 && !at_setup);
   if (format == nullptr) return check_type(desc.weight_type, {}, "weight_type", error);
   QUOIN_REQUIRE(desc.weight_layout <= QUOIN_MATRIX_KN, error,
                 "weight_layout is %u, which is not a quoin_matrix_layout", desc.weight_layout);
-  source.matrix = {format, 0, 0, 0, QUOIN_TYPE_F32, false};
-  source.rows_are_columns = desc.weight_layout == QUOIN_MATRIX_NK;
-  return QUOIN_OK;
+  weights.source.matrix = {format, 0, 0, 0, QUOIN_TYPE_F32, false};
+  weights.source.rows_are_columns = desc.weight_layout == QUOIN_MATRIX_NK;
+  if (desc.packed == nullptr) return QUOIN_OK;
+  QUOIN_TRY(check_matrix_size(desc.k, desc.n, error));
+  return describe_blob(desc, weights, error);
 }
 
 PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& matmul) {
@@ -180,8 +189,15 @@ PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& mat
                  level.l2_bytes, false};
   if (matrix.family() != Family::kBlockwise) return matmul.gemm.tiles.layout;
   const auto by_row = select_kernels<ByRowKernels>(level);
-  matmul.blockwise = by_row.tiles[matrix.has_block_zero_points ? 1 : 0];
   matmul.gemm.tiles.input = by_row.input;
+  matmul.blockwise = by_row.tiles[matrix.has_block_zero_points ? 1 : 0];
+  const auto use = [&](const StagedKernels& kernels) {
+    matmul.stage_steps = kernels.stage;
+    matmul.blockwise = kernels.tiles[matrix.format->bits / 8];
+  };
+  if (matmul.activations == Activations::kByBlock) use(select_kernels<ByBlockKernels>(level));
+  if (matmul.activations == Activations::kFloat) use(select_kernels<FloatBlockKernels>(level));
+  QUOIN_CHECK(matmul.blockwise.layout.k_group == by_row.tiles[0].layout.k_group);
   return matmul.gemm.tiles.layout = matmul.blockwise.layout;
 }
 
@@ -209,8 +225,7 @@ quoin_status check_matrix_size(size_t k, size_t n, quoin_error* error) {
 quoin_status describe_weights(const quoin_matmul_desc& desc, const Level& level, Data data,
                               DescribedWeights& weights, Matmul& matmul, quoin_error* error) {
   QUOIN_TRY(check_matrix_size(desc.k, desc.n, error));
-  QUOIN_TRY(desc.packed != nullptr ? describe_blob(desc, weights, error)
-                                   : describe_tensor(desc, data, weights.source, error));
+  if (desc.packed == nullptr) QUOIN_TRY(describe_tensor(desc, data, weights.source, error));
   const Matrix& matrix = weights.source.matrix;
   matmul.format = PackedFormat(matrix, choose_kernels(matrix, level, matmul));
   QUOIN_SUPPORT(matmul.format.bytes.fits(), error, "the packed weights overflow the address space");
@@ -238,8 +253,12 @@ quoin_status quoin_matmul_pack(const quoin_context* context, const quoin_matmul_
                 "size is %zu; quoin_matmul_packed_size asks for %zu", size, format.bytes.value());
   const auto move = quoin::select_kernels<quoin::MoveKernels>(packing.context.level);
   auto* blob = static_cast<uint8_t*>(buffer);
+  const quoin::DescribedWeights& weights = packing.weights;
+  // A new checksum must not vouch for old damage.
+  if (weights.stored.has_checksum)
+    QUOIN_TRY(verify_payload(weights.stored, weights.source.data, error));
+  quoin::MatrixPacker{packing.matmul.gemm, move, weights.source, format}.pack(blob);
   write_header(format, blob);
-  quoin::MatrixPacker{packing.matmul.gemm, move, packing.weights.source, format}.pack(blob);
   return QUOIN_OK;
 }
 
@@ -256,4 +275,13 @@ quoin_status quoin_matmul_describe_packed(const void* packed, size_t packed_size
   desc->packed = packed;
   desc->packed_size = packed_size;
   return QUOIN_OK;
+}
+
+quoin_status quoin_matmul_verify_packed(const void* packed, size_t packed_size,
+                                        quoin_error* error) {
+  quoin::PackedFormat format{};
+  QUOIN_TRY(read_header(packed, packed_size, format, error));
+  QUOIN_SUPPORT(format.has_checksum, error,
+                "packed has no checksum of its payload; pack it with QUOIN_FLAG_PACKED_CHECKSUM");
+  return verify_payload(format, static_cast<const uint8_t*>(packed), error);
 }

@@ -21,11 +21,13 @@ struct DescribedWeights {
 quoin_status read_matmul_desc(const quoin_matmul_desc* given, quoin_matmul_desc& desc,
                               quoin_error* error);
 
-// Checks `weight_type` and `weight_layout`, and gives a source of no size with what they say.
-quoin_status describe_format(const quoin_matmul_desc& desc, WeightSource& source,
+// Checks `weight_type`, `weight_layout` and a blob's header, and finds the weights' format. Unless
+// they are a blob, their source has no size yet.
+quoin_status describe_format(const quoin_matmul_desc& desc, DescribedWeights& weights,
                              quoin_error* error);
 
-// Sets `gemm` and `blockwise`, and gives the layout of their panels.
+// Sets the kernels for `matmul.activations`, and gives the layout of their panels. That does not
+// depend on the activations.
 PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& matmul);
 
 // Checks and translates the parameters of weights that are not blockwise.

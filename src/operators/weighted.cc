@@ -54,4 +54,11 @@ quoin_status check_input_quantization(quoin_quantization quantization, quoin_typ
   return check_input_scale(stage, summary, quantization.scale, error);
 }
 
+quoin_status check_setup_quantization(quoin_quantization quantization, quoin_type type,
+                                      const OutputStage& stage, const ChannelSummary& summary,
+                                      quoin_error* error) {
+  if (__builtin_isnan(quantization.scale) && !is_8_bit(stage.type)) quantization.scale = 1;
+  return check_input_quantization(quantization, type, stage, summary, error);
+}
+
 }  // namespace quoin

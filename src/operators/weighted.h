@@ -32,6 +32,11 @@ quoin_status check_input_quantization(quoin_quantization quantization, quoin_typ
                                       const OutputStage& stage, const ChannelSummary& summary,
                                       quoin_error* error);
 
+// The same at setup, where a host may have worked the scale out from values with a NaN or Inf.
+quoin_status check_setup_quantization(quoin_quantization quantization, quoin_type type,
+                                      const OutputStage& stage, const ChannelSummary& summary,
+                                      quoin_error* error);
+
 constexpr size_t kMostWeights = SIZE_MAX > UINT32_MAX ? uint64_t{1} << 36 : size_t{1} << 30;
 
 }  // namespace quoin

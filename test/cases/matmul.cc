@@ -8,32 +8,49 @@ namespace quoin_cases {
 namespace {
 
 bool is_nibbles(quoin_type type) { return type == QUOIN_TYPE_U4 || type == QUOIN_TYPE_S4; }
+bool is_gguf(quoin_type type) { return type == QUOIN_TYPE_Q4_0 || type == QUOIN_TYPE_Q8_0; }
 
-double extent(const quoin_shape& shape, size_t row_stride) {
-  return span(count(shape, shape.rank - 1), count(shape.dims[shape.rank - 1]), row_stride);
+// From a batch's first element to its last.
+double extent(const quoin_shape& shape, const size_t* batch_strides, size_t row_stride) {
+  if (count(shape) == 0) return 0;
+  double dense = count(shape.dims[shape.rank - 1]);
+  double length = dense;
+  for (size_t axis = shape.rank - 1; axis-- > 0;) {
+    const double stride =
+        stride_or(axis + 2 == shape.rank ? row_stride : batch_strides[axis], dense);
+    length += stride * count(shape.dims[axis] - 1);
+    dense = stride * count(shape.dims[axis]);
+  }
+  return length;
 }
 
 struct Matmul {
   QUOIN_CASE_API(matmul, MATMUL);
 
   bool weights_at_setup() const { return (desc.flags & QUOIN_FLAG_WEIGHTS_AT_SETUP) != 0; }
+  bool has_block_scales() const {
+    return is_nibbles(desc.weight_type) || (desc.block_size != 0 && !weights_at_setup());
+  }
   double blocks() const {
     return desc.block_size == 0 ? 1 : std::ceil(count(desc.k) / desc.block_size);
   }
   double weight_count() const {
     const bool kn = desc.weight_layout == QUOIN_MATRIX_KN;
     double length = count(kn ? desc.n : desc.k);
-    if (is_nibbles(desc.weight_type)) {
-      length = std::ceil((kn || desc.block_size == 0 ? length : blocks() * desc.block_size) / 2);
+    // The stride of dense rows covers whole blocks.
+    double stride = kn || desc.block_size == 0 ? length : blocks() * desc.block_size;
+    if (is_nibbles(desc.weight_type)) length = stride = std::ceil(stride / 2);
+    if (is_gguf(desc.weight_type)) {
+      length = stride = length / 32 * (desc.weight_type == QUOIN_TYPE_Q4_0 ? 18 : 34);
     }
-    if (desc.weight_type == QUOIN_TYPE_Q4_0) length = length / 32 * 18;
-    return span(count(kn ? desc.k : desc.n), length, desc.weight_row_stride);
+    const double rows = count(kn ? desc.k : desc.n);
+    return rows * length == 0 ? 0 : (rows - 1) * stride_or(desc.weight_row_stride, stride) + length;
   }
   void lend_parameters(Memory& memory, quoin_weight_quantization& parameters) const {
     const bool nibbles = is_nibbles(desc.weight_type);
     double zero_points = count(parameters.zero_point_count);
     if (nibbles && zero_points != 0) zero_points = count(desc.n) * std::ceil(blocks() / 2);
-    memory.scales(parameters.scales, nibbles ? desc.scale_type : kF32,
+    memory.scales(parameters.scales, has_block_scales() ? desc.scale_type : kF32,
                   count(parameters.scale_count));
     memory.input(parameters.zero_points, kU8, zero_points);
   }
@@ -42,8 +59,8 @@ struct Matmul {
     lend_parameters(memory, desc.weight_quantization);
     if (weights_at_setup()) return;
     memory.input(desc.bias, desc.bias_type, desc.bias_type == kNone ? 0 : count(desc.n));
-    // A block of Q4_0 begins with its scale, which must be finite.
-    if (desc.weight_type == QUOIN_TYPE_Q4_0) {
+    // A block of GGUF begins with its scale, which must be finite.
+    if (is_gguf(desc.weight_type)) {
       memory.input(desc.weights, kF16, std::ceil(weight_count() / 2));
     } else {
       memory.weights(desc.weights, desc.weight_type, weight_count());
@@ -56,15 +73,16 @@ struct Matmul {
     const double n = count(plan.output_shape.dims[plan.output_shape.rank - 1]);
     const bool by_row = desc.input_type == QUOIN_TYPE_QD8 || desc.input_type == QUOIN_TYPE_QDU8;
     memory.input(buffers.input, desc.input_type,
-                 desc.input_type == QUOIN_TYPE_QP8 ? qp8_bytes(desc.qp8.mr, rows, k)
-                                                   : extent(input, sizes.input_row_stride));
+                 desc.input_type == QUOIN_TYPE_QP8
+                     ? qp8_bytes(desc.qp8.mr, rows, k)
+                     : extent(input, sizes.input_batch_strides, sizes.input_row_stride));
     memory.output(buffers.output, desc.output_type,
-                  extent(plan.output_shape, sizes.output_row_stride));
+                  extent(plan.output_shape, sizes.output_batch_strides, sizes.output_row_stride));
     memory.repeat(buffers.row_quantization, desc.input_quantization, by_row ? rows : 0);
     memory.work(count(plan.output_shape) * k);
     if (!weights_at_setup()) return;
     memory.weights(buffers.weights, desc.weight_type,
-                   extent(sizes.weight_shape, sizes.weight_row_stride));
+                   extent(sizes.weight_shape, sizes.weight_batch_strides, sizes.weight_row_stride));
     memory.input(buffers.bias, desc.bias_type, desc.bias_type == kNone ? 0 : n);
     lend_parameters(memory, buffers.weight_quantization);
   }
@@ -81,7 +99,7 @@ Matmul matmul(quoin_type input, quoin_type weights, quoin_type output, size_t m,
   c.desc.n = n;
   c.desc.input_quantization = c.buffers.input_quantization = kInputQuantization;
   c.desc.output_quantization = kOutputQuantization;
-  if (weights != kF32 && weights != QUOIN_TYPE_Q4_0) c.desc.weight_quantization.scale_count = n;
+  if (weights != kF32 && !is_gguf(weights)) c.desc.weight_quantization.scale_count = n;
   c.sizes.input_shape = {2, {m, k}};
   return c;
 }
@@ -93,6 +111,15 @@ Matmul with_weights_at_setup(Matmul c) {
   c.buffers.weight_quantization = c.desc.weight_quantization;
   c.desc.weight_quantization = {};
   c.desc.k = c.desc.n = 0;
+  return c;
+}
+
+Matmul blockwise(uint32_t flags, quoin_type weights, uint32_t block_size, size_t m, size_t k,
+                 size_t n) {
+  Matmul c = matmul(kF32, weights, kF32, m, k, n);
+  c.desc.flags = flags;
+  c.desc.block_size = block_size;
+  c.desc.weight_quantization.scale_count *= (k + block_size - 1) / block_size;
   return c;
 }
 
@@ -115,10 +142,33 @@ void add_tests(Table& table) {
   batch.sizes.input_shape = {4, {2, 1, 5, 19}};
   batch.sizes.weight_shape = {3, {3, 19, 21}};
   table.test("batch", batch);
+  Matmul heads = with_weights_at_setup(matmul(kF32, kF32, kF32, 5, 7, 5));
+  heads.sizes.input_shape = heads.sizes.weight_shape = {3, {3, 5, 7}};
+  heads.sizes.input_row_stride = heads.sizes.weight_row_stride = 21;
+  heads.sizes.input_batch_strides[0] = heads.sizes.weight_batch_strides[0] = 7;
+  table.test("heads", heads);
+
+  table.test("by_block", blockwise(QUOIN_FLAG_QUANTIZE_BY_BLOCK, QUOIN_TYPE_U4, 32, 95, 250, 67));
+  table.test("q8_0", blockwise(0, QUOIN_TYPE_Q8_0, 32, 3, 64, 21));
+  Matmul floats = blockwise(QUOIN_FLAG_FLOAT_ACTIVATIONS, kU8, 64, 15, 150, 37);
+  floats.desc.weight_quantization.zero_point_count = floats.desc.weight_quantization.scale_count;
+  table.test("floats", floats);
+}
+
+void add_benchmarks(Table& table) {
+  constexpr uint32_t kByBlock = QUOIN_FLAG_QUANTIZE_BY_BLOCK;
+  constexpr uint32_t kFloats = QUOIN_FLAG_FLOAT_ACTIVATIONS;
+  table.bench("4_bit_by_block_decode", blockwise(kByBlock, QUOIN_TYPE_U4, 32, 1, 576, 49152));
+  table.bench("4_bit_by_block_prompt", blockwise(kByBlock, QUOIN_TYPE_U4, 32, 64, 576, 1536));
+  table.bench("8_bit_by_block_decode", blockwise(kByBlock, kU8, 32, 1, 576, 49152));
+  table.bench("8_bit_by_block_prompt", blockwise(kByBlock, kU8, 32, 64, 576, 1536));
+  table.bench("4_bit_floats_decode", blockwise(kFloats, QUOIN_TYPE_U4, 128, 1, 576, 49152));
+  table.bench("4_bit_floats_prompt", blockwise(kFloats, QUOIN_TYPE_U4, 128, 64, 576, 1536));
 }
 
 QUOIN_CASES(matmul) {
   add_tests(table);
+  add_benchmarks(table);
   table.cliff("kn_at_setup",
               with_weights_at_setup(matmul(kU8, kS8, kS32, 1, 2048, 2048, QUOIN_MATRIX_KN)),
               with_weights_at_setup(matmul(kU8, kS8, kS32, 1, 2048, 2048)));

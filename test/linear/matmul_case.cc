@@ -29,18 +29,6 @@ size_t broadcast_index(const Dims& batch, const Dims& output_batch, size_t index
   return result;
 }
 
-// 4-bit weights with their scales and zero points applied.
-Values dequantized_weights(const MatmulCase& matmul) {
-  const Layer& layer = matmul.layer;
-  Values weights = matmul.weights;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    const size_t block = i / matmul.k * matmul.blocks() + i % matmul.k / matmul.block_length();
-    const double zero = for_channel(layer.zero_points, block, layer.weight_type == kS4 ? 0 : 8);
-    weights[i] = (weights[i] - zero) * layer.scales[block];
-  }
-  return weights;
-}
-
 // A kernel may take the zero points off after its float sums, so the terms that it rounds are as
 // large as the codes allow, however small the centred values are.
 double magnitude_of_4_bit_sum(const MatmulCase& matmul, size_t channel) {
@@ -121,6 +109,18 @@ std::string to_string(const MatmulCase& matmul) {
       matmul.output_gap, to_string(matmul.layer).c_str());
 }
 
+Values dequantized_weights(const MatmulCase& matmul) {
+  const Layer& layer = matmul.layer;
+  const int32_t middle = (type_min(layer.weight_type) + type_max(layer.weight_type) + 1) / 2;
+  Values weights = matmul.weights;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const size_t block = i / matmul.k * matmul.blocks() + i % matmul.k / matmul.block_length();
+    const double zero = for_channel(layer.zero_points, block, middle);
+    weights[i] = (weights[i] - zero) * layer.scales[block];
+  }
+  return weights;
+}
+
 Sums reference(const MatmulCase& matmul) {
   const Layer& layer = matmul.layer;
   const bool blockwise = is_4_bit(layer.weight_type);
@@ -169,7 +169,8 @@ MatmulDesc::MatmulDesc(const MatmulCase& matmul)
   desc.weight_row_stride = row_stride;
   desc.weight_quantization.zero_point_count = matmul.layer.zero_points.size();
   desc.scale_type = stored_layer_.scale_type;
-  if (matmul.layer.weight_type != kQ40) desc.block_size = matmul.block_size;
+  if (!matmul.is_gguf()) desc.block_size = matmul.block_size;
+  if (matmul.is_q8_0) desc.weight_type = kQ80;
 }
 
 quoin_status create(const MatmulCase& matmul, Operator& op) {
@@ -190,6 +191,7 @@ quoin_status create_from(const void* blob, size_t size, const MatmulCase& matmul
   desc.k = matmul.k;
   desc.n = matmul.n;
   desc.qp8 = matmul.qp8;
+  if (matmul.is_q8_0) desc.weight_type = kQ80;
   desc.packed = blob;
   desc.packed_size = size;
   const quoin_status checked = quoin_matmul_check(context(), &desc, nullptr);

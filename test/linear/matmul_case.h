@@ -6,8 +6,10 @@
 
 namespace quoin_test {
 
+constexpr quoin_type kQ80 = QUOIN_TYPE_Q8_0;
+
 struct MatmulCase {
-  // For 4-bit weights, `scales` and `zero_points` are [n, blocks].
+  // For blockwise weights, `scales` and `zero_points` are [n, blocks].
   Layer layer;
   size_t m = 1;
   size_t k = 1;
@@ -16,6 +18,7 @@ struct MatmulCase {
   Dims weight_batch;  // With QUOIN_FLAG_WEIGHTS_AT_SETUP.
   quoin_matrix_layout weight_layout = QUOIN_MATRIX_NK;
   uint32_t block_size = 0;
+  bool is_q8_0 = false;  // S8 weights are given as the blocks of GGUF.
   quoin_qp8_geometry qp8 = {1, 4, 1};
   size_t input_gap = 0;  // Between rows; 0 leaves the stride at its default.
   size_t weight_gap = 0;
@@ -23,6 +26,7 @@ struct MatmulCase {
   Values input;    // [..., m, k]. Real values for the dynamically quantized types.
   Values weights;  // [..., n, k] in either layout.
 
+  bool is_gguf() const { return is_q8_0 || layer.weight_type == kQ40; }
   bool weights_at_setup() const { return (layer.flags & QUOIN_FLAG_WEIGHTS_AT_SETUP) != 0; }
   size_t input_rows() const { return product(input_batch) * m; }
   size_t block_length() const { return block_size == 0 ? k : block_size; }
@@ -36,6 +40,8 @@ MatmulCase random_matmul(quoin_type input_type, quoin_type weight_type, size_t m
 void draw_input(MatmulCase& matmul);
 void draw_weights(MatmulCase& matmul);
 std::string to_string(const MatmulCase& matmul);
+// Blockwise weights with their scales and zero points applied.
+Values dequantized_weights(const MatmulCase& matmul);
 Sums reference(const MatmulCase& matmul);
 
 // A descriptor, and the guarded arrays that it points to.

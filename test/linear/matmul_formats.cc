@@ -35,7 +35,7 @@ Values nibble_rows(const Values& values, size_t rows, size_t length, size_t row_
   return bytes;
 }
 
-Values q4_0_blocks(const MatmulCase& matmul) {
+Values gguf_blocks(const MatmulCase& matmul) {
   Values bytes;
   for (size_t block = 0; block < matmul.layer.scales.size(); ++block) {
     uint16_t scale = 0;
@@ -43,7 +43,9 @@ Values q4_0_blocks(const MatmulCase& matmul) {
     bytes.push_back(scale & 255);
     bytes.push_back(scale >> 8);
     const double* w = &matmul.weights[block * 32];
-    for (size_t i = 0; i < 16; ++i) bytes.push_back(w[i] + 16 * w[i + 16]);
+    for (size_t i = 0; i < (matmul.is_q8_0 ? 32U : 16U); ++i) {
+      bytes.push_back(matmul.is_q8_0 ? static_cast<int>(w[i]) & 255 : w[i] + 16 * w[i + 16]);
+    }
   }
   return bytes;
 }
@@ -101,9 +103,9 @@ Tensor input_tensor(const MatmulCase& matmul, QuantizedRows& rows) {
 
 size_t weight_row_length(const MatmulCase& matmul) {
   const bool kn = matmul.weight_layout == QUOIN_MATRIX_KN;
-  if (!is_4_bit(matmul.layer.weight_type)) return kn ? matmul.n : matmul.k;
-  if (matmul.layer.weight_type == kQ40) return matmul.blocks() * 18;
-  return ((kn ? matmul.n : matmul.blocks() * matmul.block_length()) + 1) / 2;
+  if (matmul.is_gguf()) return matmul.blocks() * (matmul.is_q8_0 ? 34 : 18);
+  const size_t length = kn ? matmul.n : matmul.blocks() * matmul.block_length();
+  return is_4_bit(matmul.layer.weight_type) ? (length + 1) / 2 : length;
 }
 
 Tensor weight_tensor(const MatmulCase& matmul) {
@@ -117,7 +119,12 @@ Tensor weight_tensor(const MatmulCase& matmul) {
   }
   const size_t rows = matrices * (kn ? matmul.k : matmul.n);
   const size_t length = weight_row_length(matmul);
-  if (type == kQ40) values = q4_0_blocks(matmul);
+  if (matmul.is_gguf())
+    return {kU8, row_offsets(rows, length, matmul.weight_gap), rng().guard(), gguf_blocks(matmul)};
+  if (is_8_bit(type) && !kn) {  // What pads a row to whole blocks is not there to be read.
+    return {type, row_offsets(rows, matmul.k, length - matmul.k + matmul.weight_gap), rng().guard(),
+            values};
+  }
   if (type == kU4 || type == kS4) {
     values = nibble_rows(values, rows, kn ? matmul.n : matmul.k, length);
   }
@@ -126,7 +133,7 @@ Tensor weight_tensor(const MatmulCase& matmul) {
 
 Layer stored_layer(const MatmulCase& matmul) {
   Layer layer = matmul.layer;
-  if (layer.weight_type == kQ40) {
+  if (matmul.is_gguf()) {
     layer.scales.clear();
     layer.scale_type = kF32;
   }

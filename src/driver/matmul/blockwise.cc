@@ -6,43 +6,55 @@
 
 namespace quoin {
 
+namespace {
+
+// All rows of the columns that `args` has, with the tallest tiles that fit, from `tile` on.
+void multiply_rows(const BlockwiseTiles& set, const BlockwiseTile* tile, BlockwiseArgs& args,
+                   size_t rows) {
+  uintptr_t next = reinterpret_cast<uintptr_t>(args.w) + args.next_w;
+  for (size_t row = 0, count = 0; row != rows; row += count) {
+    for (; tile->rows > rows - row; ++tile) args.next_w = args.pace = 0;
+    count = tile->takes_many ? rows - rows % tile->rows : tile->rows;
+    // Stores that miss the cache would hold up the next tile.
+    for (size_t i = row; tile->rows >= 4 && i < row + tile->rows; ++i) {
+      __builtin_prefetch(args.out + i * args.out_stride, 1);
+      if (args.columns > 16) __builtin_prefetch(args.out + i * args.out_stride + 64, 1);
+    }
+    tile->multiply(args, row, count, next);
+    set.finish(args, tile->columns, row, count);
+    next += args.pace * args.panels.steps;
+  }
+}
+
+}  // namespace
+
 void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, size_t rows,
                         size_t first, size_t end) {
   const size_t width = set.layout.panel_width;
-  const size_t stride = args.panels.stride;
   BlockwiseArgs part = args;
-  part.w += first / width * stride;
-  const BlockwiseTile* tallest = set.tiles;
+  part.w += first / width * args.panels.stride;
+  const BlockwiseTile* tile = set.tiles;
   for (size_t column = first; column < end;) {
-    const size_t left = end - column;
-    while (tallest->rows > rows ||
-           (tallest->columns > main_columns(set) && (rows > 1 || tallest->columns > left))) {
-      ++tallest;
+    while (tile->rows > rows ||
+           (tile->columns > main_columns(set) && (rows > 1 || tile->columns > end - column))) {
+      ++tile;
     }
-    // The first tiles prefetch the next columns between them, at an even pace.
-    const size_t bytes = tallest->columns / width * stride;
-    const size_t steps = rows / tallest->rows * args.panels.steps;
-    const size_t pace = bytes / std::max<size_t>(steps, 1);
+    // The tallest tiles prefetch the next columns between them, at an even pace.
+    const size_t bytes = tile->columns / width * args.panels.stride;
+    const size_t pace = bytes / std::max<size_t>(rows / tile->rows * args.panels.steps, 1);
     do {
-      part.columns = std::min<size_t>(tallest->columns, end - column);
-      part.column_sums = args.column_sums + column;
+      part.columns = std::min<size_t>(tile->columns, end - column);
+      if (args.column_sums != nullptr) part.column_sums = args.column_sums + column;
       part.bias = args.bias + column;
       part.out = args.out + (column - first) * (args.f16_output ? 2 : 4);
       // Where the tile has two panels and only one is left, it reads that one twice.
       if (part.columns <= width) part.panels.stride = 0;
       column += part.columns;
-      size_t row = 0;
-      for (const BlockwiseTile* tile = tallest; row != rows; ++tile) {
-        if (tile->rows > rows - row) continue;
-        const bool prefetches = row == 0 && column != end;
-        part.next_w = prefetches ? bytes : 0;
-        part.pace = prefetches ? pace : 0;
-        const size_t end_row = tile->rows == 1 ? rows : rows - (rows - row) % tile->rows;
-        tile->run(part, row, end_row);
-        row = end_row;
-      }
+      part.next_w = column != args.columns ? bytes : 0;
+      part.pace = column != args.columns ? pace : 0;
+      multiply_rows(set, tile, part, rows);
       if (column != end) part.w += bytes;
-    } while (end - column >= tallest->columns);
+    } while (end - column >= tile->columns);
   }
 }
 

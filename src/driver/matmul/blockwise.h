@@ -8,7 +8,12 @@ namespace quoin {
 // The columns of the tiles for many rows.
 inline size_t main_columns(const BlockwiseTiles& set) { return set.tiles[set.count - 1].columns; }
 
-// For any range of columns that starts a panel. `args` starts at column 0, but for `out`.
+inline size_t tallest_rows(const BlockwiseTiles& set) {
+  return set.tiles[set.tiles[0].columns > main_columns(set) ? 1 : 0].rows;
+}
+
+// For any range of columns that starts a panel. `args` has all the columns, but `out` starts at
+// column `first`.
 void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, size_t rows,
                         size_t first, size_t end);
 

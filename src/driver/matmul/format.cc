@@ -4,6 +4,7 @@
 
 #include "core/arguments.h"
 #include "driver/gemm.h"
+#include "driver/matmul/checksum.h"
 
 namespace quoin {
 namespace {
@@ -11,12 +12,13 @@ namespace {
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "blobs are stored in native byte order");
 
 constexpr char kMagic[8] = {'Q', 'U', 'O', 'I', 'N', 'P', 'A', 'K'};
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr size_t kArrayColumns = 64;  // Arrays are padded to this, whatever the panels' width.
 
 enum HeaderFlag : uint32_t {
   kSignFlipped = 1,
   kBlockZeroPoints = 2,
+  kPayloadChecksum = 4,
 };
 
 struct Header {
@@ -32,26 +34,25 @@ struct Header {
   uint32_t nibble_distance;
   uint32_t flags;
   uint64_t bytes;
-  uint32_t reserved;
+  uint32_t payload_checksum;
   uint32_t checksum;
 };
 static_assert(sizeof(Header) == PackedFormat::kHeaderBytes);
 
-// CRC-32, as zlib computes it, of everything before the checksum.
 uint32_t checksum(const Header& header) {
-  uint32_t crc = UINT32_MAX;
-  for (size_t i = 0; i < offsetof(Header, checksum); ++i) {
-    crc ^= *at<uint8_t>(&header, i);
-    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ ((crc & 1) != 0 ? 0xEDB88320 : 0);
-  }
-  return ~crc;
+  return crc32(at<uint8_t>(&header, 0), offsetof(Header, checksum));
 }
 
-Header make_header(const PackedFormat& format) {
+uint32_t payload_checksum(const PackedFormat& format, const uint8_t* blob) {
+  return crc32(blob + sizeof(Header), format.bytes.value() - sizeof(Header));
+}
+
+// A blob has the lowest version that can hold it, so that older releases open what they can.
+Header make_header(const PackedFormat& format, uint32_t payload) {
   const Matrix& matrix = format.matrix;
   const WeightFormat& weights = *matrix.format;
   Header header = {{},
-                   kVersion,
+                   format.has_checksum ? 2U : weights.blob_version,
                    weights.type,
                    static_cast<uint32_t>(matrix.k),
                    static_cast<uint32_t>(matrix.n),
@@ -61,9 +62,10 @@ Header make_header(const PackedFormat& format) {
                    matrix.scale_type,
                    weights.bits == 4 ? 16U : 0U,
                    (weights.is_unsigned ? kSignFlipped : 0U) |
-                       (matrix.has_block_zero_points ? kBlockZeroPoints : 0U),
+                       (matrix.has_block_zero_points ? kBlockZeroPoints : 0U) |
+                       (format.has_checksum ? kPayloadChecksum : 0U),
                    format.bytes.value(),
-                   0,
+                   format.has_checksum ? payload : 0,
                    0};
   memcpy(header.magic, kMagic, sizeof kMagic);
   header.checksum = checksum(header);
@@ -105,6 +107,7 @@ PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panel_layout)
   Size panel = Size(column_bytes) * width;
   if (family == Family::kBlockwise) {
     panels.steps_per_block = matrix.block_size / kStepWeights;
+    panels.bits = matrix.format->bits;
     panels.f16_scales = matrix.scale_type == QUOIN_TYPE_F16;
     panels.scales_offset = panel.value();
     const Size values = Size(matrix.blocks()) * width;
@@ -120,7 +123,7 @@ PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panel_layout)
   padded_n = round_up(matrix.n, kArrayColumns);
   BlockLayout blob;
   blob.add(kHeaderBytes);
-  sums_offset = blob.add(family != Family::kFloat ? 4 * padded_n : 0);
+  sums_offset = blob.add(matrix.has_sums() ? 4 * padded_n : 0);
   zero_points_offset = blob.add(family == Family::kInteger ? 4 * padded_n : 0);
   scales_offset = blob.add(family == Family::kInteger ? 4 * padded_n : 0);
   panels_offset = blob.add(panel * divide_up(matrix.n, width));
@@ -128,7 +131,8 @@ PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panel_layout)
 }
 
 void write_header(const PackedFormat& format, uint8_t* blob) {
-  const Header header = make_header(format);
+  const Header header =
+      make_header(format, format.has_checksum ? payload_checksum(format, blob) : 0);
   memcpy(blob, &header, sizeof header);
 }
 
@@ -145,7 +149,7 @@ quoin_status read_header(const void* blob, size_t size, PackedFormat& format, qu
   QUOIN_SUPPORT(header.version <= kVersion, error,
                 "packed has format version %u, from a release newer than this library",
                 header.version);
-  const WeightFormat* weights = find_weight_format(header.type);
+  const WeightFormat* weights = find_weight_format(header.type, header.block_size != 0);
   QUOIN_REQUIRE(is_plausible(header, weights), error,
                 "packed has a damaged header: a field is out of range");
   format = PackedFormat(
@@ -153,11 +157,23 @@ quoin_status read_header(const void* blob, size_t size, PackedFormat& format, qu
        (header.flags & kBlockZeroPoints) != 0},
       {static_cast<uint8_t>(header.panel_width), static_cast<uint8_t>(header.k_group)});
   QUOIN_SUPPORT(format.bytes.fits(), error, "packed is too large for this address space");
-  const Header expected = make_header(format);
+  format.has_checksum = (header.flags & kPayloadChecksum) != 0;
+  const Header expected = make_header(format, header.payload_checksum);
+  QUOIN_SUPPORT(header.version <= expected.version, error,
+                "packed has format version %u, but nothing that this library knows to need it",
+                header.version);
   QUOIN_REQUIRE(memcmp(&header, &expected, sizeof header) == 0, error,
                 "packed has a damaged header: its fields disagree");
   QUOIN_REQUIRE(size >= format.bytes.value(), error,
                 "packed is truncated: packed_size is %zu of %zu", size, format.bytes.value());
+  return QUOIN_OK;
+}
+
+quoin_status verify_payload(const PackedFormat& format, const uint8_t* blob, quoin_error* error) {
+  Header header{};
+  memcpy(&header, blob, sizeof header);
+  QUOIN_REQUIRE(header.payload_checksum == payload_checksum(format, blob), error,
+                "packed is damaged: the checksum of its payload is wrong");
   return QUOIN_OK;
 }
 

@@ -20,6 +20,8 @@ struct Matrix {
   bool has_block_zero_points;
 
   Family family() const { return format->family; }
+  // Whether a blob has each column's sum, which only input with zero points needs.
+  bool has_sums() const { return family() == Family::kInteger || format->bits == 4; }
   size_t blocks() const { return divide_up(k, block_size); }
 };
 
@@ -32,6 +34,7 @@ struct PackedFormat {
 
   Matrix matrix;
   PanelLayout layout;
+  bool has_checksum = false;  // Of the payload, which is all that follows the header.
 
   size_t padded_k;
   size_t column_bytes;  // A column's padded weights.
@@ -54,9 +57,13 @@ struct PackedFormat {
   }
 };
 
+// After the payload has been written.
 void write_header(const PackedFormat& format, uint8_t* blob);
 
 // After this, every offset of `format` lies within `size`.
 quoin_status read_header(const void* blob, size_t size, PackedFormat& format, quoin_error* error);
+
+// For a blob whose header has been read, and has a checksum.
+quoin_status verify_payload(const PackedFormat& format, const uint8_t* blob, quoin_error* error);
 
 }  // namespace quoin

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/arguments.h"
+#include "driver/matmul/zip_rows.h"
 #include "ukernels/check.h"
 #include "ukernels/half.h"
 
@@ -107,7 +108,8 @@ void MatrixPacker::pack_blockwise_panel(size_t first, uint8_t* panel, uint32_t* 
   }
   constexpr int32_t kUnused[kWidestPanel] = {};
   double block_sums[kWidestPanel] = {};
-  interleave(first, panel, kUnused, block_sums);
+  interleave(first, panel, kUnused,
+             format.matrix.has_sums() && !skips_block_sums ? block_sums : nullptr);
   for (size_t i = 0; i < width; ++i) {
     const auto sum = static_cast<float>(block_sums[i]);
     memcpy(sums + i, &sum, sizeof sum);
@@ -125,12 +127,17 @@ void MatrixPacker::pack_panels(size_t first, size_t count, uint8_t* panels,
   }
   const size_t width = format.layout.panel_width;
   const size_t weight_bytes = format.column_bytes * width;
+  size_t zipped = 0;
+  if (family == Family::kInteger && source.packed == nullptr && !source.rows_are_columns) {
+    zipped = std::min(count, format.matrix.n - first) / kZipColumns * kZipColumns;
+    if (zipped != 0) zip_rows(source, format, first, zipped, arrays.zero_points, panels);
+  }
   uint8_t* panel = panels;
   for (size_t i = 0; i < count; i += width, panel += format.panels.stride) {
     memset(panel + weight_bytes, 0, format.panels.stride - weight_bytes);
     if (family == Family::kBlockwise) {
       pack_blockwise_panel(first + i, panel, arrays.sums + i);
-    } else {
+    } else if (i >= zipped) {
       interleave(first + i, panel, arrays.zero_points + i, nullptr);
     }
   }
@@ -146,7 +153,7 @@ void MatrixPacker::pack(uint8_t* blob) const {
     const size_t count = std::min(kMostTileColumns, columns - first);
     BlockArrays arrays;
     pack_panels(first, count, blob + format.panel_offset(first), arrays);
-    if (format.matrix.family() == Family::kFloat) continue;
+    if (!format.matrix.has_sums()) continue;
     memcpy(blob + format.sums_offset + 4 * first, arrays.sums, 4 * count);
     if (format.matrix.family() == Family::kBlockwise) continue;
     memcpy(blob + format.zero_points_offset + 4 * first, arrays.zero_points, 4 * count);

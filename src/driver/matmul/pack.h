@@ -11,6 +11,7 @@ struct MatrixPacker {
   const MoveKernels& move;
   const WeightSource& source;
   const PackedFormat& format;
+  bool skips_block_sums = false;  // Leaves them 0, where no product will read them.
 
   // Writes every byte of a blob but its header, at any alignment.
   void pack(uint8_t* blob) const;

@@ -8,53 +8,104 @@
 namespace quoin {
 namespace {
 
+// Where a band starts in each tensor.
+struct Origin {
+  size_t input_row;  // Counting the rows of all the matrices, as does the next.
+  size_t output_row;
+  size_t input;  // These three in bytes.
+  size_t weights;
+  size_t output;
+};
+
+Origin find_origin(const MatmulSizes& sizes, size_t matrix, size_t row) {
+  Origin origin = {row, matrix * sizes.rows + row, row * sizes.input_row_stride, 0,
+                   row * sizes.output_row_stride};
+  for (const MatmulSizes::Axis* axis = sizes.axes; matrix != 0; matrix /= axis++->size) {
+    const size_t index = matrix % axis->size;
+    origin.input_row += index * axis->input_rows;
+    origin.input += index * axis->input_stride;
+    origin.weights += index * axis->weight_stride;
+    origin.output += index * axis->output_stride;
+  }
+  return origin;
+}
+
 // Some rows of one matrix, on one thread.
 class Band {
  public:
-  Band(const Matmul& matmul, const MatmulSizes& sizes, const MatmulSchedule& schedule,
-       uint8_t* workspace, const uint8_t* input, size_t rows)
-      : matmul_(matmul),
-        gemm_(matmul.gemm),
-        format_(matmul.format),
-        sizes_(sizes),
+  Band(const MatmulJob& job, const MatmulSchedule& schedule, uint8_t* workspace,
+       const Origin& origin, size_t rows)
+      : matmul_(job.matmul),
+        gemm_(matmul_.gemm),
+        format_(matmul_.format),
+        sizes_(job.sizes),
+        tensors_(job.tensors),
         schedule_(schedule),
         workspace_(workspace),
-        input_(input),
+        origin_(origin),
+        input_(tensors_.input + origin.input),
         rows_(rows) {
     const bool stages = schedule.staged_stride != 0;
-    args_.a = stages ? workspace + schedule.staged : input;
-    args_.a_strides = {0, stages ? schedule.staged_stride : sizes.input_row_stride};
+    args_.a = stages ? workspace + schedule.staged : input_;
+    args_.a_strides = {0, stages ? schedule.staged_stride : sizes_.input_row_stride};
+    if (matmul_.activations == Activations::kByBlock) {
+      args_.a_strides.x = std::min(rows, tallest_rows(matmul_.blockwise)) * sizeof(InputStep);
+    }
     args_.grid_width = rows;
-    args_.out_strides = {0, sizes.output_row_stride};
     args_.window = {format_.panels.steps != 0 ? 1U : 0U, 1, format_.panels.steps, {0, 0}, {0, 0}};
     args_.panel_stride = format_.panels.stride;
-    if (matmul.activations == Activations::kByRow) {
+    if (matmul_.activations == Activations::kByRow) {
       row_quantization_ = at<quoin_quantization>(workspace, schedule.row_quantization);
     }
-    if (matmul.has_zero_points) row_sums_ = at<int32_t>(workspace, schedule.row_sums);
+    if (matmul_.has_zero_points) row_sums_ = at<int32_t>(workspace, schedule.row_sums);
   }
 
-  // Leaves in the workspace what the kernels need of the band, whose first row is number `first`.
-  void read_input(const MatmulTensors& tensors, size_t first) {
+  // Leaves in the workspace what the kernels need of the band.
+  void read_input() {
+    if (matmul_.stage_steps != nullptr) {
+      if (schedule_.staged_stride == 0) return;
+      return matmul_.stage_steps({input_, sizes_.input_row_stride,
+                                  matmul_.input_type == QUOIN_TYPE_F16, rows_, format_.matrix.k,
+                                  workspace_ + schedule_.staged, args_.a_strides.x});
+    }
     if (matmul_.input_type == QUOIN_TYPE_QD8 || matmul_.input_type == QUOIN_TYPE_QDU8) {
-      std::copy_n(tensors.row_quantization + first, rows_, row_quantization_);
+      std::copy_n(tensors_.row_quantization + origin_.input_row, rows_, row_quantization_);
       flip_zero_points(matmul_.input_is_signed());
     }
-    if (schedule_.staged_stride != 0) stage(tensors.input, first);
+    if (schedule_.staged_stride != 0) stage();
     if (matmul_.is_blockwise()) silence_zero_rows();
     if (matmul_.has_zero_points) gemm_.row_sums(args_, rows_, row_sums_);
   }
 
-  void write_output(uint8_t* output, size_t weight_matrix, size_t first, size_t end) {
-    args_.out = output;
-    if (matmul_.weights_at_setup) return pack_and_multiply(weight_matrix, first, end);
-    args_.w = matmul_.blob + format_.panels_offset;
-    if (matmul_.is_blockwise()) return multiply_blocks(first, end);
-    use(matmul_.epilogue);
-    gemm_.multiply(args_, rows_, first, end, format_.bytes.value() > gemm_.l2_bytes / 2);
+  void write_output(size_t first, size_t end) {
+    const size_t size = type_size(matmul_.output_stage.type);
+    if (matmul_.chain.count == 0) {
+      return multiply(first, end, tensors_.output + origin_.output + first * size,
+                      sizes_.output_row_stride);
+    }
+    uint8_t* scratch = workspace_ + schedule_.chain;
+    uint8_t* values = scratch + kPostScratchBytes;
+    for (; first < end; first += schedule_.chain_columns) {
+      const size_t count = std::min(schedule_.chain_columns, end - first);
+      multiply(first, first + count, values, count * size);
+      run_post_chain(matmul_.chain, {values, count * size, origin_.output_row, rows_, first, count},
+                     scratch);
+    }
   }
 
  private:
+  // `out` starts at column `first`.
+  void multiply(size_t first, size_t end, uint8_t* out, size_t out_stride) {
+    args_.out = out;
+    args_.out_strides = {0, out_stride};
+    if (matmul_.weights_at_setup) return pack_and_multiply(first, end);
+    if (matmul_.is_blockwise()) return multiply_blocks(first, end);
+    args_.w = matmul_.blob + format_.panel_offset(first);
+    use(matmul_.epilogue);
+    skip_columns(args_.epilogue.columns, first);
+    gemm_.multiply(args_, rows_, 0, end - first, format_.bytes.value() > gemm_.l2_bytes / 2);
+  }
+
   void use(const Epilogue& epilogue) {
     args_.epilogue = epilogue;
     args_.epilogue.row_quantization = row_quantization_;
@@ -63,13 +114,14 @@ class Band {
 
   void multiply_blocks(size_t first, size_t end) {
     const Epilogue& epilogue = matmul_.epilogue;
-    const quoin_type type = matmul_.output_stage.type;
-    multiply_blockwise(matmul_.blockwise,
-                       {args_.a, args_.a_strides.x, args_.w, format_.panels, 0, 0,
-                        args_.out + first * type_size(type), sizes_.output_row_stride, 0,
-                        row_quantization_, static_cast<const float*>(epilogue.columns.sums),
-                        epilogue.columns.bias, epilogue.min, epilogue.max, type == QUOIN_TYPE_F16},
-                       rows_, first, end);
+    const void* sums = row_quantization_ != nullptr ? epilogue.columns.sums : nullptr;
+    multiply_blockwise(
+        matmul_.blockwise,
+        {args_.a, args_.a_strides.x, matmul_.blob + format_.panels_offset, format_.panels, 0, 0,
+         workspace_ + schedule_.panels, args_.out, args_.out_strides.x, format_.matrix.n,
+         row_quantization_, static_cast<const float*>(sums), epilogue.columns.bias, epilogue.min,
+         epilogue.max, matmul_.output_stage.type == QUOIN_TYPE_F16},
+        rows_, first, end);
   }
 
   void flip_zero_points(bool is_signed) {
@@ -79,7 +131,7 @@ class Band {
     }
   }
 
-  void stage(const uint8_t* tensor, size_t first) {
+  void stage() {
     const size_t k = format_.matrix.k;
     uint8_t* staged = workspace_ + schedule_.staged;
     const size_t stride = schedule_.staged_stride;
@@ -89,7 +141,8 @@ class Band {
     const size_t codes_stride = widens ? k : stride;
     const MoveArgs decoded = {codes, codes_stride, staged, stride, rows_, k};
     if (matmul_.input_type == QUOIN_TYPE_QP8) {
-      unpack_qp8_rows(matmul_.qp8, tensor, k, first, rows_, codes, codes_stride, row_quantization_);
+      unpack_qp8_rows(matmul_.qp8, tensors_.input, k, origin_.input_row, rows_, codes, codes_stride,
+                      row_quantization_);
       flip_zero_points(true);
       if (!gemm_.reads_directly(true)) gemm_.stage(matmul_.move, decoded, true);
     } else if (matmul_.input_type == QUOIN_TYPE_F32 || matmul_.input_type == QUOIN_TYPE_F16) {
@@ -121,9 +174,9 @@ class Band {
     }
   }
 
-  void pack_and_multiply(size_t weight_matrix, size_t first, size_t end) {
+  void pack_and_multiply(size_t first, size_t end) {
     WeightSource source = matmul_.source;
-    source.data += weight_matrix * sizes_.weight_matrix_bytes;
+    source.data += origin_.weights;
     const MatrixPacker packer = {gemm_, matmul_.move, source, format_};
     const OutputStage& stage = matmul_.output_stage;
     uint8_t* panels = workspace_ + schedule_.panels;
@@ -131,7 +184,8 @@ class Band {
     uint8_t* output = args_.out;
     for (; first < end; first += args_.columns) {
       args_.columns = gemm_.block_columns(rows_, end - first);
-      args_.out = output + first * type_size(stage.type);
+      args_.out = output;
+      output += args_.columns * type_size(stage.type);
       alignas(kAlignment) uint32_t bias[kMostTileColumns];
       alignas(kAlignment) uint8_t derived[kMostTileColumns * kDerivedBytes];
       MatrixPacker::BlockArrays arrays;
@@ -152,8 +206,10 @@ class Band {
   const Gemm& gemm_;
   const PackedFormat& format_;
   const MatmulSizes& sizes_;
+  const MatmulTensors& tensors_;
   const MatmulSchedule& schedule_;
   uint8_t* workspace_;
+  Origin origin_;
   const uint8_t* input_;
   size_t rows_;
   quoin_quantization* row_quantization_ = nullptr;
@@ -164,38 +220,53 @@ class Band {
 }  // namespace
 
 Epilogue Matmul::make_epilogue(const ColumnSources& sources, size_t columns, void* derived) const {
-  if (activations == Activations::kFloat) return float_epilogue(output_stage, sources);
-  if (activations == Activations::kByRow) return dynamic_epilogue(output_stage, sources);
+  if (format.matrix.family() == Family::kFloat) return float_epilogue(output_stage, sources);
+  if (activations != Activations::kByTensor) return dynamic_epilogue(output_stage, sources);
   return static_epilogue(output_stage, summary, staged_input, sources, columns, derived);
 }
 
-void run_matmul(const Matmul& matmul, const MatmulSizes& sizes, const MatmulSchedule& schedule,
-                const MatmulTensors& tensors, uint8_t* workspace, const Threads& threads) {
+bool can_follow(const MatmulJob& first, const MatmulJob& next) {
+  const Matmul& a = first.matmul;
+  const Matmul& b = next.matmul;
+  const bool same_rows = first.tensors.input == next.tensors.input &&
+                         a.input_type == b.input_type && a.format.matrix.k == b.format.matrix.k &&
+                         first.sizes.rows == next.sizes.rows && first.sizes.batch == 1 &&
+                         next.sizes.batch == 1 &&
+                         first.sizes.input_row_stride == next.sizes.input_row_stride;
+  const bool same_staging = a.activations == b.activations && a.stage_steps == b.stage_steps &&
+                            a.is_blockwise() == b.is_blockwise() &&
+                            a.gemm.tiles.input == b.gemm.tiles.input &&
+                            a.format.padded_k == b.format.padded_k;
+  const bool has_room =
+      (a.has_zero_points || !b.has_zero_points) && (a.chain.count != 0 || b.chain.count == 0);
+  return same_rows && same_staging && has_room && a.quantizes_input() && !a.weights_at_setup &&
+         !b.weights_at_setup;
+}
+
+void run_matmuls(const MatmulJob* const* jobs, size_t count, uint8_t* workspace,
+                 const Threads& threads) {
+  const MatmulSizes& sizes = jobs[0]->sizes;
+  const MatmulSchedule& schedule = jobs[0]->schedule;
   const size_t bands = sizes.batch * schedule.bands;
   // The first row of the band in each worker's workspace, which may serve several items.
   size_t held[kMostThreads];
   std::fill_n(held, threads.count(), SIZE_MAX);
   threads.for_each(bands * schedule.slices, [&](size_t item, size_t worker) {
     const size_t matrix = item % bands / schedule.bands;
-    size_t input_matrix = 0;
-    size_t weight_matrix = 0;
-    for (size_t axis = 0, rest = matrix; rest != 0; rest /= sizes.batch_dims[axis++]) {
-      input_matrix += rest % sizes.batch_dims[axis] * sizes.input_batch_strides[axis];
-      weight_matrix += rest % sizes.batch_dims[axis] * sizes.weight_batch_strides[axis];
-    }
     const size_t row = item % bands % schedule.bands * schedule.band_rows;
-    const Share columns =
-        share_of(matmul.format.matrix.n, matmul.column_unit(), item / bands, schedule.slices);
-    const size_t first = input_matrix * sizes.rows + row;
-    Band band(matmul, sizes, schedule, workspace + worker * schedule.thread_bytes.value(),
-              tensors.input + first * sizes.input_row_stride,
-              std::min(schedule.band_rows, sizes.rows - row));
-    if (held[worker] != first) {
-      band.read_input(tensors, first);
-      held[worker] = first;
+    for (size_t i = 0; i < count; ++i) {
+      const MatmulJob& job = *jobs[i];
+      const Origin origin = find_origin(job.sizes, matrix, row);
+      Band band(job, schedule, workspace + worker * schedule.thread_bytes.value(), origin,
+                std::min(schedule.band_rows, sizes.rows - row));
+      if (held[worker] != origin.input_row) {
+        band.read_input();
+        held[worker] = origin.input_row;
+      }
+      const Share columns = share_of(job.matmul.format.matrix.n, job.matmul.column_unit(),
+                                     item / bands, schedule.slices);
+      if (columns.begin != columns.end) band.write_output(columns.begin, columns.end);
     }
-    band.write_output(tensors.output + (matrix * sizes.rows + row) * sizes.output_row_stride,
-                      weight_matrix, columns.begin, columns.end);
   });
 }
 

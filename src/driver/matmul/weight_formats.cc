@@ -37,6 +37,17 @@ void read_elements(const WeightSource& source, const MoveKernels& move, size_t f
   if (source.rows_are_columns || format.is_unsigned) move.copy(to, sign_flip(format));
 }
 
+void read_bytes(const WeightSource& source, const MoveKernels& move, size_t first_column,
+                size_t first_byte, MoveArgs to) {
+  const size_t padded = to.columns;
+  to.columns = std::min(padded, source.matrix.k - first_byte);
+  read_elements(source, move, first_column, first_byte, to);
+  for (size_t i = 0; i < to.rows && to.columns != padded; ++i) {
+    const BlockParameters last = source.block(first_column + i, source.matrix.blocks() - 1);
+    memset(to.to + i * to.to_stride + to.columns, last.zero_point, padded - to.columns);
+  }
+}
+
 // From neighbours sharing a byte to weights j and j + 16 sharing byte j.
 void pair_halves(const uint8_t* from, uint8_t flip, uint8_t* to) {
   using Bytes = uint8_t __attribute__((vector_size(kStepBytes)));
@@ -54,6 +65,13 @@ void pair_halves(const uint8_t* from, uint8_t flip, uint8_t* to) {
 // A step that is not 16 bytes in a row: the last of a column, or any in layout KN.
 void gather_nibbles(const WeightSource& source, size_t column, size_t first, uint8_t* pairs) {
   const Matrix& matrix = source.matrix;
+  if (first + kStepWeights <= matrix.k) {
+    const uint8_t* from = source.data + first * source.row_stride;
+    for (size_t i = 0, stride = source.row_stride; i < kStepBytes; ++i, from += 2 * stride) {
+      pairs[i] = static_cast<uint8_t>(nibble(from, column) | nibble(from + stride, column) << 4);
+    }
+    return;
+  }
   const int32_t padding =
       source.block(column, first / matrix.block_size).zero_point + matrix.format->sign_offset();
   std::fill_n(pairs, kStepBytes, 0);
@@ -71,9 +89,9 @@ void read_nibbles(const WeightSource& source, const MoveKernels& /*move*/, size_
                   size_t first_byte, MoveArgs to) {
   const uint8_t flip = sign_flip(*source.matrix.format);
   const size_t whole_bytes = source.rows_are_columns ? source.matrix.k / 2 : 0;
-  for (size_t i = 0, column = first_column; i < to.rows; ++i, ++column) {
-    for (size_t done = 0, byte = first_byte; done < to.columns;
-         byte += kStepBytes, done += kStepBytes) {
+  for (size_t done = 0, byte = first_byte; done < to.columns;
+       byte += kStepBytes, done += kStepBytes) {
+    for (size_t i = 0, column = first_column; i < to.rows; ++i, ++column) {
       uint8_t* step = to.to + i * to.to_stride + done;
       const bool whole = byte + kStepBytes <= whole_bytes;
       if (!whole) gather_nibbles(source, column, 2 * byte, step);
@@ -87,13 +105,14 @@ BlockParameters read_block_beside(const WeightSource& source, size_t column, siz
   const size_t size = type_size(source.matrix.scale_type);
   BlockParameters parameters = {read_scale_bits(source.scales.of(column) + block * size, size), 0};
   if (source.zero_points.data != nullptr) {
-    const int32_t code = nibble(source.zero_points.of(column), block);
+    const uint8_t* codes = source.zero_points.of(column);
+    const int32_t code = format.bits == 4 ? nibble(codes, block) : codes[block];
     parameters.zero_point = static_cast<int8_t>(code - format.sign_offset());
   }
   return parameters;
 }
 
-// A block of Q4_0 is its scale and then one step, already in the packed order.
+// A block of Q4_0 or Q8_0 is its scale and then one step, already in the packed order.
 void read_gguf(const WeightSource& source, const MoveKernels& move, size_t first_column,
                size_t first_byte, MoveArgs to) {
   const WeightFormat& format = *source.matrix.format;
@@ -113,23 +132,27 @@ BlockParameters read_gguf_block(const WeightSource& source, size_t column, size_
 
 // clang-format off
 constexpr WeightFormat kFormats[] = {
-  // Type           family              bits unsigned zeros own block  readers
-  {QUOIN_TYPE_F32,  Family::kFloat,     32,  false,   false, 0,  0,  read_elements, nullptr},
-  {QUOIN_TYPE_S8,   Family::kInteger,   8,   false,   true,  0,  0,  read_elements, nullptr},
-  {QUOIN_TYPE_U8,   Family::kInteger,   8,   true,    true,  0,  0,  read_elements, nullptr},
-  {QUOIN_TYPE_S4,   Family::kBlockwise, 4,   false,   false, 0,  0,  read_nibbles, read_block_beside},
-  {QUOIN_TYPE_U4,   Family::kBlockwise, 4,   true,    true,  0,  0,  read_nibbles, read_block_beside},
-  {QUOIN_TYPE_Q4_0, Family::kBlockwise, 4,   true,    false, 32, 18, read_gguf, read_gguf_block},
+  // Type           family        version  bits  unsigned, takes zero points, own block, readers
+  {QUOIN_TYPE_F32,  Family::kFloat,     1, 32, false, false, 0, 0, read_elements, nullptr},
+  {QUOIN_TYPE_S8,   Family::kInteger,   1, 8,  false, true,  0, 0, read_elements, nullptr},
+  {QUOIN_TYPE_U8,   Family::kInteger,   1, 8,  true,  true,  0, 0, read_elements, nullptr},
+  {QUOIN_TYPE_S4,   Family::kBlockwise, 1, 4,  false, false, 0, 0, read_nibbles, read_block_beside},
+  {QUOIN_TYPE_U4,   Family::kBlockwise, 1, 4,  true,  true,  0, 0, read_nibbles, read_block_beside},
+  {QUOIN_TYPE_Q4_0, Family::kBlockwise, 1, 4,  true,  false, 32, 18, read_gguf, read_gguf_block},
+  {QUOIN_TYPE_S8,   Family::kBlockwise, 2, 8,  false, true,  0, 0, read_bytes, read_block_beside},
+  {QUOIN_TYPE_U8,   Family::kBlockwise, 2, 8,  true,  true,  0, 0, read_bytes, read_block_beside},
+  {QUOIN_TYPE_Q8_0, Family::kBlockwise, 2, 8,  false, false, 32, 34, read_gguf, read_gguf_block},
 };
 // clang-format on
 
 }  // namespace
 
-const WeightFormat* find_weight_format(quoin_type type) {
+const WeightFormat* find_weight_format(quoin_type type, bool has_blocks) {
+  const WeightFormat* found = nullptr;
   for (const WeightFormat& format : kFormats) {
-    if (format.type == type) return &format;
+    if (format.type == type && (found == nullptr || has_blocks)) found = &format;
   }
-  return nullptr;
+  return found;
 }
 
 }  // namespace quoin

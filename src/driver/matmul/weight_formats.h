@@ -24,6 +24,7 @@ struct BlockParameters {
 struct WeightFormat {
   quoin_type type;
   Family family;
+  uint8_t blob_version;  // The first that can hold it.
   uint8_t bits;
   bool is_unsigned;
   bool takes_zero_points;
@@ -42,7 +43,7 @@ struct WeightFormat {
   int32_t sign_offset() const { return is_unsigned ? 1 << (bits - 1) : 0; }
 };
 
-// NULL if there is none.
-const WeightFormat* find_weight_format(quoin_type type);
+// NULL if there is none. S8 and U8 have a row for blocks and a row without.
+const WeightFormat* find_weight_format(quoin_type type, bool has_blocks);
 
 }  // namespace quoin

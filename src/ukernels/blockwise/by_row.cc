@@ -8,6 +8,8 @@ namespace blockwise {
 
 template <bool kZeroPoints>
 struct ByRow : Dot {
+  static constexpr bool kHasRowQuantization = true;
+
   template <size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(F32 (&acc)[kRows][kVectors], const BlockwiseArgs& args,
                                     size_t first_row, Prefetcher& ahead) {

@@ -13,7 +13,7 @@ struct Eights {
 };
 
 // Each level has load_eight(a, i), which loads eight inputs of the rows from `i`, and
-// add_eight(sums, i, panel, inputs, weights).
+// add_eight<kBits>(sums, i, panel, inputs, weights).
 #if defined(QUOIN_LEVEL_NEONI8MM)
 // smmla multiplies two rows by two columns, into a block of 2 x 2 sums.
 inline constexpr size_t kRowsAtOnce = 2;
@@ -30,7 +30,7 @@ QUOIN_INLINE int8x16_t load_eight(const uint8_t* const (&a)[kRows], size_t i, si
       : "w"(load<int8x8_t>(a[i] + k)), "w"(load<int8x8_t>(a[(i + 1) % kRows] + k)));
   return both;
 }
-template <class Sums>
+template <size_t kBits, class Sums>
 QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x16_t inputs, const Eights& w) {
   QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) {
     I32& block = sums[i + j % 2][2 * p + j / 2];
@@ -44,7 +44,7 @@ inline constexpr bool kTakesBytes = true;
 QUOIN_INLINE int8x8_t load_eight(const uint8_t* const* a, size_t i, size_t k) {
   return load<int8x8_t>(a[i] + k);
 }
-template <class Sums>
+template <size_t kBits, class Sums>
 QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x8_t inputs, const Eights& w) {
   QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) {
     I32& sum = sums[i][2 * p + j % 2];
@@ -53,7 +53,8 @@ QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x8_t inputs, con
   }
 }
 #else
-// 4-bit weights less their zero point are at most 15 in size, so 17 products fit in 16 bits.
+// 4-bit weights less their zero point are at most 15 in size, so 17 products fit in 16 bits. With
+// 8-bit weights two do, because input that is quantized by block has no code of -128.
 inline constexpr size_t kRowsAtOnce = 1;
 inline constexpr bool kTakesBytes = false;
 
@@ -64,7 +65,7 @@ QUOIN_INLINE int8x16x2_t load_eight(const uint8_t* const* a, size_t i, size_t k)
   asm("" : "+w"(first), "+w"(second));
   return {{first, second}};
 }
-template <class Sums>
+template <size_t kBits, class Sums>
 QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x16x2_t inputs, const Eights& w) {
   QUOIN_UNROLL for (size_t v = 0; v < 2; ++v) {
     const int8x16_t first = w.parts[v];
@@ -73,17 +74,25 @@ QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x16x2_t inputs, 
                                     vget_low_s8(second), vget_low_s8(inputs.val[1]));
     const int16x8_t right =
         vmlal_high_s8(vmull_high_s8(first, inputs.val[0]), second, inputs.val[1]);
-    sums[i][2 * p + v] = vpadalq_s16(sums[i][2 * p + v], vpaddq_s16(left, right));
+    I32& sum = sums[i][2 * p + v];
+    sum = kBits == 4 ? vpadalq_s16(sum, vpaddq_s16(left, right))
+                     : vaddq_s32(sum, vpaddq_s32(vpaddlq_s16(left), vpaddlq_s16(right)));
   }
 }
 #endif
 
 struct Dot {
+  static constexpr size_t kRowsAtOnce = blockwise::kRowsAtOnce;
   static constexpr size_t kGroup = 4 * kRowsAtOnce;
   static constexpr InputFormat kInput = InputFormat::kS8;
   // A nibble unpacks faster to the top of its byte.
   template <bool kZeroPoints>
   static constexpr int32_t kRowExcess = kTakesBytes && !kZeroPoints ? 16 : 1;
+  template <size_t kBits>
+  static constexpr int32_t kBlockExcess = kBits == 4 ? kRowExcess<false> : 1;
+  static constexpr bool kMakesUnsigned = false;
+  static constexpr bool kStartsFirst = true;
+  static constexpr bool kUsesMagic = false;
 
   // Each column's zero point, wherever `Eights` has that column's weights.
   template <size_t kVectors>
@@ -112,37 +121,56 @@ struct Dot {
     }
   }
 
+  static QUOIN_INLINE U32 load_quads(const uint8_t* w, size_t stride, size_t v, size_t j) {
+    const uint8_t* from = vector_at<kGroup>(w, stride, v) + j / kRowsAtOnce * kGroup * kPanelWidth;
+    if constexpr (kGroup == 4) return load<U32>(from);
+    from += j % 2 * 4;  // What this reads past the last weight are scales.
+    return __builtin_shufflevector(load<U32>(from), load<U32>(from + 16), 0, 2, 4, 6);
+  }
+  static QUOIN_INLINE I32 add_short_product(I32 sum, I32 a, I32 b) { return vmlaq_s32(sum, a, b); }
+
+  template <size_t kBits, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void add_block_step(I32 (&sums)[kRows][kVectors],
+                                          const uint8_t* const (&a)[kRows], const uint8_t* w,
+                                          size_t stride) {
+    if constexpr (kBits == 4)
+      return add_row_step<false>(sums, a, w, stride, {nullptr, 0});
+    else
+      add_step<8>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_LAMBDA {
+        return load<int8x16_t>(w + p * stride + k * kPanelWidth + 16 * j);
+      });
+  }
+
   template <bool kZeroPoints, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void add_row_step(I32 (&sums)[kRows][kVectors],
                                         const uint8_t* const (&a)[kRows], const uint8_t* w,
                                         size_t stride, const ZeroPoints<kVectors>& zero_points) {
-    add_step(
-        sums, a, [&](size_t p, size_t k, size_t j) __attribute__((always_inline)) {
-          const auto bytes = load<int8x16_t>(w + p * stride + k % 16 * kPanelWidth + 16 * j);
-          const int8x16_t on_top = k >= 16 ? bytes : vshlq_n_s8(bytes, 4);
-          if constexpr (kRowExcess<kZeroPoints> == 16) return k >= 16 ? on_top & -16 : on_top;
-          return vsubq_s8(vshrq_n_s8(on_top, 4), zero_points.panels[p].parts[j]);
-        });
+    add_step<4>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_LAMBDA {
+      const auto bytes = load<int8x16_t>(w + p * stride + k % 16 * kPanelWidth + 16 * j);
+      const int8x16_t on_top = k >= 16 ? bytes : vshlq_n_s8(bytes, 4);
+      if constexpr (kRowExcess<kZeroPoints> == 16) return k >= 16 ? on_top & -16 : on_top;
+      return vsubq_s8(vshrq_n_s8(on_top, 4), zero_points.panels[p].parts[j]);
+    });
   }
 
  private:
   // weights(panel, k, j) is part `j` of the eight weights from `k`.
-  template <size_t kRows, size_t kVectors, class Weights>
+  template <size_t kBits, size_t kRows, size_t kVectors, class Weights>
   static QUOIN_INLINE void add_step(I32 (&sums)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                     const Weights& weights) {
     if constexpr (kRows % kRowsAtOnce == 0) {
-      add_eights(sums, a, weights);
+      add_eights<kBits>(sums, a, weights);
     } else {
       static_assert(kRows == 1);
       I32 pair[2][kVectors] = {};
-      add_eights(pair, a, weights);
+      add_eights<kBits>(pair, a, weights);
       arrange(pair);
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[0][v] =
           vaddq_s32(sums[0][v], pair[0][v]);
     }
   }
 
-  template <size_t kSumRows, size_t kRows, size_t kVectors, class Weights>
+  template <size_t kBits, size_t kSumRows, size_t kRows, size_t kVectors, class Weights>
   static QUOIN_INLINE void add_eights(I32 (&sums)[kSumRows][kVectors],
                                       const uint8_t* const (&a)[kRows], const Weights& weights) {
     // The two nibbles of a byte take their turns together.
@@ -154,7 +182,7 @@ struct Dot {
       QUOIN_UNROLL for (size_t i = 0; i < kRows; i += kRowsAtOnce) {
         const auto inputs = next;
         if (i + kRowsAtOnce < kRows) next = load_eight(a, i + kRowsAtOnce, k);
-        add_eight(sums, i, p, inputs, w);
+        add_eight<kBits>(sums, i, p, inputs, w);
         // Left alone, compilers hoist the loads of the whole step, and spill.
         QUOIN_UNROLL for (size_t j = 0; (kRows >= 4 || !kTakesBytes) && j < 2 * kRowsAtOnce; ++j) {
           asm volatile("" : : "w"(sums[i + j / 2][2 * p + j % 2]));

@@ -12,6 +12,12 @@ struct Dot {
   static constexpr InputFormat kInput = InputFormat::kS8;
   template <bool kZeroPoints>
   static constexpr int32_t kRowExcess = 1;
+  template <size_t kBits>
+  static constexpr int32_t kBlockExcess = 1;
+  static constexpr size_t kRowsAtOnce = 1;
+  static constexpr bool kMakesUnsigned = false;
+  static constexpr bool kStartsFirst = true;
+  static constexpr bool kUsesMagic = false;
 
   template <size_t kVectors>
   struct ZeroPoints {
@@ -21,6 +27,25 @@ struct Dot {
 
   template <class Values>
   static QUOIN_INLINE void arrange(Values& /*values*/) {}
+
+  static QUOIN_INLINE U32 load_quads(const uint8_t* w, size_t /*stride*/, size_t v, size_t j) {
+    U32 quad = 0;
+    QUOIN_UNROLL for (size_t i = 0; i < 4; ++i) quad |= U32{w[(4 * j + i) * kPanelWidth + v]}
+                                                        << 8 * i;
+    return quad;
+  }
+  static QUOIN_INLINE I32 add_short_product(I32 sum, I32 a, I32 b) { return sum + a * b; }
+
+  template <size_t kBits>
+  static QUOIN_INLINE void add_block_step(I32 (&sums)[1][kPanelWidth], const uint8_t* const (&a)[1],
+                                          const uint8_t* w, size_t stride) {
+    if constexpr (kBits == 4) return add_row_step<false>(sums, a, w, stride, {nullptr, 0});
+    for (size_t k = 0; k < kStepWeights; ++k, w += kPanelWidth) {
+      QUOIN_UNROLL for (size_t v = 0; v < kPanelWidth; ++v) {
+        sums[0][v] += load<int8_t>(a[0] + k) * load<int8_t>(w + v);
+      }
+    }
+  }
 
   template <bool kZeroPoints>
   static QUOIN_INLINE void add_row_step(I32 (&sums)[1][kPanelWidth], const uint8_t* const (&a)[1],

@@ -63,6 +63,12 @@ struct Dot {
   static constexpr InputFormat kInput = InputFormat::kU8;
   template <bool kZeroPoints>
   static constexpr int32_t kRowExcess = kHasVnni && !kZeroPoints ? 16 : 1;
+  template <size_t kBits>
+  static constexpr int32_t kBlockExcess = 1;
+  static constexpr size_t kRowsAtOnce = 1;
+  static constexpr bool kMakesUnsigned = true;
+  static constexpr bool kStartsFirst = kHasVnni;
+  static constexpr bool kUsesMagic = kLanes >= 8;  // The levels that fuse.
 
   // Bytes have no arithmetic shift, so nibbles and zero points are both made unsigned by adding 8.
   template <size_t kVectors>
@@ -78,7 +84,10 @@ struct Dot {
   template <class Values>
   static QUOIN_INLINE void arrange(Values& /*values*/) {}
 
-  // Quad number `j` of each column of vector `v`.
+  static QUOIN_INLINE I32 add_short_product(I32 sum, I32 a, I32 b) {
+    return x86::dot_words(sum, a & 0xFFFF, b);
+  }
+
   static QUOIN_INLINE U32 load_quads(const uint8_t* w, size_t stride, size_t v, size_t j) {
     const uint8_t* from = vector_at<kGroup>(w, stride, v) + j * 4 * kPanelWidth;
 #if defined(__SSE4_1__)
@@ -93,7 +102,7 @@ struct Dot {
   static QUOIN_INLINE void add_row_step(I32 (&sums)[kRows][kVectors],
                                         const uint8_t* const (&a)[kRows], const uint8_t* w,
                                         size_t stride, const ZeroPoints<kVectors>& zero_points) {
-    const auto weights = [&](size_t v, size_t j, bool high) __attribute__((always_inline)) {
+    const auto weights = [&](size_t v, size_t j, bool high) QUOIN_LAMBDA {
       const U32 quads = in_register(load_quads(w, stride, v, j));
       if constexpr (kRowExcess<kZeroPoints> == 16) {
         return bits<U8>((high ? quads : quads << 4) & 0xF0F0F0F0);
@@ -110,8 +119,30 @@ struct Dot {
     }
   }
 
+  template <size_t kBits, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void add_block_step(I32 (&sums)[kRows][kVectors],
+                                          const uint8_t* const (&a)[kRows], const uint8_t* w,
+                                          size_t stride) {
+    // Without VNNI, products of whole bytes could saturate, so each nibble has a pass of its own.
+    _Pragma("GCC unroll 1") for (int pass = 0; pass < (kBits == 8 && !kHasVnni ? 2 : 1); ++pass) {
+      const U32 shift = U32{} + 4U * static_cast<uint32_t>(pass);
+      const auto weights = [&](size_t v, size_t j, bool later) QUOIN_LAMBDA {
+        if constexpr (kBits == 4)
+          return unsigned_nibbles(in_register(load_quads(w, stride, v, j)), later);
+        const U32 bytes = load_quads(w, stride, v, later ? j + 4 : j) ^ 0x80808080;
+        return bits<U8>(kHasVnni ? bytes : bytes >> shift & 0x0F0F0F0F);
+      };
+      // Left alone, the compiler keeps the rows' broadcasts for the second pass, and spills.
+      if constexpr (kBits == 8 && !kHasVnni) asm volatile("" : : : "memory");
+      add_quads<true, 4>(sums, a, 0, weights, pass == 0 ? 1 : 16);
+    }
+  }
+
  private:
   static QUOIN_INLINE U8 unsigned_nibbles(U32 quads, bool high) {
+    // AVX-512 does both logical operations in one.
+    if constexpr (kLanes == 16)
+      return bits<U8>(((high ? quads >> 4 : quads) & 0x0F0F0F0F) ^ 0x08080808);
     quads ^= 0x88888888;
     return bits<U8>((high ? quads >> 4 : quads) & 0x0F0F0F0F);
   }
@@ -135,7 +166,7 @@ struct Dot {
   static QUOIN_INLINE void add_quads(I32 (&sums)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                      size_t first, const Weights& weights, int32_t factor) {
     Partial partial[kRows][kVectors];
-    QUOIN_UNROLL for (size_t i = 0; i < kRows * kVectors; ++i) {
+    _Pragma("GCC unroll 24") for (size_t i = 0; i < kRows * kVectors; ++i) {
       const I32 sum = sums[i / kVectors][i % kVectors];
       partial[i / kVectors][i % kVectors] = bits<Partial>(kHasVnni ? sum : I32{});
     }

@@ -1,18 +1,33 @@
-// What all blockwise kernels share: walking the rows a tile at a time, and writing the outputs.
+// What all blockwise kernels share: reading blocks, prefetching, and writing the outputs.
 //
 // A `Product` has multiply(acc, args, first_row, ahead), which adds the scaled products over all of
 // K to acc[row][vector]. It builds on the level's `Dot`, which has:
 //
 // - kGroup: how many bytes of a column lie together in a panel.
-// - kInput: whether the codes of a quantized row are signed.
+// - load_quads(w, stride, v, j): bytes 4j to 4j + 3 of each column of vector `v`, in its lane.
+// - arrange(values): moves values[row][vector] to where the integer sums keep those outputs, or
+//   back. That mixes kRowsAtOnce rows.
+//
+// For input that is quantized by row:
+//
+// - kInput: whether its codes are signed.
 // - add_row_step<kZeroPoints>(sums, a, w, stride, zero_points): adds one step's products of the
 //   codes at a[row] and 4-bit weights less their zero points, times kRowExcess<kZeroPoints>.
 // - ZeroPoints<kVectors>(from, stride): a block's zero points, as that function wants them.
-// - arrange(values): moves values[row][vector] to where the sums keep those outputs, or back.
+//
+// For input that is quantized by block:
+//
+// - add_block_step<kBits>(sums, a, w, stride): the same for signed codes and no zero points, times
+//   kBlockExcess<kBits>. If kMakesUnsigned, each weight counts as 8 or 128 more than it is.
+// - kStartsFirst: whether adding to `sums` is free, so that they had better not start from 0.
+// - kUsesMagic: whether to convert the sums by the trick in by_block.cc.
+// - add_short_product(sum, a, b): sum + a * b, where `a` and `b` fit in 16 bits.
 #pragma once
 
 #include "ukernels/blockwise/types.h"
 #include "ukernels/simd.h"
+
+#define QUOIN_LAMBDA __attribute__((always_inline))
 
 namespace quoin {
 namespace {
@@ -24,6 +39,12 @@ using U32 = Simd::U32;
 inline constexpr size_t kLanes = Simd::kLanes;
 inline constexpr size_t kPanelWidth = kLanes == 1 ? 4 : kLanes == 4 ? 8 : kLanes;
 inline constexpr size_t kPanelVectors = kPanelWidth / kLanes;
+inline constexpr size_t kMainVectors = kLanes == 1 ? 4 : 2;
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr size_t kRegisters = 32;
+#else
+inline constexpr size_t kRegisters = 16;
+#endif
 
 // Where a tile's vector `v` lies, in an array of each panel that has `kBytes` for each column.
 template <size_t kBytes>
@@ -38,7 +59,8 @@ class BlockReader {
       : scales_(args.w + args.panels.scales_offset),
         zero_points_(args.w + args.panels.zero_points_offset),
         stride_(args.panels.stride),
-        f16_(args.panels.f16_scales) {}
+        f16_(args.panels.f16_scales),
+        steps_per_block_(args.panels.steps_per_block) {}
 
   template <size_t kVectors>
   QUOIN_INLINE void load_scales(F32 (&scales)[kVectors]) const {
@@ -47,11 +69,20 @@ class BlockReader {
                        : load<F32>(vector_at<4>(scales_, stride_, v));
     }
   }
+  QUOIN_INLINE I32 load_zero_points(size_t v) const {
+    return bits<I32>(Simd::load_codes(vector_at<1>(zero_points_, stride_, v), kLanes) << 24) >> 24;
+  }
   QUOIN_INLINE const uint8_t* scales() const { return scales_; }
   QUOIN_INLINE const uint8_t* zero_points() const { return zero_points_; }
   QUOIN_INLINE void advance() {
     scales_ += kPanelWidth * (f16_ ? 2 : 4);
     zero_points_ += kPanelWidth;
+  }
+  // Advances after the last step of a block.
+  QUOIN_INLINE void count_step() {
+    if (++steps_ != steps_per_block_) return;
+    steps_ = 0;
+    advance();
   }
 
  private:
@@ -59,17 +90,19 @@ class BlockReader {
   const uint8_t* zero_points_;
   size_t stride_;
   bool f16_;
+  size_t steps_per_block_;
+  size_t steps_ = 0;
 };
 
 // Tall tiles take turns to bring the next columns' weights into L2. A tile of few rows is as fast
 // as memory instead, and one core reads memory fastest in several streams, each with a short lead.
 class Prefetcher {
  public:
-  QUOIN_INLINE explicit Prefetcher(const BlockwiseArgs& args)
+  QUOIN_INLINE Prefetcher(const BlockwiseArgs& args, uintptr_t next)
       : stride_(args.panels.stride),
         next_w_(args.next_w),
         pace_(args.pace),
-        next_(address(args.w) + next_w_),
+        next_(next),
         weight_bytes_(args.panels.scales_offset),
         end_(address(args.w) + weight_bytes_) {}
 
@@ -115,28 +148,42 @@ class Prefetcher {
 // A large tile has no registers left for its f32 sums. Keeping them all in memory costs less than
 // the compilers' own shuffling.
 template <size_t kRows, size_t kVectors>
+inline constexpr bool kIsLarge = 2 * kRows* kVectors + 6 > kRegisters;
+
+template <size_t kRows, size_t kVectors>
 QUOIN_INLINE void spill_if_large(F32 (&acc)[kRows][kVectors]) {
-#if defined(__AVX512F__) || defined(__aarch64__)
-  constexpr size_t kLarge = 16;
-#else
-  constexpr size_t kLarge = 6;
-#endif
-  if constexpr (kRows * kVectors >= kLarge) asm volatile("" : "+m"(acc));
+  if constexpr (kIsLarge<kRows, kVectors>) asm volatile("" : "+m"(acc));
 }
 
-// Turns rows of `vectors` sums into outputs. All tiles share this one copy.
-[[gnu::noinline]] inline void finish(const BlockwiseArgs& args, const F32* sums, size_t vectors,
-                                     size_t first_row, size_t rows) {
+// Copies f32 or f16 values as f32, with zeros to the end of the last step.
+inline void copy_as_steps(const uint8_t* from, size_t count, bool f16, float* to) {
+  const size_t size = f16 ? 2 : 4;
+  const size_t whole = count - count % kStepWeights;
+  uint8_t last[4 * kStepWeights] = {};
+  if (whole != count) __builtin_memcpy(last, from + whole * size, (count - whole) * size);
+  for (size_t k = 0; k < count || k % kStepWeights != 0; k += kLanes) {
+    const uint8_t* part = k < whole ? from + k * size : last + (k - whole) * size;
+    store(to + k, f16 ? Simd::load_f16(part) : load<F32>(part));
+  }
+}
+
+template <bool kHasRowQuantization>
+void finish(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, size_t rows) {
+  const auto* sums = reinterpret_cast<const F32*>(args.scratch);
+  const size_t vectors = tile_columns / kLanes;
   const size_t stride = args.out_stride;
   const F32 min = Simd::splat(args.min);
   const F32 max = Simd::splat(args.max);
-  const quoin_quantization* row = args.row_quantization + first_row;
+  const quoin_quantization* row = kHasRowQuantization ? args.row_quantization + first_row : nullptr;
   for (size_t n = 0; n < args.columns; n += kLanes, ++sums) {
-    const auto column_sums = load<F32>(args.column_sums + n);
+    const F32 column_sums = kHasRowQuantization ? load<F32>(args.column_sums + n) : F32{};
     const auto bias = load<F32>(args.bias + n);
-    const auto result = [&](size_t i) __attribute__((always_inline)) {
-      const F32 zero_point = Simd::to_float(Simd::splat(row[i].zero_point));
-      const F32 value = (sums[i * vectors] - zero_point * column_sums) * row[i].scale;
+    const auto result = [&](size_t i) QUOIN_LAMBDA {
+      F32 value = sums[i * vectors];
+      if (kHasRowQuantization) {
+        value =
+            (value - Simd::to_float(Simd::splat(row[i].zero_point)) * column_sums) * row[i].scale;
+      }
       return Simd::at_most(Simd::at_least(value + bias, min), max);
     };
     const size_t lanes = smaller(kLanes, args.columns - n);
@@ -152,32 +199,23 @@ QUOIN_INLINE void spill_if_large(F32 (&acc)[kRows][kVectors]) {
 }
 
 template <class Product, size_t kRows, size_t kVectors>
-void run_tiles(const BlockwiseArgs& args, size_t row, size_t end_row) {
-  QUOIN_CHECK((end_row - row) % kRows == 0 && args.columns <= kVectors * kLanes);
-  Prefetcher ahead(args);
-  for (; row != end_row; row += kRows) {
-    // Stores that miss the cache would hold up the next tile.
-    for (size_t i = row; kRows >= 4 && i < row + kRows; ++i) {
-      __builtin_prefetch(args.out + i * args.out_stride, 1);
-      if (kVectors * kLanes > 16) __builtin_prefetch(args.out + i * args.out_stride + 64, 1);
-    }
-    F32 acc[kRows][kVectors];
-    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) acc[i][v] = F32{};
-    }
-    Product::multiply(acc, args, row, ahead);
-    // A copy, so that taking its address does not keep the original out of registers.
-    F32 sums[kRows * kVectors];
-    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[i * kVectors + v] = acc[i][v];
-    }
-    finish(args, sums, kVectors, row, kRows);
+void run_tile(const BlockwiseArgs& args, size_t first_row, size_t /*count*/, uintptr_t next) {
+  using Sums = F32[kRows][kVectors];
+  static_assert(sizeof(Sums) <= kMostSumBytes);
+  Prefetcher ahead(args, next);
+  Sums& result = *reinterpret_cast<Sums*>(args.scratch);
+  Sums in_registers;
+  Sums& acc = kIsLarge<kRows, kVectors> ? result : in_registers;
+  QUOIN_UNROLL for (auto& row : acc) { QUOIN_UNROLL for (F32& sum : row) sum = F32{}; }
+  Product::multiply(acc, args, first_row, ahead);
+  QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) result[i][v] = acc[i][v];
   }
 }
 
-template <class Product, size_t kRows, size_t kVectors = kLanes == 1 ? 4 : 2>
-inline constexpr BlockwiseTile kTile = {kRows, kVectors* kLanes,
-                                        run_tiles<Product, kRows, kVectors>};
+template <class Product, size_t kRows, size_t kVectors = kMainVectors>
+inline constexpr BlockwiseTile kTile = {kRows, kVectors* kLanes, false,
+                                        run_tile<Product, kRows, kVectors>};
 
 // Tiles of these heights, after one of twice their width for a lone row if kHasWide.
 template <class Product, bool kHasWide, size_t... kHeights>
@@ -185,10 +223,10 @@ BlockwiseTiles tiles_of() {
   constexpr PanelLayout kLayout = {kPanelWidth, Product::kGroup};
   if constexpr (kHasWide) {
     static constexpr BlockwiseTile kTiles[] = {kTile<Product, 1, 4>, kTile<Product, kHeights>...};
-    return {kTiles, sizeof...(kHeights) + 1, kLayout};
+    return {kTiles, sizeof...(kHeights) + 1, kLayout, finish<Product::kHasRowQuantization>};
   } else {
     static constexpr BlockwiseTile kTiles[] = {kTile<Product, kHeights>...};
-    return {kTiles, sizeof...(kHeights), kLayout};
+    return {kTiles, sizeof...(kHeights), kLayout, finish<Product::kHasRowQuantization>};
   }
 }
 

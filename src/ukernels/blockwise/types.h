@@ -18,24 +18,42 @@ struct BlockPanels {
   size_t steps_per_block;
   size_t scales_offset;
   size_t zero_points_offset;  // 0 if there are none.
+  uint8_t bits;
   bool f16_scales;
 };
+
+// A step of one row that is quantized by block. Rows come in groups as tall as the tallest tile, or
+// as all the rows if those are fewer. A group holds the first step of each row, then the second...
+struct InputStep {
+  uint8_t codes[kStepWeights];  // Signed.
+  // Where a kernel makes 4-bit or 8-bit weights unsigned, the value that its sum starts from. That
+  // takes off the 8 or 128 times `sum` that it would gain.
+  int32_t starts[2];
+  int32_t sum;  // Of the codes.
+  float scale;
+};
+
+// The scratch memory holds a tile's sums. For tiles that take many rows it holds those of them all,
+// and then widened weights.
+constexpr size_t kMostSumBytes = 1536;
+constexpr size_t kWidenedBytes = 16384;
 
 // Strides are in bytes. All that goes by column starts at the tile's first, and all but `out` can
 // be read to the end of the last panel.
 struct BlockwiseArgs {
   const uint8_t* a;
-  size_t a_stride;
+  size_t a_stride;  // Between rows, or between the steps of a group of InputStep.
   const uint8_t* w;
   BlockPanels panels;
   size_t next_w;  // From `w` to the weights that the next tiles read, or 0.
   size_t pace;    // How much of those to prefetch at each step, for tiles that take turns at it.
+  uint8_t* scratch;
 
   uint8_t* out;
   size_t out_stride;
   size_t columns;
-  const quoin_quantization* row_quantization;
-  const float* column_sums;  // Of scale * (weight - zero point).
+  const quoin_quantization* row_quantization;  // These two are for ByRowKernels.
+  const float* column_sums;                    // Of scale * (weight - zero point).
   const float* bias;
   float min;
   float max;
@@ -45,8 +63,10 @@ struct BlockwiseArgs {
 struct BlockwiseTile {
   uint8_t rows;
   uint8_t columns;
-  // For a multiple of `rows` rows.
-  void (*run)(const BlockwiseArgs& args, size_t first_row, size_t end_row);
+  // Leaves the f32 sums of the rows from `first_row` in `args.scratch`, with no gaps, and may
+  // prefetch from `next`. That is for `rows` rows, or for `count`, a multiple, if `takes_many`.
+  bool takes_many;
+  void (*multiply)(const BlockwiseArgs& args, size_t first_row, size_t count, uintptr_t next);
 };
 
 // Tiles of one width by falling rows, down to one row. They may follow a wider tile of one row.
@@ -54,6 +74,8 @@ struct BlockwiseTiles {
   const BlockwiseTile* tiles;
   uint8_t count;
   PanelLayout layout;
+  // Turns what a tile has left into outputs.
+  void (*finish)(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, size_t rows);
 };
 
 // For 4-bit weights, and input with one zero point and scale for each row.
@@ -61,5 +83,24 @@ struct ByRowKernels {
   InputFormat input;
   BlockwiseTiles tiles[2];  // For weights without zero points, and with them.
 };
+
+// Rows of f32 or f16, and where they go. `to_stride` is what BlockwiseArgs calls `a_stride`.
+struct StageArgs {
+  const uint8_t* from;
+  size_t from_stride;
+  bool f16;
+  size_t rows;
+  size_t k;
+  uint8_t* to;
+  size_t to_stride;
+};
+
+struct StagedKernels {
+  // Puts rows in the form that the tiles read, with zeros to the end of the last step.
+  void (*stage)(const StageArgs& args);
+  BlockwiseTiles tiles[2];  // For 4-bit weights, and for 8-bit ones.
+};
+struct ByBlockKernels : StagedKernels {};     // They read InputStep.
+struct FloatBlockKernels : StagedKernels {};  // They read f32.
 
 }  // namespace quoin
