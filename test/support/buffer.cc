@@ -49,7 +49,11 @@ void require(bool succeeded, const char* call) {
 
 #if defined(_WIN32)
 
-enum Access : DWORD { kNone = PAGE_NOACCESS, kRead = PAGE_READONLY, kAll = PAGE_READWRITE };
+enum Access : DWORD {
+  kNoAccess = PAGE_NOACCESS,
+  kReadOnly = PAGE_READONLY,
+  kReadWrite = PAGE_READWRITE
+};
 
 size_t query_page_size() {
   SYSTEM_INFO system;
@@ -57,7 +61,7 @@ size_t query_page_size() {
   return system.dwPageSize;
 }
 uint8_t* reserve(size_t size) {
-  void* start = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, kNone);
+  void* start = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, kNoAccess);
   require(start != nullptr, "VirtualAlloc");
   return static_cast<uint8_t*>(start);
 }
@@ -69,11 +73,11 @@ void release(uint8_t* start, size_t /*size*/) { VirtualFree(start, 0, MEM_RELEAS
 
 #else
 
-enum Access { kNone = PROT_NONE, kRead = PROT_READ, kAll = PROT_READ | PROT_WRITE };
+enum Access { kNoAccess = PROT_NONE, kReadOnly = PROT_READ, kReadWrite = PROT_READ | PROT_WRITE };
 
 size_t query_page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 uint8_t* reserve(size_t size) {
-  void* start = mmap(nullptr, size, kNone, MAP_PRIVATE | MAP_ANON, -1, 0);
+  void* start = mmap(nullptr, size, kNoAccess, MAP_PRIVATE | MAP_ANON, -1, 0);
   require(start != MAP_FAILED, "mmap");
   return static_cast<uint8_t*>(start);
 }
@@ -95,7 +99,7 @@ Buffer::Buffer(size_t size, Guard guard) : size_(size) {
   const size_t page = page_size();
   pages_size_ = (size + page - 1) / page * page;
   pages_ = reserve(pages_size_ + 2 * page) + page;
-  allow(pages_, pages_size_, kAll);
+  allow(pages_, pages_size_, kReadWrite);
   data_ = guard == Guard::kBefore ? pages_ : pages_ + pages_size_ - size;
   fill_pattern(pages_, pages_size_);
 }
@@ -118,14 +122,14 @@ bool Buffer::untouched(size_t offset, size_t count) const {
   return holds_pattern(data_ + offset, count);
 }
 
-void Buffer::make_read_only() { allow(pages_, pages_size_, kRead); }
+void Buffer::make_read_only() { allow(pages_, pages_size_, kReadOnly); }
 
 void Buffer::seal(size_t offset, size_t count) {
   const size_t page = page_size();
   const size_t start = static_cast<size_t>(data_ - pages_) + offset;
   const size_t first = (start + page - 1) / page * page;
   const size_t last = (start + count) / page * page;
-  if (first < last) allow(pages_ + first, last - first, kNone);
+  if (first < last) allow(pages_ + first, last - first, kNoAccess);
 }
 
 }  // namespace quoin_test
