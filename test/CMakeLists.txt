@@ -29,7 +29,7 @@ add_library(quoin_test_support STATIC ${support})
 target_include_directories(quoin_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(quoin_test_support
   PUBLIC quoin::quoin GTest::gtest quoin_pthreadpool quoin_fp16 Threads::Threads)
-target_precompile_headers(quoin_test_support PRIVATE support/test.h)
+target_precompile_headers(quoin_test_support PRIVATE <gtest/gtest.h>)
 # Emulated runs spend half of their time filling and comparing tensors.
 set_source_files_properties(support/random.cc support/tensor.cc PROPERTIES COMPILE_OPTIONS -O2)
 
