@@ -31,7 +31,8 @@ target_link_libraries(quoin_test_support
   PUBLIC quoin::quoin GTest::gtest quoin_pthreadpool quoin_fp16 Threads::Threads)
 target_precompile_headers(quoin_test_support PRIVATE <gtest/gtest.h>)
 # Emulated runs spend half of their time filling and comparing tensors.
-set_source_files_properties(support/random.cc support/tensor.cc PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(support/random.cc support/tensor.cc PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)  # GCC 12 crashes on a header built with -O1.
 
 function(quoin_add_test name)
   add_executable(${name} ${ARGN})
