@@ -72,6 +72,11 @@ typedef struct quoin_conv2d_desc {
 QUOIN_API quoin_status quoin_conv2d_desc_init(quoin_conv2d_desc* desc, size_t size,
                                               quoin_error* error);
 
+/* Whether a layer that can take Winograd's algorithm does. A host that times its layers may know
+ * better than the cost model. 8-bit results are the same either way. */
+typedef uint32_t quoin_winograd_choice;
+enum { QUOIN_WINOGRAD_IF_FASTER = 0, QUOIN_WINOGRAD_ALWAYS = 1, QUOIN_WINOGRAD_NEVER = 2 };
+
 /* Padding comes with the sizes, because SAME padding depends on them. */
 typedef struct quoin_conv2d_sizes {
   size_t struct_size;
@@ -95,9 +100,14 @@ typedef struct quoin_conv2d_sizes {
   size_t input_row_stride;
   size_t output_row_stride;
   size_t max_post_ops; /* Later ones are left out, for a tensor that would not broadcast. */
+  quoin_winograd_choice winograd;
+  uint32_t reserved; /* 0. */
 } quoin_conv2d_sizes;
-#define QUOIN_CONV2D_SIZES_INIT \
-  { sizeof(quoin_conv2d_sizes), 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, QUOIN_MAX_POST_OPS }
+#define QUOIN_CONV2D_SIZES_INIT                                                               \
+  {                                                                                           \
+    sizeof(quoin_conv2d_sizes), 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, QUOIN_MAX_POST_OPS, \
+        QUOIN_WINOGRAD_IF_FASTER, 0                                                           \
+  }
 QUOIN_API quoin_status quoin_conv2d_sizes_init(quoin_conv2d_sizes* sizes, size_t size,
                                                quoin_error* error);
 

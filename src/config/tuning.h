@@ -49,6 +49,12 @@ namespace tuning {
 constexpr size_t kDepthwisePatchBytes = 24 << 10;
 constexpr size_t kDepthwisePatchHeight = 8;
 
+// Winograd's portions, on every level. Timed on Intel Ice Lake. The transformed weights of a chunk
+// of channels stay in L2. Unless all of them do, each batch of tiles must repay their transform.
+constexpr size_t kWinogradChunkBytes = 300 << 10;
+constexpr size_t kWinogradTiles = 64;
+constexpr size_t kWinogradTilesWithKeptWeights = 16;
+
 // Not timed: the tiles fit 16 registers.
 struct scalar {
   static constexpr Blocking kBlocking = {6, 160, 15};
@@ -61,11 +67,11 @@ struct scalar {
   // How many neighbouring outputs a depthwise tile has.
   static constexpr size_t kDepthwiseFloatPixels = 4;
   static constexpr size_t kDepthwiseCodePixels = 2;
-  // Winograd's tile of products, and its costs.
+  // Winograd's tile of products. Its costs are avx2's on Intel Ice Lake, for want of others.
   static constexpr size_t kWinogradRows = 6;
   static constexpr size_t kWinogradVectors = 2;
-  static constexpr WinogradCosts kWinogradF32 = {1, 8, 8, 10};
-  static constexpr WinogradCosts kWinogradInt8 = {1.1F, 5, 5, 8};
+  static constexpr WinogradCosts kWinogradF32 = {0.85F, 8, 6, 6};
+  static constexpr WinogradCosts kWinogradInt8 = {1, 8, 4, 6.5F};
   using DenseF32 = Tiles<4, BusyShape<3, 4>, Shape<1, 4>>;
   using DenseInt8 = Tiles<4, Shape<2, 4>, Shape<1, 4>>;
 };
@@ -94,6 +100,7 @@ using avxvnni = avx2;
 struct avx512 : scalar {
   static constexpr size_t kPanelVectors = 1;
   static constexpr bool kHasMasks = true;
+  static constexpr WinogradCosts kWinogradF32 = {0.8F, 16, 8, 10};
   static constexpr size_t kDepthwiseFloatPixels = 7;
   static constexpr size_t kDepthwiseCodePixels = 4;
   using SmallGroupsF32 = Tiles<1, BusyShape<5, 1>, Shape<4, 1>, Shape<2, 1>>;
@@ -104,7 +111,9 @@ struct avx512 : scalar {
   static constexpr size_t kWinogradVectors = 4;
   using DenseInt8 = DenseF32;
 };
-using avx512vnni = avx512;
+struct avx512vnni : avx512 {
+  static constexpr WinogradCosts kWinogradInt8 = {0.8F, 13, 7, 10};
+};
 
 #if defined(__arm__)
 // Not timed: like SSE2, Armv7 has 16 registers of 16 bytes.

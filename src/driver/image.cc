@@ -36,11 +36,6 @@ void move_pixels(const MoveKernels& move, const InputImage& from, const OutputIm
 
 }  // namespace
 
-Range within(Range range, int64_t size) {
-  const int64_t begin = std::clamp<int64_t>(range.begin, 0, size);
-  return {begin, std::clamp(range.end, begin, size)};
-}
-
 Size Stager::gathered_bytes(Size rows, Size row_bytes) {
   return std::min((rows * row_bytes).value(), std::max(kGatheredBytes, row_bytes.value()));
 }

@@ -1,6 +1,8 @@
 // Addressing images, and staging parts of them: copying them into the form that kernels read.
 #pragma once
 
+#include <algorithm>
+
 #include "core/size.h"
 #include "ukernels/move/types.h"
 
@@ -15,7 +17,10 @@ struct Range {
 };
 
 // The part of `range` within [0, size); if there is none, an empty range.
-Range within(Range range, int64_t size);
+inline Range within(Range range, int64_t size) {
+  const int64_t begin = std::clamp<int64_t>(range.begin, 0, size);
+  return {begin, std::clamp(range.end, begin, size)};
+}
 
 // Rounds up, for any sign of `value`.
 inline int64_t ceiling(int64_t value, int64_t divisor) {

@@ -209,6 +209,10 @@ Filter filter_of(const quoin_conv2d_desc& desc, bool transposed) {
 quoin_status resolve_conv2d_sizes(const quoin_conv2d_sizes& given, const ConvLayer& layer,
                                   const ConvFormats& formats, ConvSizes& sizes,
                                   quoin_error* error) {
+  QUOIN_REQUIRE(given.winograd <= QUOIN_WINOGRAD_NEVER, error,
+                "winograd is %u, which is not a quoin_winograd_choice", given.winograd);
+  QUOIN_REQUIRE(given.reserved == 0, error, "reserved must be 0");
+  sizes.winograd = static_cast<Preference>(given.winograd);
   sizes.batch = given.batch;
   QUOIN_TRY(resolve_axis(
       {"height", given.height, given.pad_top, given.pad_bottom, given.output_pad_height}, layer.y,

@@ -99,6 +99,13 @@ void add_tests(Table& table) {
   Conv2d planes = conv(kF32, {7, 9}, {6, 10, 2}, {2, 3});
   planes.desc.input_layout = planes.desc.output_layout = QUOIN_LAYOUT_NCHW;
   table.test("grouped_nchw", planes);
+
+  Conv2d tiled = conv(kU8, {9, 10}, {36, 20}, {3, 3}, {1, 1}, 1, 1);
+  tiled.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;
+  table.test("winograd", tiled);
+  Transposed phases{conv(kS8, {6, 5}, {32, 32}, {4, 4}, {2, 2})};
+  phases.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;
+  table.test("winograd_transposed", phases);
 }
 
 void add_cliffs(Table& table) {

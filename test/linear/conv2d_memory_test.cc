@@ -77,6 +77,7 @@ LEVEL_TEST(conv2d, workspace_is_small_for_any_shape) {
     for (int j = 0; j < 10; ++j) {
       conv.set_input(rng().log_size(1, 64), rng().log_size(1, 2000), rng().log_size(1, 2000),
                      conv.desc.input_channels);
+      conv.sizes.winograd = rng().pick({QUOIN_WINOGRAD_IF_FASTER, QUOIN_WINOGRAD_ALWAYS});
       conv.sizes.max_threads = rng().pick({1, 1, 2, 8});
       expect_small_workspace(conv, op);
     }

@@ -120,6 +120,7 @@ ConvCase draw_case(size_t height, size_t width) {
   conv.set_kernel(3, 3, conv.desc.groups * (depthwise ? 1 : rng().pick({1, 3, 16})));
   conv.set_stride(rng().pick({1, 1, 2}));
   conv.set_padding(1, 1, 1, 1);
+  if (rng().one_in(2)) conv.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;
   if (rng().one_in(3)) conv.desc.output_layout = QUOIN_LAYOUT_NCHW;
   return conv;
 }

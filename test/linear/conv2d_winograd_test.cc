@@ -17,8 +17,7 @@ bool level_is(std::initializer_list<const char*> names) {
 }
 
 bool has_winograd(quoin_type type) {
-  return !level_is({"scalar"}) &&
-         (type == kF32 || !level_is({"avxvnni", "avx512vnni", "neondot", "neoni8mm"}));
+  return !level_is({"scalar"}) && (type == kF32 || !level_is({"avxvnni", "neondot", "neoni8mm"}));
 }
 
 ConvCase square(quoin_type type, size_t side, uint32_t inputs, uint32_t outputs) {
@@ -26,6 +25,7 @@ ConvCase square(quoin_type type, size_t side, uint32_t inputs, uint32_t outputs)
   conv.layer.input_type = type;
   conv.layer.weight_type = type == kF32 ? kF32 : kS8;
   conv.layer.output_type = type == kF32 ? kF32 : kS32;
+  conv.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;
   conv.set_input(1, side, side, inputs);
   conv.set_kernel(3, 3, outputs);
   conv.set_padding(1, 1, 1, 1);
@@ -65,23 +65,21 @@ void draw_layouts(ConvCase& conv) {
   }
 }
 
-// Large enough for the cost model to choose Winograd's algorithm often.
 ConvCase draw_case(quoin_type input_type, quoin_type weight_type) {
-  const bool is_vnni = input_type != kF32 && level_is({"avxvnni", "avx512vnni"});
-  const uint64_t most = (small_run() ? 1'500'000 : 6'000'000) * (is_vnni ? 6 : 1);
+  const uint64_t most = small_run() ? 400'000 : 4'000'000;
   while (true) {
     ConvCase conv;
+    conv.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;
     draw_kernel(conv);
     conv.desc.groups = rng().one_in(6) ? 2 : 1;
-    uint32_t inputs = rng().size(is_vnni ? 64 : 32, 200);
+    uint32_t inputs = rng().log_size(16, 200);
     if (!rng().one_in(4)) inputs -= inputs % 4;
     const uint32_t outputs = rng().one_in(2) ? 16 * rng().size(1, 5) : rng().size(13, 80);
-    conv.set_input(rng().one_in(4) ? 2 : 1, rng().size(1, 26), rng().size(4, 40),
+    conv.set_input(rng().one_in(4) ? 2 : 1, rng().log_size(1, 26), rng().log_size(2, 40),
                    conv.desc.groups * inputs);
     conv.desc.output_channels = conv.desc.groups * outputs;
     conv.set_padding(rng().size(0, 2), rng().size(0, 3), rng().size(0, 2), rng().size(0, 3));
-    if (conv.multiply_adds() > most || conv.multiply_adds() < most / 3 ||
-        product(conv.output_dims()) == 0) {
+    if (conv.multiply_adds() > most || product(conv.output_dims()) == 0) {
       continue;
     }
     draw_layouts(conv);
@@ -94,7 +92,7 @@ ConvCase draw_case(quoin_type input_type, quoin_type weight_type) {
 
 LEVEL_TEST(winograd, random_int8) {
   if (!has_winograd(kS8)) GTEST_SKIP() << "this level has no 8-bit Winograd kernels";
-  for (int i = 0; i < draws(24) && !failed(); ++i) {
+  for (int i = 0; i < draws(48) && !failed(); ++i) {
     ConvCase conv = draw_case(rng().pick({kS8, kU8}), rng().pick({kS8, kU8}));
     const Sums sums = reference(conv);
     draw_output_range(conv.layer, sums);
@@ -105,7 +103,7 @@ LEVEL_TEST(winograd, random_int8) {
 // The worst case that the manual states is far above what random data meet, so this is tighter.
 LEVEL_TEST(winograd, random_f32) {
   if (!has_winograd(kF32)) GTEST_SKIP() << "this level has no Winograd kernels";
-  for (int i = 0; i < draws(16) && !failed(); ++i) {
+  for (int i = 0; i < draws(24) && !failed(); ++i) {
     ConvCase conv = draw_case(kF32, kF32);
     Sums sums = reference(conv);
     sums.roundings = 200;
@@ -117,14 +115,19 @@ LEVEL_TEST(winograd, random_f32) {
 }
 
 LEVEL_TEST(winograd, is_chosen_for_deep_layers_only) {
+  SKIP_IF_SMALL();
   for (const quoin_type type : {kU8, kF32}) {
-    ConvCase conv = square(type, 56, 128, 64);
+    ConvCase conv = square(type, 28, 256, 256);
+    conv.sizes.winograd = QUOIN_WINOGRAD_IF_FASTER;
     conv.weights.resize(product(conv.weight_dims()));
     if (type == kF32) {
       EXPECT_EQ(algorithm_of(conv), "gemm") << "without the flag";
       conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
     }
     EXPECT_EQ(algorithm_of(conv), has_winograd(type) ? "winograd" : "gemm");
+    conv.sizes.winograd = QUOIN_WINOGRAD_NEVER;
+    EXPECT_EQ(algorithm_of(conv), "gemm");
+    conv.sizes.winograd = QUOIN_WINOGRAD_IF_FASTER;
     conv.sizes.height = conv.sizes.width = 1;
     EXPECT_EQ(algorithm_of(conv), "gemm");
   }
@@ -136,11 +139,11 @@ LEVEL_TEST(winograd, at_the_limit_of_exactness) {
   constexpr size_t kLimit = 1 << 18;
   constexpr uint32_t kInputs = 128;
   for (const size_t magnitude : {kLimit - 1, kLimit}) {
-    ConvCase conv = square(rng().pick({kS8, kU8}), small_run() ? 8 : 16, kInputs, 64);
+    ConvCase conv = square(rng().pick({kS8, kU8}), 6, kInputs, 16);
     conv.layer.weight_type = kU8;
-    conv.layer.zero_points = cycled({0, 255}, 64);
+    conv.layer.zero_points = cycled({0, 255}, 16);
     conv.layer.input_quantization.zero_point = rng().code(conv.layer.input_type);
-    for (size_t channel = 0; channel < 64; ++channel) {
+    for (size_t channel = 0; channel < 16; ++channel) {
       for (size_t k = 0, left = magnitude; k < 9 * kInputs; ++k) {
         const size_t size = std::min<size_t>(left, 255);
         conv.weights.push_back(static_cast<double>(channel % 2 == 0 ? size : 255 - size));
@@ -150,9 +153,7 @@ LEVEL_TEST(winograd, at_the_limit_of_exactness) {
     // The top half is at one end of the range, and the bottom half at the other.
     const double lowest = type_min(conv.layer.input_type);
     conv.input = repeated({lowest, lowest + 255}, product(conv.input_dims()) / 2);
-    if (!small_run()) {
-      EXPECT_EQ(algorithm_of(conv), magnitude < kLimit && has_winograd(kS8) ? "winograd" : "gemm");
-    }
+    EXPECT_EQ(algorithm_of(conv), magnitude < kLimit && has_winograd(kS8) ? "winograd" : "gemm");
     expect_reference(conv);
   }
 }
@@ -160,9 +161,9 @@ LEVEL_TEST(winograd, at_the_limit_of_exactness) {
 // Inputs and weights alternate in sign as the transforms' factors do, which makes the points
 // largest.
 LEVEL_TEST(winograd, extreme_points_fit_16_bits) {
-  ConvCase conv = square(kU8, small_run() ? 8 : 24, 64, 64);
+  ConvCase conv = square(kU8, 8, 64, 16);
   conv.layer.weight_type = kU8;
-  conv.layer.zero_points = cycled({0, 255}, 64);
+  conv.layer.zero_points = cycled({0, 255}, 16);
   conv.weights = cycled(repeated({255, 0}, 9 * 64), product(conv.weight_dims()));
   for (size_t pixel = 0; pixel < conv.sizes.height * conv.sizes.width; ++pixel) {
     const size_t sign = pixel / conv.sizes.width / 2 + pixel % conv.sizes.width / 2;
@@ -175,7 +176,7 @@ LEVEL_TEST(winograd, extreme_points_fit_16_bits) {
 LEVEL_TEST(winograd, large_layer) {
   SKIP_IF_SMALL();
   if (!has_winograd(kS8)) GTEST_SKIP() << "this level has no 8-bit Winograd kernels";
-  ConvCase conv = square(kS8, 34, 340, 72);
+  ConvCase conv = square(kS8, 34, 164, 72);
   conv.desc.output_layout = QUOIN_LAYOUT_NCHW;
   draw_values(conv);
   EXPECT_EQ(algorithm_of(conv), "winograd");

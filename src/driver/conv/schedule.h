@@ -13,12 +13,15 @@ struct AxisExtent {
   int64_t cropping;  // Before the output, if transposed.
 };
 
+enum class Preference : uint8_t { kIfFaster, kAlways, kNever };
+
 struct ConvSizes {
   size_t batch;
   AxisExtent y;
   AxisExtent x;
   ImageStrides input;
   ImageStrides output;
+  Preference winograd;
 };
 
 struct AxisBands {

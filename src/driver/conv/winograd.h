@@ -37,7 +37,7 @@ struct WinogradPlan {
 
 // What reshape decides. A band's tiles go in batches, and the channels in chunks.
 struct WinogradSchedule {
-  size_t batch_tiles;  // Even.
+  size_t batch_tiles;  // A multiple of 4.
   size_t chunks;
   // All transformed weights stay in the workspace, rather than being made again for each batch.
   bool keeps_weights;

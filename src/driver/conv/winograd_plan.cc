@@ -95,7 +95,7 @@ bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t
   const double steps = real(plan.pieces() * conv.group_inputs) / kernels.k_group;
   const double batches = schedule.keeps_weights ? 1 : real(divide_up(tiles, schedule.batch_tiles));
   const double for_each_point =
-      real(round_up<size_t>(tiles, 2)) * steps * all_vectors +
+      real(padded_tiles(tiles, kernels.most_rows)) * steps * all_vectors +
       costs.input * real(tiles * plan.pieces() *
                          divide_up<size_t>(conv.group_inputs, kernels.least_channels)) +
       costs.weights * batches * steps * all_vectors + costs.output * real(tiles) * all_vectors;
@@ -122,7 +122,7 @@ WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
   const auto kernels = select_kernels<WinogradKernels>(level);
   WinogradPlan plan = {false, is_float ? kernels.f32 : kernels.int8, cut_axis(conv.y),
                        cut_axis(conv.x)};
-  plan.possible = (plan.kernels.packed_groups & conv.gemm.k_group()) != 0 && plan.points() > 1 &&
+  plan.possible = plan.kernels.packed_group == conv.gemm.k_group() && plan.points() > 1 &&
                   conv.group_inputs >= plan.kernels.least_channels &&
                   std::max(plan.y.slots, plan.x.slots) <= kMostSlots &&
                   (is_float || is_exact(conv, plan));
@@ -131,19 +131,18 @@ WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
 
 bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule& schedule) {
   const WinogradPlan& plan = conv.winograd;
-  if (!plan.possible) return false;
+  if (!plan.possible || sizes.winograd == Preference::kNever) return false;
   const WinogradSet& kernels = plan.kernels;
   const ConvLayer& layer = conv.layer;
   const size_t points = plan.points();
   const size_t l2_bytes = conv.gemm.l2_bytes;
   WinogradSchedule own{};
 
-  // A chunk's weights for one point are read by every tile of a batch, so they should stay in L1.
   const size_t block_columns = std::min(plan.block_columns(), conv.padded_columns);
   const size_t channel_bytes = block_columns * kernels.element_size;
   const size_t vectors = conv.group_inputs / kernels.least_channels;
-  own.chunks =
-      std::min(vectors, divide_up(conv.group_inputs * channel_bytes * points, size_t{300} << 10));
+  own.chunks = std::min(
+      vectors, divide_up(conv.group_inputs * channel_bytes * points, tuning::kWinogradChunkBytes));
   const size_t chunk = round_up<size_t>(divide_up(vectors, own.chunks) * kernels.least_channels +
                                             conv.group_inputs % kernels.least_channels,
                                         kernels.k_group);
@@ -156,7 +155,7 @@ bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule&
   const Size all_weights = Size(part_weights) * parts *
                            static_cast<size_t>(conv.y.phases() * conv.x.phases()) *
                            divide_up(conv.padded_columns, block_columns);
-  own.keeps_weights = conv.groups == 1 && all_weights.value() <= l2_bytes * size_t{50} / 100;
+  own.keeps_weights = conv.groups == 1 && all_weights.value() <= l2_bytes / 2;
   const size_t weight_bytes = own.keeps_weights ? all_weights.value() : part_weights;
 
   const Size tile_bytes = Size(parts) * points * own.input_tile_stride + own.sum_tile_stride;
@@ -184,7 +183,9 @@ bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule&
     const size_t most =
         (kMostThreadBytes - taken.value()) /
         (tile_bytes + band_bytes(plan.y.outputs(), plan.x.outputs()).value() * 3 / 4).value();
-    return std::min(most, own.keeps_weights ? size_t{24} : size_t{48}) / 2 * 2;
+    return std::min(most, own.keeps_weights ? tuning::kWinogradTilesWithKeptWeights
+                                            : tuning::kWinogradTiles) /
+           4 * 4;
   };
   const size_t most = tiles_that_fit(layer.planar_input, layer.result_copies());
   // The bits of floats follow the choice, so it must not depend on layouts or post-operations.
@@ -193,8 +194,11 @@ bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule&
   const size_t images = layer.is_float() ? 1 : sizes.batch;
   const Size image_tiles = Size(static_cast<size_t>(count_tiles(plan.y, conv.y.tap_step(), rows))) *
                            static_cast<size_t>(count_tiles(plan.x, conv.x.tap_step(), columns));
-  if (!pays(conv, sizes, images, (image_tiles * images).value(), own)) return false;
-  own.batch_tiles = std::min(most, round_up<size_t>((image_tiles * sizes.batch).value(), 2));
+  if (sizes.winograd == Preference::kIfFaster &&
+      !pays(conv, sizes, images, (image_tiles * images).value(), own))
+    return false;
+  own.batch_tiles =
+      std::min(most, round_up<size_t>(std::min(most, (image_tiles * sizes.batch).value()), 4));
   own.input_point_stride = odd_lines(own.batch_tiles * own.input_tile_stride);
 
   BlockLayout layout;

@@ -72,7 +72,12 @@ class WinogradRunner {
         y_(conv_.y, plan_.y, band.sizes.y, band.cells.y),
         x_(conv_.x, plan_.x, band.sizes.x, band.cells.x),
         input_(band.read_input({})),
-        has_weights_(own_.keeps_weights && band.repeats_slice) {}
+        has_weights_(own_.keeps_weights && band.repeats_slice) {
+    const auto width = static_cast<size_t>(plan_.x.points());
+    for (size_t y = 0, i = 0; i < plan_.points(); ++y) {
+      for (size_t x = 0; x < width; ++x) offsets_[i++] = y * input_.taps.y + x * input_.taps.x;
+    }
+  }
 
   void run() {
     const bool is_signed = conv_.layer.input_is_signed();
@@ -82,9 +87,7 @@ class WinogradRunner {
     const size_t batches = divide_up(tiles, own_.batch_tiles);
     for (group_ = band_.slice.groups.begin; group_ < band_.slice.groups.end; ++group_) {
       for (size_t index = 0; index < batches; ++index) {
-        batch_ = own_.keeps_weights ? Share{index * own_.batch_tiles,
-                                            std::min(tiles, (index + 1) * own_.batch_tiles)}
-                                    : share_of(tiles, 2, index, batches);
+        batch_ = share_of(tiles, 2, index, batches);
         transform_inputs();
         weights_ = memory_ + own_.weights;
         conv_.for_each_pass([&](const Pass& pass) {
@@ -126,6 +129,7 @@ class WinogradRunner {
     if (index + 1 == own_.chunks) channels.end = conv_.group_inputs;
     return channels;
   }
+  size_t padded() const { return padded_tiles(batch_.end - batch_.begin, kernels_.most_rows); }
   size_t part_bytes() const { return plan_.points() * own_.input_point_stride; }
   size_t vectors_in(Share block) const {
     return round_up(block.end - block.begin, conv_.gemm.panel_width()) / kernels_.lanes;
@@ -142,15 +146,15 @@ class WinogradRunner {
     const Range rows = y_.inputs_present(top, piece_y);
     const Range columns = x_.inputs_present(left, piece_x);
     const int64_t width = plan_.x.points();
-    if (rows.count() * columns.count() != plan_.points()) {
-      std::fill_n(tile.pixels, plan_.points(), memory_ + own_.padding);
-    }
     const size_t first = image.offset(y_.first_input(top, piece_y), x_.first_input(left, piece_x));
+    if (rows.count() * columns.count() == kMostPoints) {
+      for (size_t i = 0; i < kMostPoints; ++i) tile.pixels[i] = image.data + (first + offsets_[i]);
+      return;
+    }
+    std::fill_n(tile.pixels, plan_.points(), memory_ + own_.padding);
     for (int64_t y = rows.begin; y < rows.end; ++y) {
-      size_t offset = first + static_cast<size_t>(y) * input_.taps.y +
-                      static_cast<size_t>(columns.begin) * input_.taps.x;
-      for (int64_t x = columns.begin; x < columns.end; ++x, offset += input_.taps.x) {
-        tile.pixels[y * width + x] = image.data + offset;
+      for (int64_t i = y * width + columns.begin; i < y * width + columns.end; ++i) {
+        tile.pixels[i] = image.data + (first + offsets_[i]);
       }
     }
   }
@@ -170,8 +174,8 @@ class WinogradRunner {
           list_pixels(input_.image.from(image, first_channel), top, left, i, j, tile);
           for (size_t c = 0; c < own_.chunks; ++c, to += part_bytes()) {
             const Share channels = chunk(c);
-            // The products take an even number of tiles. Stale floats could be slow subnormals.
-            for (size_t copy = 0; copy <= (index + 1 == tiles ? tiles % 2 : 0); ++copy) {
+            // The last tile fills the padding too: stale floats could be slow subnormals.
+            for (size_t copy = 0; copy <= (index + 1 == tiles ? padded() - tiles : 0); ++copy) {
               kernels_.transform_inputs(tile, channels.begin, channels.end - channels.begin,
                                         to + copy * own_.input_tile_stride,
                                         own_.input_point_stride);
@@ -217,7 +221,7 @@ class WinogradRunner {
                           memory_ + own_.sums,
                           own_.sum_tile_stride,
                           plan_.points(),
-                          round_up<size_t>(batch_.end - batch_.begin, 2),
+                          padded(),
                           0,
                           false};
     for (int64_t i = 0; i < plan_.y.pieces(); ++i) {
@@ -285,7 +289,8 @@ class WinogradRunner {
   TiledAxis y_;
   TiledAxis x_;
   BandInput input_;
-  bool has_weights_;  // They are already transformed.
+  size_t offsets_[kMostPoints];  // Of a tile's inputs, from its first.
+  bool has_weights_;             // They are already transformed.
   size_t group_ = 0;
   Share batch_{};
   uint8_t* weights_ = nullptr;  // Those of the chunk in hand.

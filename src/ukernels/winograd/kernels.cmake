@@ -1,1 +1,1 @@
-quoin_kernels(winograd.cc ${vector_levels})
+quoin_kernels(winograd.cc ${vector_levels} avx512vnni)

@@ -28,9 +28,10 @@ class Winograd {
                        kElementSize,
                        Type::kGroup,
                        Simd::kLanes,
+                       kRows,
                        kVectors,
                        kElements,
-                       Type::kPackedGroups,
+                       Type::kPackedGroup,
                        costs};
     list_products<kVectors>(set);
     if constexpr (!kIsFloat) set.largest_magnitude = largest_magnitude;
@@ -38,6 +39,12 @@ class Winograd {
   }
 
  private:
+  // Each point is a stream of its own, and there are too many for the hardware to follow.
+  static QUOIN_INLINE void store_point(uint8_t* to, Operand v) {
+    __builtin_prefetch(to + 2 * 64, 1, 3);
+    store(to, v);
+  }
+
   static void transform_inputs(const InputTile& tile, size_t first, size_t channels, uint8_t* to,
                                size_t point_stride) {
     if (kIsFloat || tile.is_signed)
@@ -62,7 +69,7 @@ class Winograd {
       };
       const auto write = [&]() QUOIN_BODY {
         QUOIN_UNROLL for (size_t i = 0; i < kTileSide; ++i, to = opaque(to + stride)) {
-          store(to, side[i]);
+          store_point(to, side[i]);
         }
       };
       // Taking 128 off every unsigned code changes point 1 alone.
@@ -88,8 +95,10 @@ class Winograd {
 
   // Calls visit(read, operand) for each step and then each operand across the columns, where
   // read(tap) gives a tap's weights less their zero points.
-  template <size_t kPacked, class Visit>
+  template <class Visit>
   static QUOIN_INLINE void for_each_operand(const PackedTaps& from, const Visit& visit) {
+    constexpr size_t kPacked = Type::kPackedGroup;
+    QUOIN_CHECK(from.layout.k_group == kPacked);
     constexpr size_t kParts = kPacked / Type::kGroup;
     constexpr size_t kColumnBytes = kPacked * Type::kSourceSize;
     const size_t width = from.layout.panel_width;
@@ -108,7 +117,7 @@ class Winograd {
           if (tap == nullptr) return Operand{};
           // The next channels are needed next. They may lie past the end, which does no harm.
           __builtin_prefetch(opaque(tap) + offset + 8 * 64);
-          const Operand weights = Type::template load_weights<kPacked>(tap + offset, step % kParts);
+          const Operand weights = Type::load_weights(tap + offset, step % kParts);
           if constexpr (kIsFloat) {
             return weights;
           } else {
@@ -120,28 +129,16 @@ class Winograd {
     }
   }
 
-  template <class Visit>
-  static QUOIN_INLINE void for_each_packed_operand(const PackedTaps& from, const Visit& visit) {
-    QUOIN_CHECK((Type::kPackedGroups & from.layout.k_group) != 0);
-    if constexpr (Type::kPackedGroups != 2 + 4) {
-      for_each_operand<Type::kPackedGroups>(from, visit);
-    } else if (from.layout.k_group == 2) {
-      for_each_operand<2>(from, visit);
-    } else {
-      for_each_operand<4>(from, visit);
-    }
-  }
-
   static void transform_weights(const PackedTaps& from, TileTaps taps, uint8_t* points,
                                 size_t stride) {
-    for_each_packed_operand(from, [&](const auto& read, size_t /*operand*/) QUOIN_BODY {
+    for_each_operand(from, [&](const auto& read, size_t /*operand*/) QUOIN_BODY {
       uint8_t* to = points;
       points += sizeof(Operand);
       const auto write_row = [&](Operand w0, Operand w1, Operand w2) QUOIN_BODY {
         Operand row[kTileSide];
         transform_weight_side(w0, w1, w2, taps.across, row);
         QUOIN_UNROLL for (size_t x = 0; x < kTileSide; ++x, to = opaque(to + stride)) {
-          store(to, row[x]);
+          store_point(to, row[x]);
         }
       };
       const uint8_t* const* tap = from.taps;
@@ -157,7 +154,7 @@ class Winograd {
 
   static uint32_t largest_magnitude(const PackedTaps& from) {
     Sum sums[kVectors] = {};
-    for_each_packed_operand(from, [&](const auto& read, size_t operand) QUOIN_BODY {
+    for_each_operand(from, [&](const auto& read, size_t operand) QUOIN_BODY {
       const auto weights = bits<typename Type::Signed>(read(from.taps[0]));
       Type::add(sums + operand * Type::kSumsPerOperand, Operand{} + 1,
                 bits<Operand>(weights < 0 ? -weights : weights));
@@ -172,7 +169,8 @@ class Winograd {
 
   template <size_t kTileRows, size_t kWidth>
   static QUOIN_INLINE void multiply_rows(const PointProducts& args, const uint8_t* inputs,
-                                         const uint8_t* weights, uint8_t* sums) {
+                                         const uint8_t* weights, size_t next_weights,
+                                         uint8_t* sums) {
     constexpr size_t kOperands = kWidth / Type::kSumsPerOperand;
     constexpr size_t kStep = Type::kGroup * kElementSize;
     Sum acc[kTileRows][kWidth] = {};
@@ -192,6 +190,7 @@ class Winograd {
     size_t k = 0;
     do {
       __builtin_prefetch(ahead);
+      __builtin_prefetch(weights + next_weights);
       ahead += kTileRows * kStep;
       Operand w[kOperands];
       QUOIN_UNROLL for (size_t v = 0; v < kOperands; ++v) {
@@ -219,15 +218,15 @@ class Winograd {
       const uint8_t* inputs = args.inputs + point * args.input_point_stride;
       const uint8_t* weights = args.weights + point * args.weight_point_stride;
       uint8_t* sums = args.sums + point * kWidth * sizeof(Sum);
-      for (size_t left = args.tiles; left != 0;) {
-        // Two rows alone leave the multipliers idle, so 8 go as 4 and 4.
+      for (size_t left = args.tiles, turn = 0; left != 0; ++turn) {
+        // The rows take turns at prefetching the lines of the next point's weights.
+        const size_t next = args.weight_point_stride + turn * 64 % (kWidth * sizeof(Sum));
+        // 8 rows go as 4 and 4, so there is no need for a tile of 2.
         const size_t rows = left == 8 ? 4 : smaller(left, kRows);
-        if (kRows == 6 && rows == 6) {
-          multiply_rows<kRows, kWidth>(args, inputs, weights, sums);
-        } else if (rows == 4) {
-          multiply_rows<4, kWidth>(args, inputs, weights, sums);
+        if (kRows != 4 && rows == kRows) {
+          multiply_rows<kRows, kWidth>(args, inputs, weights, next, sums);
         } else {
-          multiply_rows<2, kWidth>(args, inputs, weights, sums);
+          multiply_rows<4, kWidth>(args, inputs, weights, next, sums);
         }
         left -= rows;
         inputs += rows * args.input_tile_stride;
@@ -260,52 +259,82 @@ class Winograd {
   template <size_t kTaps>
   static QUOIN_INLINE void transform_columns(Value* sums, size_t row) {
     for (Value* column = sums; column != sums + row; ++column) {
+      // The next tile's sums.
+      QUOIN_UNROLL for (size_t y = 0; y < kTileSide; ++y)
+          __builtin_prefetch(column + (kTileSide + y) * row + 1);
       transform_output_side<kTaps>(column, row,
                                    [&](size_t y, Value v) QUOIN_BODY { column[y * row] = v; });
     }
   }
 
-  // Leaves the wanted outputs in `results`, one after another.
+  // Finishes the wanted outputs from registers, two vectors at a time, by the common epilogue.
   template <size_t kTaps>
-  static QUOIN_INLINE void transform_rows(const OutputTile& tile, const Value* sums,
-                                          const void* initial, Sum* results) {
+  static QUOIN_INLINE void finish_rows(const OutputTile& tile, const Value* sums,
+                                       const Epilogue& epilogue) {
+    constexpr size_t kOutputs = kTileSide + 1 - kTaps;
     const size_t vectors = tile.vectors;
     const bool is_line = tile.taps.down == 1;
+    const uint32_t stages = kIsFloat ? epilogue.stages & kClamp : uint32_t{kStoreCodes};
+    for (size_t v = 0; v < vectors; v += 2) {
+      const RowEpilogue<Simd, Type::kSums, 2> finish(epilogue, v, 2 * Simd::kLanes);
+      uint8_t* line = tile.out;
+      for (size_t y = tile.down.begin; y < tile.down.end; ++y, line += tile.down.stride) {
+        Sum results[kOutputs][2];
+        QUOIN_UNROLL for (size_t i = 0; i < 2; ++i) {
+          const auto first = load_vector<Value>(epilogue.columns.initial, v + i);
+          transform_output_side<kTaps>(sums + y * kTileSide * vectors + v + i, vectors,
+                                       [&](size_t x, Value scaled) QUOIN_BODY {
+                                         results[x][i] = restore(scaled, is_line, first);
+                                       });
+        }
+        uint8_t* out = line;
+        QUOIN_UNROLL for (size_t x = 0; x < kOutputs; ++x) {
+          if (x < tile.across.begin || x >= tile.across.end) continue;
+          finish(stages, results[x], 0, out);
+          out += tile.across.stride;
+        }
+      }
+    }
+  }
+
+  // Any epilogue, and any number of columns, a row of outputs at a time.
+  template <size_t kTaps>
+  static QUOIN_INLINE void finish_rows_from_memory(const OutputTile& tile, const Value* sums,
+                                                   const Epilogue& epilogue) {
+    const size_t vectors = tile.vectors;
+    const size_t count = tile.across.end - tile.across.begin;
+    uint8_t* out[kTileSide];
+    for (size_t x = 0; x < count; ++x) out[x] = tile.out + x * tile.across.stride;
     for (size_t y = tile.down.begin; y < tile.down.end; ++y) {
+      Sum results[kTileSide * kVectors];
       for (size_t v = 0; v < vectors; ++v) {
-        const auto first = load_vector<Value>(initial, v);
+        const auto first = load_vector<Value>(epilogue.columns.initial, v);
         transform_output_side<kTaps>(
             sums + y * kTileSide * vectors + v, vectors, [&](size_t x, Value scaled) QUOIN_BODY {
-              if (x < tile.across.begin || x >= tile.across.end) return;
-              results[(x - tile.across.begin) * vectors + v] = restore(scaled, is_line, first);
+              results[x * vectors + v] = restore(scaled, tile.taps.down == 1, first);
             });
       }
-      results += (tile.across.end - tile.across.begin) * vectors;
+      finish_from_memory<Simd, Type::kSums>(
+          epilogue, tile.columns,
+          SpilledTile<Sum>{results + tile.across.begin * vectors, vectors, count, 0, out,
+                           (y - tile.down.begin) * tile.down.stride});
     }
   }
 
   static void transform_outputs(const OutputTile& given, const Epilogue& epilogue) {
-    constexpr size_t kMostOutputs = (kTileSide - 1) * (kTileSide - 1);
     const OutputTile tile = given;
     QUOIN_CHECK(tile.vectors <= kVectors);
     auto* sums = reinterpret_cast<Value*>(tile.sums);
     if (tile.taps.down == 3) transform_columns<3>(sums, kTileSide * tile.vectors);
     if (tile.taps.down == 2) transform_columns<2>(sums, kTileSide * tile.vectors);
-    Sum results[kMostOutputs * kVectors];
-    if (tile.taps.across == 3) {
-      transform_rows<3>(tile, sums, epilogue.columns.initial, results);
+    if (tile.columns % (2 * Simd::kLanes) == 0 && (kIsFloat || epilogue.stages == kStoreCodes)) {
+      tile.taps.across == 3 ? finish_rows<3>(tile, sums, epilogue)
+                            : finish_rows<2>(tile, sums, epilogue);
+    } else if (tile.taps.across == 3) {
+      finish_rows_from_memory<3>(tile, sums, epilogue);
     } else {
-      transform_rows<2>(tile, sums, epilogue.columns.initial, results);
+      finish_rows_from_memory<2>(tile, sums, epilogue);
     }
-    uint8_t* out[kMostOutputs];
-    size_t count = 0;
-    for (size_t y = 0; y < tile.down.end - tile.down.begin; ++y) {
-      for (size_t x = 0; x < tile.across.end - tile.across.begin; ++x) {
-        out[count++] = tile.out + y * tile.down.stride + x * tile.across.stride;
-      }
-    }
-    finish_from_memory<Simd, Type::kSums>(
-        epilogue, tile.columns, SpilledTile<Sum>{results, tile.vectors, count, 0, out, 0});
   }
 };
 

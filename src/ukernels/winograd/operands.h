@@ -1,8 +1,8 @@
 // What the Winograd kernels multiply: floats, or codes widened to 16 bits. Each struct has:
 // - Element and Operand, a vector of them; Sum, a vector of sums, and kSums, their kind.
 // - kGroup, the elements in a step, and kSumsPerOperand.
-// - load_inputs<kSigned>(from), and load_weights<kPacked>(from, part): one Operand from a step of
-//   the dense layout whose k_group is kPacked, which holds kPacked / kGroup parts.
+// - load_inputs<kSigned>(from), and load_weights(from, part): one Operand from a step of
+//   the dense layout whose k_group is kPackedGroup, which holds kPackedGroup / kGroup parts.
 // - broadcast(from), and add(sums, inputs, weights).
 #pragma once
 
@@ -24,14 +24,13 @@ struct Floats {
   static constexpr Sums kSums = Sums::kF32;
   static constexpr size_t kGroup = 1;
   static constexpr size_t kSumsPerOperand = 1;
-  static constexpr size_t kPackedGroups = 1;
+  static constexpr size_t kPackedGroup = 1;
   static constexpr size_t kSourceSize = 4;
 
   template <bool kSigned>
   static QUOIN_INLINE Operand load_inputs(const uint8_t* from) {
     return load<Operand>(from);
   }
-  template <size_t kPacked>
   static QUOIN_INLINE Operand load_weights(const uint8_t* from, size_t /*part*/) {
     return load<Operand>(from);
   }
@@ -55,14 +54,13 @@ struct Words {
 #if defined(QUOIN_LEVEL_NEON)
   static constexpr size_t kGroup = 1;
   static constexpr size_t kSumsPerOperand = 2;
-  static constexpr size_t kPackedGroups = 1;
+  static constexpr size_t kPackedGroup = 1;
 
   template <bool kSigned>
   static QUOIN_INLINE Operand load_inputs(const uint8_t* from) {
     return kSigned ? bits<Operand>(vmovl_s8(load<int8x8_t>(from)))
                    : bits<Operand>(vmovl_u8(load<uint8x8_t>(from)));
   }
-  template <size_t kPacked>
   static QUOIN_INLINE Operand load_weights(const uint8_t* from, size_t /*part*/) {
     return load_inputs<true>(from);
   }
@@ -81,33 +79,29 @@ struct Words {
 #else
   static constexpr size_t kGroup = 2;
   static constexpr size_t kSumsPerOperand = 1;
-#if defined(QUOIN_LEVEL_SSE2)
-  static constexpr size_t kPackedGroups = 2;
-#elif defined(QUOIN_LEVEL_AVXVNNI) || defined(QUOIN_LEVEL_AVX512VNNI)
-  static constexpr size_t kPackedGroups = 4;
+#if defined(QUOIN_LEVEL_AVX512VNNI)
+  static constexpr size_t kPackedGroup = 4;
 #else
-  static constexpr size_t kPackedGroups = 2;
+  static constexpr size_t kPackedGroup = 2;
 #endif
 
   template <bool kSigned>
   static QUOIN_INLINE Operand load_inputs(const uint8_t* from) {
     return bits<Operand>(x86::load_as_words<kSigned>(from));
   }
-  template <size_t kPacked>
   static QUOIN_INLINE Operand load_weights(const uint8_t* from, [[maybe_unused]] size_t part) {
-#if !defined(QUOIN_LEVEL_SSE2)
-    if constexpr (kPacked == 4) {
-      // Two of each lane's four bytes go to the tops of its halves, for a shift to extend.
-      Simd::I32 order{};
-      QUOIN_UNROLL for (size_t lane = 0; lane < Simd::kLanes; ++lane) {
-        order[lane] = static_cast<int32_t>(lane % 4 * 0x04000400 + 0x01000000);
-      }
-      order += static_cast<int32_t>(part * 0x02000200);
-      const auto tops = QUOIN_X86(shuffle_epi8)(load<x86::Register>(from), x86::raw(order));
-      return bits<Operand>(bits<Signed>(tops) >> 8);
+#if defined(QUOIN_LEVEL_AVX512VNNI)
+    // Two of each lane's four bytes go to the tops of its halves, for a shift to extend.
+    Simd::I32 order{};
+    QUOIN_UNROLL for (size_t lane = 0; lane < Simd::kLanes; ++lane) {
+      order[lane] = static_cast<int32_t>(lane % 4 * 0x04000400 + 0x01000000);
     }
-#endif
+    order += static_cast<int32_t>(part * 0x02000200);
+    const auto tops = QUOIN_X86(shuffle_epi8)(load<x86::Register>(from), x86::raw(order));
+    return bits<Operand>(bits<Signed>(tops) >> 8);
+#else
     return load_inputs<true>(from);
+#endif
   }
   static QUOIN_INLINE Operand zero_points(const int32_t* from) {
     const auto low = load<Simd::U32>(from) & 0xFFFF;
@@ -117,12 +111,7 @@ struct Words {
     return bits<Operand>(Simd::splat(load<int32_t>(from)));
   }
   static QUOIN_INLINE void add(Sum* sums, Operand inputs, Operand weights) {
-#if defined(QUOIN_LEVEL_AVXVNNI)
-    *sums =
-        bits<Sum>(_mm256_dpwssd_avx_epi32(x86::raw(*sums), x86::raw(inputs), x86::raw(weights)));
-#else
     *sums = x86::dot_words(*sums, bits<Sum>(inputs), bits<Sum>(weights));
-#endif
   }
 #endif
 };

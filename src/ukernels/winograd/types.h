@@ -40,6 +40,11 @@ struct PackedTaps {
   const int32_t* zero_points;  // For 8 bits: one a column.
 };
 
+// The products take tiles 4 or 6 at a time.
+static constexpr size_t padded_tiles(size_t tiles, size_t most_rows) {
+  return most_rows == 4 || tiles <= 4 ? (tiles + 3) / 4 * 4 : (tiles + 1) / 2 * 2;
+}
+
 // Strides are in bytes. Weights are [point][step][vector], and sums [tile][point][vector].
 struct PointProducts {
   const uint8_t* inputs;
@@ -50,7 +55,7 @@ struct PointProducts {
   uint8_t* sums;
   size_t sum_tile_stride;
   size_t points;
-  size_t tiles;  // Even.
+  size_t tiles;  // A count that padded_tiles() gives.
   size_t steps;
   bool resumes;  // Adds to the sums that are there.
 };
@@ -88,9 +93,10 @@ struct WinogradSet {
   uint8_t element_size;  // Of transformed inputs and weights.
   uint8_t k_group;       // Elements in a step.
   uint8_t lanes;
+  uint8_t most_rows;
   uint8_t most_vectors;
   uint8_t least_channels;
-  uint8_t packed_groups;  // The sum of the dense layouts' `k_group`s that it can read.
+  uint8_t packed_group;  // The `k_group` of the dense layout that it reads.
   WinogradCosts costs;
 };
 

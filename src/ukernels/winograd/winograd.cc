@@ -12,7 +12,7 @@ namespace {
 void install([[maybe_unused]] WinogradKernels& kernels) {
 #if !defined(QUOIN_LEVEL_SCALAR)
   kernels.int8 = Winograd<Words>::kernels(Tuning::kWinogradInt8);
-#if !defined(QUOIN_LEVEL_AVXVNNI) && !defined(QUOIN_LEVEL_AVX512VNNI)
+#if !defined(QUOIN_LEVEL_AVX512VNNI)
   kernels.f32 = Winograd<Floats>::kernels(Tuning::kWinogradF32);
 #endif
 #endif
