@@ -23,6 +23,7 @@ quoin_unary_desc random_desc(quoin_unary_function function) {
   desc.output_type = rng().pick({kS8, kU8});
   desc.input_quantization = random_quantization(desc.input_type);
   desc.output_quantization = random_quantization(desc.output_type);
+  if (rng().one_in(2)) desc.flags = QUOIN_FLAG_SCALE_IN_DOUBLE;
   desc.alpha = rng().pick({0.0F, 0.25F, rng().real(-2, 2)});
   draw_clamp(desc, desc.output_type);
   return desc;
@@ -51,9 +52,11 @@ double expected_code(const quoin_unary_desc& desc, double code, double tilt) {
   } else {
     if (desc.function == QUOIN_UNARY_ABS) x = std::abs(x);
     const float slope = desc.function == QUOIN_UNARY_LEAKY_RELU && x < 0 ? desc.alpha : 1;
-    const float multiplier = input.scale * slope / output.scale;
+    const double multiplier = desc.flags == QUOIN_FLAG_SCALE_IN_DOUBLE
+                                  ? double{input.scale} * slope / output.scale
+                                  : input.scale * slope / output.scale;
     x = desc.rounding == QUOIN_ROUNDING_F32
-            ? std::nearbyint(static_cast<float>(x) * multiplier)
+            ? std::nearbyint(static_cast<float>(x) * static_cast<float>(multiplier))
             : scale_fixed(static_cast<int64_t>(x), multiplier, desc.rounding);
   }
   return to_code(x, output.zero_point, desc.output_type, desc.output_min, desc.output_max);
@@ -118,6 +121,23 @@ Values check_unary(const quoin_unary_desc& desc, const quoin_feature_map& in,
 Values check_flat(const quoin_unary_desc& desc, const Values& values) {
   const quoin_feature_map map = dense_map(kNhwc, 1, 1, values.size());
   return check_unary(desc, map, map, values);
+}
+
+// The values with the flag are LiteRT's.
+TEST(unary, scale_in_double) {
+  const auto result = [](quoin_unary_function function, float input_scale, float output_scale,
+                         uint32_t flags, double code) {
+    quoin_unary_desc desc = unary_desc(function, kS8);
+    desc.rounding = QUOIN_ROUNDING_TFL;
+    desc.input_quantization.scale = input_scale;
+    desc.output_quantization.scale = output_scale;
+    desc.flags = flags;
+    return check_flat(desc, {code})[0];
+  };
+  EXPECT_EQ(result(QUOIN_UNARY_IDENTITY, 0.05F, 0.02F, 0, -1), -2);
+  EXPECT_EQ(result(QUOIN_UNARY_IDENTITY, 0.05F, 0.02F, QUOIN_FLAG_SCALE_IN_DOUBLE, -1), -3);
+  EXPECT_EQ(result(QUOIN_UNARY_ABS, 0.11F, 0.1F, 0, -5), 6);
+  EXPECT_EQ(result(QUOIN_UNARY_ABS, 0.11F, 0.1F, QUOIN_FLAG_SCALE_IN_DOUBLE, -5), 5);
 }
 
 // For CLZ, every count of zeros is about as likely.

@@ -7,13 +7,15 @@ namespace {
 void add_f32(const StepArgs& args, const Step& step) {
   const F32 min = Simd::splat(step.min);
   const F32 max = Simd::splat(step.max);
-  map_to_words<4, 4>(args, [&](const Inputs& in) QUOIN_BODY {
-    return clamp(in.as<F32>(0) + in.as<F32>(1), min, max);
-  });
+  map_to_words<4, 4>(
+      args,
+      [&](const Inputs& in) QUOIN_BODY { return clamp(in.as<F32>(0) + in.as<F32>(1), min, max); },
+      Unroll<2>{});
 }
 
 void add_s32(const StepArgs& args, const Step& /*step*/) {
-  map_to_words<4, 4>(args, [](const Inputs& in) QUOIN_BODY { return in.values[0] + in.values[1]; });
+  map_to_words<4, 4>(
+      args, [](const Inputs& in) QUOIN_BODY { return in.values[0] + in.values[1]; }, Unroll<2>{});
 }
 
 void add_codes(const StepArgs& args, const Step& step) {

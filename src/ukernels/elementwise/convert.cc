@@ -104,9 +104,10 @@ template <class Input>
 }
 
 // Setting a float's last bit moves a tie away from zero, and no other value across one.
+// The input is in L1 by now, so the memory system is free to fetch what lies `ahead` bytes on.
 template <class Input, bool kTiesAway>
 QUOIN_INLINE void quantize_row(const void* input, uint8_t* output, size_t count, float multiplier,
-                               int32_t zero_point, uint8_t flip) {
+                               int32_t zero_point, uint8_t flip, size_t ahead) {
   const CodeRange range = {static_cast<uint8_t>(zero_point + 128), 0, 255, flip};
   if (__builtin_expect(bits<uint32_t>(multiplier) == 0, 0)) {
     if (count != 0) __builtin_memset(output, range.zero_point ^ flip, count);
@@ -114,6 +115,9 @@ QUOIN_INLINE void quantize_row(const void* input, uint8_t* output, size_t count,
   }
   const F32 factor = Simd::splat(multiplier);
   const auto rounded = [&](size_t i, size_t lanes) QUOIN_BODY {
+    if (Simd::kLanes > 1 && i * sizeof(Input) % 64 == 0) {
+      __builtin_prefetch(static_cast<const uint8_t*>(input) + i * sizeof(Input) + ahead);
+    }
     const F32 value = load_reals<Input>(input, i, lanes) * factor;
     return Simd::round(kTiesAway ? bits<F32>(bits<I32>(value) | 1) : value);
   };
@@ -135,7 +139,8 @@ void quantize_rows(const QuantizeRowsArgs& given) {
     for (size_t r = 0; r < count; ++r, ++row) {
       quantize_row<Input, false>(input + row * args.input_stride,
                                  args.output + row * args.output_stride, args.channels,
-                                 scales.multiplier[r], scales.zero_point[r], flip);
+                                 scales.multiplier[r], scales.zero_point[r], flip,
+                                 row + group < args.rows ? group * args.input_stride : 0);
       args.parameters[row] = {scales.zero_point[r] + (flip ^ 0x80), scales.scale[r]};
     }
   }
@@ -145,7 +150,7 @@ void quantize_rows(const QuantizeRowsArgs& given) {
 template <class Input>
 void quantize_for_qp8(const void* input, uint8_t* output, size_t count, float multiplier,
                       int32_t zero_point) {
-  quantize_row<Input, true>(input, output, count, multiplier, zero_point, 0x80);
+  quantize_row<Input, true>(input, output, count, multiplier, zero_point, 0x80, 0);
   clear_upper_halves();
 }
 

@@ -21,11 +21,11 @@ QUOIN_INLINE F32 hard_swish(F32 x, F32 /*alpha*/, F32 /*beta*/) {
 }
 
 QUOIN_INLINE F32 sigmoid(F32 x, F32 /*alpha*/, F32 /*beta*/) {
-  return 1.0F / (1.0F + exp_of<Simd>(-x));
+  return 1.0F / one_plus_exp_of<Simd>(-x);
 }
 
 QUOIN_INLINE F32 silu(F32 x, F32 alpha, F32 /*beta*/) {
-  return x / (1.0F + exp_of<Simd>(x * -alpha));
+  return x / one_plus_exp_of<Simd>(x * -alpha);
 }
 
 QUOIN_INLINE F32 hyperbolic_tangent(F32 x, F32 /*alpha*/, F32 /*beta*/) {
@@ -51,7 +51,7 @@ QUOIN_INLINE F32 gelu(F32 x, F32 /*alpha*/, F32 /*beta*/) {
 
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), where u is sqrt(2 / pi) * (x + 0.044715 * x^3).
 QUOIN_INLINE F32 gelu_tanh(F32 x, F32 /*alpha*/, F32 /*beta*/) {
-  return x / (1.0F + exp_of<Simd>(x * polynomial<Simd>(x * x, -1.59576912F, -0.0713548163F)));
+  return x / one_plus_exp_of<Simd>(x * polynomial<Simd>(x * x, -1.59576912F, -0.0713548163F));
 }
 
 // A costly function keeps the vector units busy, so its clamp lies behind a branch.

@@ -14,10 +14,13 @@ void quantize(const StepArgs& args, const Step& step) {
 // As in Differences, a code becomes the low bits of a float. This one has room to go below it.
 void dequantize(const StepArgs& args, const Step& step) {
   const F32 origin = Simd::splat(0x1.8p23F + static_cast<float>(step.origins[0].flip));
-  map_to_words<1, 4, 4>(args, [&](const Inputs& in) QUOIN_BODY {
-    const U32 code = in.values[0] ^ bits<U32>(origin);
-    return (bits<F32>(code - in.values[2]) - origin) * in.as<F32>(1);
-  });
+  map_to_words<1, 4, 4>(
+      args,
+      [&](const Inputs& in) QUOIN_BODY {
+        const U32 code = in.values[0] ^ bits<U32>(origin);
+        return (bits<F32>(code - in.values[2]) - origin) * in.as<F32>(1);
+      },
+      Unroll<2>{});
 }
 
 void install(LinearKernels& kernels) { kernels = {quantize, dequantize}; }

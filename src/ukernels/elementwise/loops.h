@@ -63,23 +63,25 @@ class Differences {
   F32 origin_;
 };
 
-// Stores compute(index, lanes), a vector of 32-bit elements, along `count` elements.
-template <class Simd, class Compute>
+// Stores compute(index, lanes), a vector of 32-bit elements, along `count` elements. Two vectors at
+// a time pay only for the lightest work, and cost a third copy of it.
+template <class Simd, size_t kVectors = 2, class Compute>
 QUOIN_INLINE void write_words(void* output, size_t count, const Compute& compute) {
   constexpr size_t kLanes = Simd::kLanes;
   auto* to = static_cast<uint32_t*>(output);
   size_t i = 0;
   if constexpr (kLanes > 1) {
-    for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    for (; i + kVectors * kLanes <= count; i += kVectors * kLanes) {
       const auto first = compute(i, kLanes);
-      const auto second = compute(i + kLanes, kLanes);
+      const auto last = kVectors == 2 ? compute(i + kLanes, kLanes) : first;
       store(to + i, first);
-      store(to + i + kLanes, second);
+      if constexpr (kVectors == 2) store(to + i + kLanes, last);
     }
   }
   for (; i < count; i += kLanes) {
     const size_t lanes = smaller(kLanes, count - i);
     Simd::store_first(to + i, compute(i, lanes), lanes);
+    if (kLanes > 1 && kVectors == 1) break;
   }
 }
 

@@ -70,6 +70,14 @@ QUOIN_INLINE typename Simd::F32 exp_of(typename Simd::F32 x) {
   return exp_of_nonpositive<Simd>(Simd::at_most(x, Simd::splat(89.0F)));
 }
 
+// 1 + e^x, the denominator of the logistic curve.
+template <class Simd>
+QUOIN_INLINE typename Simd::F32 one_plus_exp_of(typename Simd::F32 x) {
+  const Exponential<Simd> e(Simd::at_most(x, Simd::splat(89.0F)));
+  return Simd::multiply_add(Simd::splat(1.0F), e.half_power,
+                            Simd::multiply_add(Simd::splat(2.0F), e.r, e.slope));
+}
+
 // e^x - 1, which keeps its precision near 0.
 template <class Simd>
 QUOIN_INLINE typename Simd::F32 expm1_of_nonpositive(typename Simd::F32 x) {

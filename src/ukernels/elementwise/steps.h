@@ -48,11 +48,15 @@ QUOIN_INLINE void for_each_row(const StepArgs& given, const Write& write) {
   clear_upper_halves();
 }
 
+template <size_t kVectors>
+struct Unroll {};
+
 // Stores compute(inputs), a vector of 32-bit elements. kSizes are the inputs' bytes an element.
-template <size_t... kSizes, class Compute>
-QUOIN_INLINE void map_to_words(const StepArgs& args, const Compute& compute) {
+template <size_t... kSizes, class Compute, size_t kVectors = 1>
+QUOIN_INLINE void map_to_words(const StepArgs& args, const Compute& compute,
+                               Unroll<kVectors> /*unroll*/ = {}) {
   const auto write = [&](uint8_t* output, size_t count, const auto& inputs_at) QUOIN_BODY {
-    write_words<Simd>(output, count, [&](size_t i, size_t lanes) QUOIN_BODY {
+    write_words<Simd, kVectors>(output, count, [&](size_t i, size_t lanes) QUOIN_BODY {
       return compute(inputs_at(i, lanes));
     });
   };

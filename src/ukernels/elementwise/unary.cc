@@ -49,12 +49,15 @@ void look_up(const StepArgs& args, const Step& step) {
 void count_leading_zeros(const StepArgs& args, const Step& step) {
   const I32 min = Simd::splat(static_cast<int32_t>(step.min));
   const I32 max = Simd::splat(static_cast<int32_t>(step.max));
-  map_to_words<4>(args, [&](const Inputs& in) QUOIN_BODY {
-    const U32 x = in.values[0];
-    // Clearing a bit below the leading one keeps the conversion from rounding up past it.
-    const U32 exponent = bits<U32>(Simd::to_float(bits<I32>(x & ~(x >> 8)))) >> 23;
-    return smaller(maximum(I32{127 + 31 - bits<I32>(exponent)}, min), max);
-  });
+  map_to_words<4>(
+      args,
+      [&](const Inputs& in) QUOIN_BODY {
+        const U32 x = in.values[0];
+        // Clearing a bit below the leading one keeps the conversion from rounding up past it.
+        const U32 exponent = bits<U32>(Simd::to_float(bits<I32>(x & ~(x >> 8)))) >> 23;
+        return smaller(maximum(I32{127 + 31 - bits<I32>(exponent)}, min), max);
+      },
+      Unroll<2>{});
 }
 
 void install(TableKernels& kernels) { kernels.look_up = look_up; }

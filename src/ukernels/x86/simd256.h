@@ -83,14 +83,19 @@ struct Ymm : VectorBase<32> {
         : zero_point_(_mm256_set1_epi16(range.zero_point)),
           min_(_mm256_set1_epi8(static_cast<char>(range.min))),
           max_(_mm256_set1_epi8(static_cast<char>(range.max))),
-          flip_(_mm256_set1_epi8(static_cast<char>(range.flip))) {}
+          flip_(_mm256_set1_epi8(static_cast<char>(range.flip))),
+          clamps_(range.min != 0 || range.max != 255) {}
 
     template <size_t N>
     QUOIN_INLINE void store(uint8_t* to, const I32* v, size_t count) const {
       const __m256i low = narrow(v[0], v[N > 1 ? 1 : 0]);
       const __m256i high = N > 2 ? narrow(v[N > 2 ? 2 : 0], v[N - 1]) : low;
-      const __m256i mixed =
-          _mm256_min_epu8(_mm256_max_epu8(_mm256_packus_epi16(low, high), min_), max_) ^ flip_;
+      __m256i mixed = _mm256_packus_epi16(low, high);
+      // A clamp that is known to do nothing is left out, but none is worth a branch.
+      if (__builtin_constant_p(clamps_) == 0 || clamps_) {
+        mixed = _mm256_min_epu8(_mm256_max_epu8(mixed, min_), max_);
+      }
+      mixed ^= flip_;
       // The packs work within 128-bit halves.
       const __m256i codes =
           _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
@@ -108,6 +113,7 @@ struct Ymm : VectorBase<32> {
       return _mm256_adds_epi16(_mm256_packs_epi32(bits<__m256i>(a), bits<__m256i>(b)), zero_point_);
     }
     __m256i zero_point_, min_, max_, flip_;
+    bool clamps_;
   };
 };
 
