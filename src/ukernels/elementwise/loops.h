@@ -63,20 +63,33 @@ class Differences {
   F32 origin_;
 };
 
+// Without masks, a partial vector is slow. So where the output is not an input (`apart`), a row
+// ends with a whole block that overlaps the one before. Moves `i` back to that block, if there is
+// one.
+template <class Simd>
+QUOIN_INLINE bool step_back(size_t& i, size_t count, size_t block, bool apart) {
+  if (Simd::kLanes == 1 || Simd::kLanes == 16 || i == count || i == 0 || !apart) return false;
+  i = count - block;
+  return true;
+}
+
 // Stores compute(index, lanes), a vector of 32-bit elements, along `count` elements. Two vectors at
 // a time pay only for the lightest work, and cost a third copy of it.
 template <class Simd, size_t kVectors = 2, class Compute>
-QUOIN_INLINE void write_words(void* output, size_t count, const Compute& compute) {
+QUOIN_INLINE void write_words(void* output, size_t count, const Compute& compute,
+                              bool apart = false) {
   constexpr size_t kLanes = Simd::kLanes;
   auto* to = static_cast<uint32_t*>(output);
   size_t i = 0;
   if constexpr (kLanes > 1) {
-    for (; i + kVectors * kLanes <= count; i += kVectors * kLanes) {
-      const auto first = compute(i, kLanes);
-      const auto last = kVectors == 2 ? compute(i + kLanes, kLanes) : first;
-      store(to + i, first);
-      if constexpr (kVectors == 2) store(to + i + kLanes, last);
-    }
+    do {
+      for (; i + kVectors * kLanes <= count; i += kVectors * kLanes) {
+        const auto first = compute(i, kLanes);
+        const auto last = kVectors == 2 ? compute(i + kLanes, kLanes) : first;
+        store(to + i, first);
+        if constexpr (kVectors == 2) store(to + i + kLanes, last);
+      }
+    } while (step_back<Simd>(i, count, kVectors * kLanes, apart));
   }
   for (; i < count; i += kLanes) {
     const size_t lanes = smaller(kLanes, count - i);
@@ -88,17 +101,19 @@ QUOIN_INLINE void write_words(void* output, size_t count, const Compute& compute
 // Stores compute(index, lanes), a vector of rounded values, as `count` codes.
 template <class Simd, class Compute>
 QUOIN_INLINE void write_codes(uint8_t* to, size_t count, const typename Simd::Codes& codes,
-                              const Compute& compute) {
+                              const Compute& compute, bool apart = false) {
   constexpr size_t kLanes = Simd::kLanes;
   constexpr size_t kVectors = kLanes == 1 ? 1 : 4;
   constexpr size_t kBlock = kVectors * kLanes;
   size_t i = 0;
-  for (; i + kBlock <= count; i += kBlock) {
-    typename Simd::I32 values[kVectors];
-    QUOIN_UNROLL
-    for (size_t j = 0; j < kVectors; ++j) values[j] = compute(i + j * kLanes, kLanes);
-    codes.template store<kVectors>(to + i, values, kBlock);
-  }
+  do {
+    for (; i + kBlock <= count; i += kBlock) {
+      typename Simd::I32 values[kVectors];
+      QUOIN_UNROLL
+      for (size_t j = 0; j < kVectors; ++j) values[j] = compute(i + j * kLanes, kLanes);
+      codes.template store<kVectors>(to + i, values, kBlock);
+    }
+  } while (step_back<Simd>(i, count, kBlock, apart));
   if constexpr (kBlock > 1) {
     if (i == count) return;
     // From the last vector back, each pushing the others along, so that all stay in registers.

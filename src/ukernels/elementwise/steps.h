@@ -20,12 +20,15 @@ struct Inputs {
   }
 };
 
-// Calls write(output, inputs_at) on each row, where inputs_at(index, lanes) loads the Inputs.
-// Repeated inputs are loaded once, so that the compiler lifts all work on them out of the loop.
+// Calls write(output, count, apart, inputs_at) on each row. inputs_at(index, lanes) loads the
+// Inputs. Repeated inputs are loaded once, so that the compiler lifts all work on them out of the
+// loop.
 template <bool kRepeated, size_t... kSizes, class Write>
 QUOIN_INLINE void for_each_row(const StepArgs& given, const Write& write) {
   constexpr size_t kSize[] = {kSizes...};
   const StepArgs args = given;
+  const bool apart = args.operands[0] != args.operands[1] &&
+                     (sizeof...(kSizes) == 1 || args.operands[0] != args.operands[2]);
   for (size_t row = 0; row < args.rows; ++row) {
     const auto start = [&](size_t k)
                            QUOIN_BODY { return args.operands[k + 1] + row * args.strides[k + 1]; };
@@ -34,7 +37,7 @@ QUOIN_INLINE void for_each_row(const StepArgs& given, const Write& write) {
     for (size_t k = 1; k < (kRepeated ? sizeof...(kSizes) : 1); ++k) {
       repeated.values[k] = (kSize[k] == 1 ? *start(k) : load<uint32_t>(start(k))) - U32{};
     }
-    write(args.output() + row * args.strides[0], args.columns,
+    write(args.output() + row * args.strides[0], args.columns, apart,
           [&](size_t i, size_t lanes) QUOIN_BODY {
             Inputs inputs = repeated;
             QUOIN_UNROLL
@@ -55,10 +58,11 @@ struct Unroll {};
 template <size_t... kSizes, class Compute, size_t kVectors = 1>
 QUOIN_INLINE void map_to_words(const StepArgs& args, const Compute& compute,
                                Unroll<kVectors> /*unroll*/ = {}) {
-  const auto write = [&](uint8_t* output, size_t count, const auto& inputs_at) QUOIN_BODY {
-    write_words<Simd, kVectors>(output, count, [&](size_t i, size_t lanes) QUOIN_BODY {
-      return compute(inputs_at(i, lanes));
-    });
+  const auto write = [&](uint8_t* output, size_t count, bool apart,
+                         const auto& inputs_at) QUOIN_BODY {
+    write_words<Simd, kVectors>(
+        output, count,
+        [&](size_t i, size_t lanes) QUOIN_BODY { return compute(inputs_at(i, lanes)); }, apart);
   };
   if (sizeof...(kSizes) > 1 && args.repeated) return for_each_row<true, kSizes...>(args, write);
   for_each_row<false, kSizes...>(args, write);
@@ -68,10 +72,11 @@ QUOIN_INLINE void map_to_words(const StepArgs& args, const Compute& compute,
 template <size_t... kSizes, class Compute>
 QUOIN_INLINE void map_to_codes(const StepArgs& args, CodeRange range, const Compute& compute) {
   const Simd::Codes codes(range);
-  const auto write = [&](uint8_t* output, size_t count, const auto& inputs_at) QUOIN_BODY {
-    write_codes<Simd>(output, count, codes, [&](size_t i, size_t lanes) QUOIN_BODY {
-      return compute(inputs_at(i, lanes));
-    });
+  const auto write = [&](uint8_t* output, size_t count, bool apart,
+                         const auto& inputs_at) QUOIN_BODY {
+    write_codes<Simd>(
+        output, count, codes,
+        [&](size_t i, size_t lanes) QUOIN_BODY { return compute(inputs_at(i, lanes)); }, apart);
   };
   if (sizeof...(kSizes) > 1 && args.repeated) return for_each_row<true, kSizes...>(args, write);
   for_each_row<false, kSizes...>(args, write);
