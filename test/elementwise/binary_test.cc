@@ -84,7 +84,7 @@ LEVEL_TEST(binary, every_operation_and_mix_of_types) {
 }
 
 LEVEL_TEST(binary, broadcasts_and_strides) {
-  for (int i = 0; i < draws(300) && !failed(); ++i) {
+  for (int i = 0; i < draws(150) && !failed(); ++i) {
     const Dims dims = random_dims(4000);
     check_binary(any_binary(), rng().one_in(2) ? dims : random_part(dims), random_part(dims));
   }

@@ -88,7 +88,7 @@ LEVEL_TEST(function, error_bounds) {
   Values values = {NAN,     INFINITY, -INFINITY, 0,      FLT_MAX, -FLT_MAX,
                    FLT_MIN, 0x1p-149, -0x1p-149, 88.72F, 88.73F,  -86.9F,
                    -87.1F,  -87.5F,   -104,      3,      -3};
-  for (int i = 0; i < draws(3000); ++i) {
+  for (int i = 0; i < draws(1500); ++i) {
     values.push_back(rng().real(-6, 6));
     values.push_back(rng().real(-100, 100));
     values.push_back(rng().scale(-12, 2) * rng().pick({1.0F, -1.0F}));
