@@ -8,6 +8,12 @@
 namespace quoin_ort {
 namespace {
 
+bool goes_to_host(const Value* value) {
+  const Node* dequantize = sole_consumer(value, "DequantizeLinear");
+  const Value* real = dequantize != nullptr ? dequantize->outputs[0] : value;
+  return real->escapes && real->consumers.empty();
+}
+
 class ResizeStep : public Step {
  public:
   ResizeStep(const Node& node, const Settings& settings) : Step(node) {
@@ -41,7 +47,8 @@ class ResizeStep : public Step {
     }
     const bool scales_axis_1 = scales.size() == rank && rank > 1 && scales[1] != 1;
     reads = Strides::kAny;
-    if ((rank == 3 || rank == 4) && !scales_axis_1) {
+    // A last enlargement, as in segmentation, is cheaper with the change of layout before it.
+    if ((rank == 3 || rank == 4) && !scales_axis_1 && !goes_to_host(outputs[0])) {
       layouts = Layouts::kLast;
       writes = Strides::kRows;
     }
