@@ -331,27 +331,48 @@ class BlockStep : public MoveStep {
     const int64_t width = deep.dims[3];
     // Both become [N, C, H, block, W, block]. Strides can always split an axis.
     const Tensor blocks = reshaped(wide, {batch, channels, height, block_, width, block_}).value();
-    Tensor stacks =
+    const Tensor stacks =
         channels_outermost_
             ? permuted(reshaped(deep, {batch, channels, block_, block_, height, width}).value(),
                        {0, 1, 4, 2, 5, 3})
             : permuted(reshaped(deep, {batch, block_, block_, channels, height, width}).value(),
                        {0, 3, 4, 1, 5, 2});
-    if (to_space_ && channels_outermost_ && deep.channels_last) {
-      // No axis is long and contiguous on both sides. Two plain transposes are several times
-      // faster.
-      const Tensor planes = permuted(
-          planner.scratch(deep.type, wide.channels_last
-                                         ? Dims{batch, block_, block_, height, width, channels}
-                                         : Dims{batch, channels, block_, block_, height, width}),
-          wide.channels_last ? Dims{0, 5, 3, 1, 4, 2} : Dims{0, 1, 4, 2, 5, 3});
-      planner.copy(stacks, planes);
-      stacks = planes;
+    if (to_space_ && channels_outermost_ && deep.channels_last && deep.count() != 0) {
+      return spread_in_bands(planner, stacks, blocks, wide.channels_last);
     }
     copy(planner, 0, to_space_ ? stacks : blocks, to_space_ ? blocks : stacks);
   }
 
  private:
+  // Here no axis is long and contiguous on both sides. Two plain transposes are several times
+  // faster than one such copy, if what lies between them stays in L2.
+  void spread_in_bands(Planner& planner, const Tensor& stacks, const Tensor& blocks,
+                       bool channels_last) const {
+    constexpr size_t kBandBytes = 256 << 10;
+    constexpr size_t kMostBands = 256;
+    const auto height = static_cast<size_t>(stacks.dims[2]);
+    const size_t row_bytes = stacks.count() / height * size_of(stacks.type);
+    const size_t rows =
+        std::max(kBandBytes * planner.max_threads() / row_bytes, height / kMostBands + 1);
+    Dims dims = stacks.dims;
+    dims[2] = static_cast<int64_t>(std::min(rows, height));
+    // A plane for each place in a block, with the output's layout.
+    const Tensor planes =
+        channels_last
+            ? permuted(planner.scratch(stacks.type,
+                                       {dims[0], block_, block_, dims[2], dims[4], dims[1]}),
+                       {0, 5, 3, 1, 4, 2})
+            : permuted(planner.scratch(stacks.type,
+                                       {dims[0], dims[1], block_, block_, dims[2], dims[4]}),
+                       {0, 1, 4, 2, 5, 3});
+    for (Dims starts(6); starts[2] < stacks.dims[2]; starts[2] += dims[2]) {
+      dims[2] = std::min(dims[2], stacks.dims[2] - starts[2]);
+      const Tensor band = sliced(planes, Dims(6), dims);
+      planner.copy(sliced(stacks, starts, dims), band);
+      copy(planner, 0, band, sliced(blocks, starts, dims));
+    }
+  }
+
   bool to_space_;
   int64_t block_;
   bool channels_outermost_;

@@ -127,6 +127,8 @@ def test_resize(rng: np.random.Generator, form: str, index: int) -> None:
             "half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel"
         ),
     )
+    if b.pick(False, True):  # A result that goes straight to the host keeps ONNX's order.
+        y = b.node("Transpose", c.wrap(y), perm=list(range(rank))[::-1])
     c.check(y, rounds=mode == "linear")
 
 
@@ -185,6 +187,15 @@ def test_blocks(rng: np.random.Generator, form: str, index: int) -> None:
     else:
         x = c.input([batch, channels * block**2, height, width])
         c.check(c.b.node("DepthToSpace", x, blocksize=block, mode=("DCR", "CRD")[index % 2]))
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_depth_to_space_in_bands(rng: np.random.Generator, pooled: bool) -> None:
+    b = Builder(rng)
+    x = b.node("MaxPool", b.input(b.values([2, 12, 131, 120])), kernel_shape=[2, 2])
+    y = b.node("DepthToSpace", x, blocksize=2, mode="CRD")
+    model = b.model(b.node("MaxPool", y, kernel_shape=[2, 2]) if pooled else y)
+    assert_same(on_quoin(model, max_threads="1").run(None, b.feeds), reference(model, b.feeds))
 
 
 @pytest.mark.parametrize("channels_last", [0, 1])
