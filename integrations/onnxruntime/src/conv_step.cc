@@ -1,8 +1,8 @@
 // Conv, ConvTranspose, QLinearConv and ConvInteger.
 #include <quoin/conv2d.h>
 
-#include "layer.h"
-#include "step.h"
+#include "layer_step.h"
+#include "padding.h"
 #include "window.h"
 
 namespace quoin_ort {
@@ -26,18 +26,28 @@ quoin_layout layout_of(const Value* value) {
   return value->channels_last ? QUOIN_LAYOUT_NHWC : QUOIN_LAYOUT_NCHW;
 }
 
-class ConvStep : public Step {
+// Quoin's 1-D convolutions are 2-D ones of height 1.
+Tensor as_image(Tensor tensor) {
+  if (tensor.rank() == 3) {
+    tensor.dims.insert(tensor.dims.begin() + 2, 1);
+    tensor.strides.insert(tensor.strides.begin() + 2, 0);
+  }
+  return in_memory_order(tensor);
+}
+
+class ConvStep : public LayerStep {
  public:
   ConvStep(const Node& node, const Settings& settings)
-      : Step(node),
+      : LayerStep(node),
         transposed_(node.op == "ConvTranspose"),
         layer_(node, channels_of(node), nodes) {
     require(layer_.weights->constant, "the weights are not constant");
     const Dims& dims = layer_.weights->dims;
     windows_ = read_windows(node, dims);
+    if (!transposed_ && windows_[1].mode == Window::Mode::kExplicit) fold_padding();
     inputs = layer_.inputs();
+    scale_comes_at_run_time_ = inputs.back() != nullptr;
     outputs = {layer_.output};
-    role = Role::kHeavy;
     layouts = Layouts::kAny;
 
     const auto& [height, width] = windows_;
@@ -56,6 +66,10 @@ class ConvStep : public Step {
     desc_.dilation_width = width.dilation;
     call(transposed_ ? quoin_conv2d_transpose_check : quoin_conv2d_check, settings.context, &desc_);
     check_output_padding();
+    depth = product(dims) / desc_.output_channels;
+    if (transposed_) depth = std::max<size_t>(depth / height.stride / width.stride, 1);
+    if (settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32)
+      desc_.flags |= QUOIN_FLAG_F32_WINOGRAD;
   }
 
   void create(const Settings& settings) override {
@@ -63,23 +77,24 @@ class ConvStep : public Step {
     desc_.output_layout = layout_of(outputs[0]);
     if (inputs[0]->channels_last) reads = Strides::kRows;
     if (outputs[0]->channels_last) writes = Strides::kRows;
-    op_ = create_operator(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create,
-                          settings, desc_);
+    create_layer(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create, settings,
+                 desc_);
   }
 
-  void infer(Shapes& shapes) const override {
+ private:
+  Dims result_dims(const Shapes& shapes) const override {
     Dims dims = shapes.dims(0);
     require(dims.size() == rank() && dims[1] == desc_.input_channels,
             "the input's rank or channels do not fit the weights");
     dims[1] = desc_.output_channels;
     if (rank() == 4) dims[2] = windows_[0].output(dims[2]);
     dims.back() = windows_[1].output(dims.back());
-    shapes.set_output(0, dims);
+    return dims;
   }
 
-  void plan(Planner& planner) const override {
+  void plan_result(Planner& planner, const Destination& destination) const override {
     const Tensor& input = planner.input(0);
-    const Tensor& output = planner.output(0);
+    const Tensor& output = destination.output;
     const int64_t height = rank() == 4 ? input.dims[2] : 1;
     const Padding vertical = windows_[0].padding(height);
     const Padding horizontal = windows_[1].padding(input.dims.back());
@@ -96,17 +111,27 @@ class ConvStep : public Step {
     sizes.output_pad_width = horizontal.extra;
     if (input.channels_last) sizes.input_pixel_stride = input.row_stride();
     if (output.channels_last) sizes.output_pixel_stride = output.row_stride();
-    planner.launch(op_.get(), quoin_conv2d_reshape, sizes, quoin_conv2d_setup,
-                   [&, quantization = layer_.input_quantization(planner)](const Frame& frame) {
-                     quoin_conv2d_buffers buffers = QUOIN_CONV2D_BUFFERS_INIT;
-                     buffers.input = frame.data(input);
-                     buffers.output = frame.data(output);
-                     buffers.input_quantization = quantization(frame);
-                     return buffers;
-                   });
+    launch(planner, destination, quoin_conv2d_reshape, sizes, quoin_conv2d_setup, as_image,
+           [&input](const Frame& frame) {
+             quoin_conv2d_buffers buffers = QUOIN_CONV2D_BUFFERS_INIT;
+             buffers.input = frame.data(input);
+             return buffers;
+           });
   }
 
- private:
+  Layer::InputQuantization input_quantization(const Planner& planner) const override {
+    return layer_.input_quantization(planner);
+  }
+
+  void fold_padding() {
+    const Dims pads = take_zero_padding(layer_.input, layer_.input_zero(), rank(), nodes);
+    for (size_t i = 0; i < pads.size() / 2; ++i) {
+      Padding& given = windows_[2 - pads.size() / 2 + i].given;
+      given.begin = narrow(given.begin + pads[i]);
+      given.end = narrow(given.end + pads[pads.size() / 2 + i]);
+    }
+  }
+
   size_t rank() const { return layer_.weights->dims.size(); }
 
   // Quoin checks this at reshape, which is too late to hand the node back.
@@ -125,7 +150,6 @@ class ConvStep : public Step {
   Layer layer_;
   std::array<Window, 2> windows_;
   quoin_conv2d_desc desc_ = QUOIN_CONV2D_DESC_INIT;
-  Operator op_ = no_operator();
 };
 
 const Matcher kMatcher(Round::kLayer, {"Conv", "ConvTranspose", "QLinearConv", "ConvInteger"},

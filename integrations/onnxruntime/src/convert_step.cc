@@ -1,8 +1,7 @@
 // QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear on their own.
 #include <quoin/convert.h>
 
-#include "pattern.h"
-#include "step.h"
+#include "stage.h"
 
 namespace quoin_ort {
 namespace {
@@ -26,7 +25,11 @@ class ConvertStep : public Step {
       if (per_axis()) desc_.flags = QUOIN_FLAG_QUANTIZATION_AT_SETUP;
     }
     if (!per_axis()) layouts = Layouts::kSame;
+    stage_.a = {desc_.input_type, desc_.quantization};
+    stage_.output = {desc_.output_type, desc_.quantization};
   }
+
+  const Stage* stage() const override { return desc_.flags == 0 ? &stage_ : nullptr; }
 
   void create(const Settings& settings) override {
     op_ = create_operator(quoin_convert_create, settings, desc_);
@@ -75,6 +78,7 @@ class ConvertStep : public Step {
   bool per_axis() const { return given_.parameters.size() > 1; }
 
   Quantized given_;
+  Stage stage_ = Stage::of_function(QUOIN_FUNCTION_IDENTITY);
   quoin_convert_desc desc_ = QUOIN_CONVERT_DESC_INIT;
   Operator op_ = no_operator();
 };

@@ -10,11 +10,12 @@ namespace quoin_ort {
 namespace {
 
 bool is_qlinear(const Node& node) { return node.op == "QLinearConv" || node.op == "QLinearMatMul"; }
+bool is_qgemm(const Node& node) { return node.op == "com.microsoft.QGemm"; }
 
 }  // namespace
 
 const Value* weight_operand(const Node& node) {
-  const Value* weights = node.inputs[is_qlinear(node) ? 3 : 1];
+  const Value* weights = node.inputs[is_qlinear(node) || is_qgemm(node) ? 3 : 1];
   require(weights->has_rank, "the weights' rank is unknown");
   return weights;
 }
@@ -23,6 +24,8 @@ Layer::Layer(const Node& node, const Channels& channels, Nodes& nodes)
     : input(node.inputs[0]), weights(node.inputs[1]), output(node.outputs[0]), channels_(channels) {
   if (is_qlinear(node)) {
     read_qlinear(node);
+  } else if (is_qgemm(node)) {
+    read_qgemm(node);
   } else if (node.op == "ConvInteger" || node.op == "MatMulInteger") {
     read_integer(node, nodes);
   } else {
@@ -35,12 +38,41 @@ void Layer::read_qlinear(const Node& node) {
   input_quantization_ = read_quantized(input, in[1], in[2], 0).per_tensor();
   set_weights(read_quantized(in[3], in[4], in[5], static_cast<int64_t>(channels_.weight_axis)));
   output_quantization_ = read_quantized(output, in[6], in[7], 0).per_tensor();
-  if (const Value* addend = node.input(8)) {
-    require(addend->constant && product(addend->dims) == channels_.count,
-            "the bias is not a constant with one value for each channel");
-    const auto* values = static_cast<const int32_t*>(addend->data);
-    integer_bias_.assign(values, values + channels_.count);
+  read_integer_bias(node.input(8));
+}
+
+// Without an output scale, the output is float.
+void Layer::read_qgemm(const Node& node) {
+  input_quantization_ = read_quantized(input, node.input(1), node.input(2), 0).per_tensor();
+  set_weights(read_quantized(node.inputs[3], node.input(4), node.input(5),
+                             static_cast<int64_t>(channels_.weight_axis)));
+  for (float& scale : weight_scales_) scale *= node.attribute("alpha", 1.0f);
+  read_integer_bias(node.input(6));
+  if (node.input(7) == nullptr) return;
+  output_quantization_ = read_quantized(output, node.input(7), node.input(8), 0).per_tensor();
+}
+
+void Layer::read_integer_bias(const Value* addend) {
+  if (addend == nullptr) return;
+  require(addend->constant && is_bias(addend),
+          "the bias is not a constant with one value for each channel");
+  const Dims values = addend->integers();
+  for (size_t channel = 0; channel < channels_.count; ++channel) {
+    integer_bias_.push_back(static_cast<int32_t>(values[channel % values.size()]));
   }
+}
+
+bool Layer::is_plain_gemm(const Node& node) const {
+  if (node.attribute("alpha", 1.0f) != 1) return false;
+  const Value* addend = node.input(2);
+  return addend == nullptr ||
+         (node.attribute("beta", 1.0f) == 1 && is_real_constant(addend) && is_bias(addend));
+}
+
+// Whether a node's own bias operand has one value for each channel, or one for all.
+bool Layer::is_bias(const Value* operand) const {
+  return (channels_.count != 0 && operand->dims == Dims{static_cast<int64_t>(channels_.count)}) ||
+         (channels_.trailing == 0 && varies_by_channel_only(operand));
 }
 
 void Layer::read_integer(const Node& node, Nodes& nodes) {
@@ -71,6 +103,8 @@ void Layer::read_float_or_qdq(const Node& node, Nodes& nodes) {
     input_quantization_ = activation.per_tensor();
     set_weights(take_dequantize(weights, nodes));
   }
+  leaves_gemm_terms = node.op == "Gemm" && !is_plain_gemm(node);
+  if (leaves_gemm_terms) return;
   const std::vector<double> reals = take_bias(node.input(2), nodes);
   clamp_ = take_clamp(output, nodes);
   if (!quantized || !is_quantized_next(output) || !is_per_tensor(*output->consumers[0]) ||
@@ -135,9 +169,7 @@ bool Layer::take_dynamic_scaling(Nodes& nodes) {
 // The node's own bias `operand`, or else the constant of an Add that follows it.
 std::vector<double> Layer::take_bias(const Value* operand, Nodes& nodes) {
   if (operand != nullptr) {
-    const bool is_vector = operand->dims == Dims{static_cast<int64_t>(channels_.count)};
-    require(is_vector || (channels_.trailing == 0 && varies_by_channel_only(operand)),
-            "the bias does not have one value for each channel");
+    require(is_bias(operand), "the bias does not have one value for each channel");
   } else {
     const Node* add = sole_consumer(output, "Add");
     if (add == nullptr) return {};
@@ -195,6 +227,11 @@ Layer::InputQuantization Layer::input_quantization(const Planner& planner) const
   }
   if (input_scale_ != nullptr) result.scale = &planner.input(2);
   return result;
+}
+
+std::optional<int32_t> Layer::input_zero() const {
+  if (input_zero_point_ != nullptr) return std::nullopt;
+  return input_quantization_.zero_point;
 }
 
 quoin_weight_quantization Layer::weight_quantization() const {

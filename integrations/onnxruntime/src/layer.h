@@ -38,6 +38,8 @@ class Layer {
     const Tensor* scale;
   };
   InputQuantization input_quantization(const Planner& planner) const;
+  // The input's value for a real zero, unless only a run knows it.
+  std::optional<int32_t> input_zero() const;
   quoin_weight_quantization weight_quantization() const;
   // Whether the bias and the weights' parameters suit this many output channels.
   bool fits_channels(int64_t count) const;
@@ -64,9 +66,16 @@ class Layer {
   Value* input;
   Value* weights;
   Value* output;
+  // The node is a Gemm whose alpha, beta or C is more than a bias. `output` is then the bare
+  // product.
+  bool leaves_gemm_terms = false;
 
  private:
   void read_qlinear(const Node& node);
+  void read_qgemm(const Node& node);
+  void read_integer_bias(const Value* addend);
+  bool is_bias(const Value* operand) const;
+  bool is_plain_gemm(const Node& node) const;
   void read_integer(const Node& node, Nodes& nodes);
   void read_float_or_qdq(const Node& node, Nodes& nodes);
   void set_weights(const Quantized& quantized);

@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include <quoin/copy.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -13,13 +15,37 @@ namespace {
 // Enough for a prompt, a token and a few sizes of picture. More exist only for concurrent runs.
 constexpr size_t kKeptPlans = 4;
 
+Steps expand_steps(Graph& graph, Steps steps) {
+  Steps result;
+  for (StepPointer& step : steps) {
+    Steps followers = step->expand(graph);
+    result.push_back(std::move(step));
+    std::move(followers.begin(), followers.end(), std::back_inserter(result));
+  }
+  return result;
+}
+
+// A step that absorbs another moves to that one's place, where all the inputs of both are ready.
+void fuse_steps(const Graph& graph, Steps& steps) {
+  const std::vector<Use> uses = find_uses(graph, steps);
+  for (size_t position = 0; position < steps.size(); ++position) {
+    if (steps[position]->outputs.size() != 1) continue;
+    const Value& result = *steps[position]->outputs[0];
+    const std::vector<Reader>& readers = uses[result.index].readers;
+    if (result.escapes || readers.empty() || readers.front().position != readers.back().position)
+      continue;
+    StepPointer& next = steps[readers.front().position];
+    if (steps[position]->absorb(*next)) next = std::move(steps[position]);
+  }
+  steps.erase(std::remove(steps.begin(), steps.end(), nullptr), steps.end());
+}
+
 }  // namespace
 
 std::vector<Use> find_uses(const Graph& graph, const Steps& steps) {
   std::vector<Use> uses(graph.values.size());
   for (size_t position = 0; position < steps.size(); ++position) {
     const Step* step = steps[position].get();
-    if (step == nullptr) continue;
     for (size_t i = 0; i < step->inputs.size(); ++i) {
       if (step->inputs[i] != nullptr) uses[step->inputs[i]->index].readers.push_back({position, i});
     }
@@ -43,9 +69,15 @@ Program::Program(std::unique_ptr<Graph> graph, const Settings& settings, size_t 
     const std::string& reason = matching.reasons[node.index];
     if (!reason.empty()) throw Error(describe(node) + ": " + reason);
   }
-  steps_ = std::move(matching.steps);
+  steps_ = expand_steps(*graph_, std::move(matching.steps));
+  fuse_steps(*graph_, steps_);
   choose_layouts(*graph_, steps_);
   for (const StepPointer& step : steps_) step->create(settings);
+  for (const quoin_type type : {QUOIN_TYPE_U8, QUOIN_TYPE_F16, QUOIN_TYPE_F32}) {
+    quoin_copy_desc desc = QUOIN_COPY_DESC_INIT;
+    desc.input_type = desc.output_type = type;
+    copiers_.push_back(create_operator(quoin_copy_create, settings, desc));
+  }
 
   uses_ = find_uses(*graph_, steps_);
   for (const Value& value : graph_->values) {
@@ -56,6 +88,11 @@ Program::Program(std::unique_ptr<Graph> graph, const Settings& settings, size_t 
 }
 
 Program::~Program() = default;
+
+const quoin_operator* Program::copier(quoin_type type) const {
+  require(size_of(type) <= 4, "64-bit tensors cannot be copied");
+  return copiers_[size_of(type) / 2].get();
+}
 
 // The host frees the initializers after Compile, so those that plans or runs read are copied.
 void Program::keep_constants() {

@@ -44,6 +44,8 @@ class Program {
   const Steps& steps() const { return steps_; }
   const Use& use_of(const Value& value) const { return uses_[value.index]; }
   bool is_in_arena(size_t value) const { return in_arena_[value]; }
+  // An operator that copies elements of this type unchanged.
+  const quoin_operator* copier(quoin_type type) const;
   size_t max_threads() const { return max_threads_; }
 
  private:
@@ -55,6 +57,7 @@ class Program {
   Steps steps_;
   std::vector<Use> uses_;
   std::vector<bool> in_arena_;
+  std::vector<Operator> copiers_;  // For elements of 1, 2 and 4 bytes.
 
   std::mutex mutex_;                         // For these two.
   std::vector<std::unique_ptr<Plan>> idle_;  // The one that ran last comes last.

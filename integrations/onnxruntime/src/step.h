@@ -17,6 +17,11 @@
 namespace quoin_ort {
 
 class SharedWeights;
+class Step;
+struct Stage;
+
+using StepPointer = std::unique_ptr<Step>;
+using Steps = std::vector<StepPointer>;
 
 // What the session asks of every step.
 struct Settings {
@@ -62,6 +67,13 @@ class Step {
   virtual void infer(Shapes& shapes) const = 0;
   virtual void plan(Planner& planner) const = 0;
 
+  // These three come before layouts are chosen. A step may hand the end of its work to further
+  // steps, and may take over that of a `next` step which alone reads its output.
+  virtual Steps expand(Graph& /*graph*/) { return {}; }
+  virtual bool absorb(const Step& /*next*/) { return false; }
+  // What an elementwise step computes, for others to absorb.
+  virtual const Stage* stage() const { return nullptr; }
+
   // For a step whose inputs differ in these respects.
   virtual Strides strides_of_input(size_t /*input*/) const { return reads; }
   virtual bool may_overwrite(size_t /*input*/) const { return in_place; }
@@ -86,9 +98,6 @@ class Step {
   Strides writes = Strides::kDense;
   bool in_place = false;  // Output 0 may lie on an input of equal shape, strides and element size.
 };
-
-using StepPointer = std::unique_ptr<Step>;
-using Steps = std::vector<StepPointer>;
 
 // Whether planning can have the elements of `value`, because no run of a step computes them.
 inline bool is_known_early(const Value* value) {

@@ -155,6 +155,36 @@ Tensor broadcast_to(Tensor tensor, const Dims& dims) {
   return tensor;
 }
 
+void merge_axes(std::vector<Tensor>& views) {
+  const Dims dims = views[0].dims;
+  Dims order;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] != 1) order.push_back(static_cast<int64_t>(axis));
+  }
+  const Dims& leading = views[0].strides;
+  std::sort(order.begin(), order.end(),
+            [&](int64_t a, int64_t b) { return leading[a] > leading[b]; });
+  Dims sizes;
+  Dims innermost;  // For each merged axis, the one of its parts whose stride it has.
+  for (const int64_t axis : order) {
+    const auto continues = [&](const Tensor& view) {
+      return view.strides[innermost.back()] == view.strides[axis] * dims[axis];
+    };
+    if (!sizes.empty() && std::all_of(views.begin(), views.end(), continues)) {
+      sizes.back() *= dims[axis];
+      innermost.back() = axis;
+    } else {
+      sizes.push_back(dims[axis]);
+      innermost.push_back(axis);
+    }
+  }
+  for (Tensor& view : views) {
+    Dims strides;
+    for (const int64_t axis : innermost) strides.push_back(view.strides[axis]);
+    view = {view.type, false, sizes, std::move(strides), view.storage, view.offset};
+  }
+}
+
 // From the innermost axis outwards, each new axis takes its size out of a run of evenly spaced
 // elements. A run that is too short grows by the next old axis, if that continues it.
 std::optional<Tensor> reshaped(const Tensor& tensor, const Dims& dims) {

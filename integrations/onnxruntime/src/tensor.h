@@ -76,6 +76,8 @@ Tensor permuted(const Tensor& tensor, const Dims& order);
 Tensor in_memory_order(const Tensor& tensor);
 // Axes that are added or stretched get stride 0.
 Tensor broadcast_to(Tensor tensor, const Dims& dims);
+// Gives views of one shape as few axes as they can share, sorted as they lie in the first view.
+void merge_axes(std::vector<Tensor>& views);
 // Nothing if strides cannot express it. `dims` must have the same number of elements.
 std::optional<Tensor> reshaped(const Tensor& tensor, const Dims& dims);
 
