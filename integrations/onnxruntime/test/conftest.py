@@ -11,7 +11,7 @@ SEED = int(os.environ.get("QUOIN_SEED", "1"))
 
 
 def pytest_report_header() -> str:
-    return f"QUOIN_SEED={SEED}"
+    return f"ONNX Runtime {ort.__version__}, QUOIN_SEED={SEED}"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -17,10 +17,11 @@ def on_quoin(
     model: onnx.ModelProto | Path,
     fallback: bool = False,
     log_level: int = 3,
+    options: ort.SessionOptions | None = None,
     **provider_options: str,
 ) -> ort.InferenceSession:
     """Without `fallback`, this fails unless Quoin takes every node."""
-    options = ort.SessionOptions()
+    options = options or ort.SessionOptions()
     options.intra_op_num_threads = 2
     options.log_severity_level = log_level
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -62,6 +63,7 @@ def assert_same(actual: list[Array], expected: list[Array], tolerance: float = 0
 def check(
     model: onnx.ModelProto, feeds: Feeds, tolerance: float = 0, fallback: bool = False
 ) -> ort.InferenceSession:
-    session = on_quoin(model, fallback)
+    """Winograd's fractions would spoil float results that are otherwise exact."""
+    session = on_quoin(model, fallback, f32_winograd="0")
     assert_same(session.run(None, feeds), reference(model, feeds), tolerance)
     return session

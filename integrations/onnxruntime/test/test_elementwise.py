@@ -1,4 +1,4 @@
-"""Conversions, and QDQ Add and activations, each on its own."""
+"""Conversions, arithmetic and activations, each on its own."""
 
 from typing import Any
 
@@ -69,3 +69,63 @@ def test_add(rng: np.random.Generator, case: int) -> None:
     operands = [b.input(b.values(shape, dtype)), b.input(other) if case % 2 else other]
     y = b.node("Add", *(b.dequantize(x, b.quantization(dtype, -5)) for x in operands))
     check(b.model(b.qdq(b.node("Relu", y) if case % 3 == 0 else y, dtype)), b.feeds)
+
+
+@pytest.mark.parametrize("case", range(60))
+def test_arithmetic_in_any_mix_of_types(rng: np.random.Generator, case: int) -> None:
+    b = Builder(rng)
+    shape, op = random_shape(b), b.pick("Add", "Sub", "Mul", "Div", "Min", "Max", "Sum")
+
+    def operand(dims: list[int], constant: bool) -> str:
+        dtype = b.pick(np.float32, *CODE_TYPES)
+        values = b.values(dims, dtype)
+        if op == "Div":
+            return b.input((2.0 ** b.rng.integers(-2, 3, dims)).astype(np.float32).reshape(dims))
+        x = b.name(values) if constant else b.input(values)
+        return x if dtype == np.float32 else b.dequantize(x, b.quantization(dtype, -5))
+
+    count = b.between(1, 3) if op in ("Min", "Max", "Sum") else 2
+    shapes = [[b.pick(1, n, n) for n in shape[b.between(0, len(shape)) :]] for _ in range(count)]
+    y = b.node(op, *(operand(dims, i == 1 and case % 3 == 0) for i, dims in enumerate(shapes)))
+    check(b.model(b.qdq(y, b.pick(*CODE_TYPES)) if case % 2 else y), b.feeds)
+
+
+@pytest.mark.parametrize("dtype", CODE_TYPES)
+@pytest.mark.parametrize("op", ["Add", "Mul", "Sigmoid", "LeakyRelu"])
+def test_qlinear_forms(rng: np.random.Generator, op: str, dtype: Any) -> None:
+    b = Builder(rng)
+    operands: list[Any] = []
+    for shape in [[3, 5, 7], [5, 1]][: 2 if op in ("Add", "Mul") else 1]:
+        q = b.quantization(dtype, -5)
+        operands += [b.input(b.values(shape, dtype)), q.scale, q.zero_point]
+    q = b.quantization(dtype, -4)
+    y = b.node(f"QLinear{op}", *operands, q.scale, q.zero_point, domain="com.microsoft")
+    y = b.node("DequantizeLinear", y, q.scale, q.zero_point, domain="com.microsoft")
+    # The CPU provider adds the zero point before it rounds, which moves some ties.
+    check(b.model(y), b.feeds, tolerance=float(q.scale))
+
+
+@pytest.mark.parametrize("op", ["Gelu", "BiasGelu", "FastGelu", "QuickGelu"])
+def test_microsoft_activations(rng: np.random.Generator, op: str) -> None:
+    b = Builder(rng)
+    bias = [b.values([9])] if op in ("BiasGelu", "FastGelu") else []
+    y = b.node(op, b.input(b.values([4, 9])), *bias, domain="com.microsoft")
+    check(b.model(y), b.feeds, tolerance=1e-5)
+
+
+@pytest.mark.parametrize("quantized", [False, True])
+@pytest.mark.parametrize("rank", [2, 3, 4, 5])
+def test_batch_normalization(rng: np.random.Generator, rank: int, quantized: bool) -> None:
+    b = Builder(rng)
+    x = b.input(b.values([2, 5, 3, 4, 2][:rank]))
+    variance = (4.0 ** rng.integers(-1, 2, 5)).astype(np.float32)
+    vectors = [b.values([5]), b.values([5]), b.values([5]), variance]
+    y = b.node("BatchNormalization", b.qdq(x) if quantized else x, *vectors, epsilon=0.0)
+    y = b.node("Relu", y)
+    check(b.model(b.qdq(y) if quantized else y), b.feeds)
+
+
+def test_integer_arithmetic_still_wraps(rng: np.random.Generator) -> None:
+    b = Builder(rng)
+    y = b.node("Add", *(b.input(b.values([50], np.uint8)) for _ in range(2)))
+    check(b.model(y), b.feeds, fallback=True)

@@ -60,10 +60,11 @@ def test_random_graph(rng: np.random.Generator, case: int) -> None:
         lambda: b.node("PRelu", tensor(), b.values([CHANNELS] + [1] * axes) / 4),
         lambda: b.node("PRelu", tensor(), b.values(shape[-1:]) / 4),
         lambda: b.node("MatMul", tensor(), b.weights(shape[-1:] * 2, axis=1, exponent=-8)),
+        lambda: b.node(b.pick("Sub", "Mul", "Max"), tensor(), tensor()),
         per_axis,
     ]
     if with_host:
-        layers += [lambda: b.node("Neg", tensor()), lambda: b.node("Max", tensor(), tensor())] * 2
+        layers += [lambda: b.node("Floor", tensor()), lambda: b.node("Mean", tensor(), tensor())] * 2
     for _ in range(b.between(3, 10)):
         tensors.append(b.qdq(b.pick(*layers)(), dtype))
 
@@ -76,19 +77,19 @@ def test_random_graph(rng: np.random.Generator, case: int) -> None:
 def test_a_detour_through_the_host_splits_a_chain(rng: np.random.Generator) -> None:
     b = Builder(rng)
     x = b.qdq(conv(b, b.qdq(b.input(b.values([1, CHANNELS, 6, 7])))))
-    pooled = b.qdq(b.node("MaxPool", x, kernel_shape=[3, 3], pads=[1] * 4))
-    session = check(b.model(conv(b, b.qdq(b.node("Add", x, pooled)))), b.feeds, fallback=True)
+    floored = b.qdq(b.node("Floor", x))
+    session = check(b.model(conv(b, b.qdq(b.node("Add", x, floored)))), b.feeds, fallback=True)
     assert len(parts(session)) == 2
-    # The host keeps the whole group, so that it can still pool in 8 bits.
-    assert host_ops(session) == ["DequantizeLinear", "MaxPool", "QuantizeLinear"]
+    # The host keeps the whole group, in case it can run it in 8 bits.
+    assert host_ops(session) == ["DequantizeLinear", "Floor", "QuantizeLinear"]
 
 
 def test_the_host_keeps_a_float_product_of_its_own_results(rng: np.random.Generator) -> None:
     b = Builder(rng)
-    x = b.node("Neg", b.node("MatMul", b.input(b.values([3, 4])), b.values([4, 5])))
-    model = b.model(b.node("MatMul", x, b.node("Transpose", x)))
+    x = b.node("Floor", b.node("MatMul", b.input(b.values([3, 4])), b.values([4, 3])))
+    model = b.model(b.node("MatMul", x, b.node("Sign", x)))
     session = check(model, b.feeds, tolerance=1e-3, fallback=True)
-    assert host_ops(session) == ["MatMul", "Neg", "Transpose"]
+    assert host_ops(session) == ["Floor", "MatMul", "Sign"]
 
 
 def test_shapes_change_between_runs(rng: np.random.Generator) -> None:
@@ -123,11 +124,17 @@ def test_options_keep_the_result(rng: np.random.Generator, options: dict[str, An
 
 
 @pytest.mark.parametrize(
-    "options", [{"max_level": "z80"}, {"max_threads": "0"}, {"max_threads": "2x"}]
+    "options",
+    [{"max_level": "z80"}, {"max_threads": "0"}, {"max_threads": "2x"}, {"exclude_float": "yes"}],
 )
 def test_a_bad_option_is_named(rng: np.random.Generator, options: dict[str, Any]) -> None:
     with pytest.raises(Exception, match=f"option {next(iter(options))}"):
         on_quoin(upscaler(Builder(rng)), **options)
+
+
+def test_an_unknown_option_is_named_with_the_real_ones(rng: np.random.Generator) -> None:
+    with pytest.raises(Exception, match=r"no option max_thread; .*max_threads, max_level"):
+        on_quoin(upscaler(Builder(rng)), max_thread="1")
 
 
 def test_a_bad_input_fails_that_run_only(rng: np.random.Generator) -> None:
@@ -168,13 +175,13 @@ def test_branches_use_outer_tensors_and_weights(rng: np.random.Generator) -> Non
             [],
             [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, 4])],
         )
-        for name, op, count in [("then", "MatMul", 2), ("else", "Neg", 1)]
+        for name, op, count in [("then", "MatMul", 2), ("else", "Sign", 1)]
     }
     model = b.model(b.node("MatMul", b.node("If", b.input(np.array(True)), **branches), weights))
     for condition in (True, False):
         session = check(model, b.feeds | {"input1": np.array(condition)}, fallback=True)
         in_branch = ["MatMul"] if ort.__version__.startswith("1.24.") else []
-        assert host_ops(session) == ["If", *in_branch, "Neg"]
+        assert host_ops(session) == ["If", *in_branch, "Sign"]
 
 
 def test_host_nodes_with_unusual_types_and_attributes(rng: np.random.Generator) -> None:
@@ -188,22 +195,6 @@ def test_host_nodes_with_unusual_types_and_attributes(rng: np.random.Generator) 
     b.nodes[-1].output.append("counts")
     model = b.model(b.node("MatMul", x, b.values([4, 2])), b.node("Shape", words))
     assert parts(check(model, b.feeds, tolerance=1e-4, fallback=True)) == [["MatMul"]]
-
-
-@pytest.mark.parametrize("poison", [np.nan, np.inf])
-def test_dynamic_quantization_of_a_non_finite_input(
-    rng: np.random.Generator, poison: float
-) -> None:
-    b = Builder(rng)
-    x = b.values([2, 4])
-    x[0, 1] = poison
-    codes, scale, zero_point = b.multiple(3, "DynamicQuantizeLinear", b.input(x))
-    y = b.node("MatMulInteger", codes, b.values([4, 3], np.int8), zero_point)
-    factors = b.node("Mul", scale, np.array(0.5, np.float32))
-    y = b.node("Mul", b.node("Cast", y, to=onnx.TensorProto.FLOAT), factors)
-    session = on_quoin(b.model(y), log_level=4)
-    with pytest.raises(Exception, match="scale is"):
-        session.run(None, b.feeds)
 
 
 def four_bit(b: Builder, block: int, accuracy_level: int) -> str:

@@ -170,6 +170,28 @@ def test_integer(rng: np.random.Generator, op: str, case: int) -> None:
     assert_same(actual, reference(b.model(y), b.feeds))
 
 
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("op", ["Gemm", "QGemm"])
+def test_gemm_with_all_its_terms(rng: np.random.Generator, op: str, case: int) -> None:
+    b = Builder(rng)
+    m, k, n = b.between(1, 9), b.between(1, 30), b.between(1, 30)
+    flips = {"transA": b.between(0, 1), "transB": b.between(0, 1)}
+    shapes = [m, k][:: 1 - 2 * flips["transA"]], [k, n][:: 1 - 2 * flips["transB"]]
+    alpha = b.pick(1.0, 0.5, 2.0)
+    if op == "Gemm":
+        c = b.values(b.pick([], [n], [m, 1], [m, n]))
+        operands: list[Any] = [b.input(b.values(shapes[0])), b.values(shapes[1])]
+        operands.append(b.input(c) if case % 2 else c)
+        y = b.node(op, *operands, alpha=alpha, beta=b.pick(1.0, 0.0, -0.25), **flips)
+    else:
+        x_q, w_q, y_q = (b.quantization(np.uint8, exponent) for exponent in (-5, -7, -1))
+        operands = [b.input(b.values(shapes[0], np.uint8)), x_q.scale, x_q.zero_point]
+        operands += [b.values(shapes[1], np.uint8), w_q.scale, w_q.zero_point]
+        operands += [b.values(b.pick([1], [n]), np.int32), *[y_q.scale, y_q.zero_point] * (case % 2)]
+        y = b.node(op, *operands, alpha=alpha, domain="com.microsoft", **flips)
+    check(b.model(y), b.feeds)
+
+
 @pytest.mark.parametrize("case", range(15))
 @pytest.mark.parametrize("op", ["Conv", "MatMul"])
 def test_dynamic_quantization(rng: np.random.Generator, op: str, case: int) -> None:

@@ -24,6 +24,12 @@ RUN_TIME_INPUTS = {
     "QLinearConv": [0],
     "QLinearMatMul": [0, 3],
     "QuantizeLinear": [0],
+    "BatchNormalization": [0],
+    **dict.fromkeys(["Add", "Sub", "Mul", "Div", "Min", "Max", "Sum", "PRelu", "Clip"], [0, 1, 2]),
+    **dict.fromkeys(["Reshape", "Squeeze", "Unsqueeze"], [0, 1]),
+    **dict.fromkeys(["Abs", "Neg", "Sqrt", "Exp", "Erf", "Reciprocal", "Flatten", "Identity"], [0]),
+    **dict.fromkeys(["Relu", "LeakyRelu", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh"], [0]),
+    "Gelu": [0],
 }
 
 # Quoin leaves these to the host. docs/onnxruntime.md has the same list.
@@ -32,7 +38,10 @@ LEFT_OUT = {
     "quantizelinear_(e4m3fn|e5m2|float4e2m1|u?int(2|4|16))": "codes that are not 8-bit integers",
     "quantizelinear_blocked": "blocked quantization",
     "qlinearmatmul_.*_float16": "float16 scales",
-    "gemm_(all_attributes|alpha|beta|transposeA|default_matrix_bias)": "more than MatMul and bias",
+    "(add|sub|mul|div)_u?int": "integer arithmetic, which wraps",
+    "(min|max)_(float16|float64|u?int(16|32|64))": "types that Quoin lacks",
+    "batchnorm_.*training_mode": "training",
+    "identity_(opt|sequence)": "values that are not tensors",
 }
 
 
