@@ -1,7 +1,7 @@
 // Conv, ConvTranspose, QLinearConv and ConvInteger.
 #include <quoin/conv2d.h>
 
-#include "layer_step.h"
+#include "bands.h"
 #include "padding.h"
 #include "window.h"
 
@@ -27,6 +27,8 @@ quoin_layout layout_of(const Value* value) {
 }
 
 // Quoin's 1-D convolutions are 2-D ones of height 1.
+int64_t height_of(const Tensor& tensor) { return tensor.rank() == 4 ? tensor.dims[2] : 1; }
+
 Tensor as_image(Tensor tensor) {
   if (tensor.rank() == 3) {
     tensor.dims.insert(tensor.dims.begin() + 2, 1);
@@ -35,10 +37,10 @@ Tensor as_image(Tensor tensor) {
   return in_memory_order(tensor);
 }
 
-class ConvStep : public LayerStep {
+class ConvStep : public BandedStep {
  public:
   ConvStep(const Node& node, const Settings& settings)
-      : LayerStep(node),
+      : BandedStep(node),
         transposed_(node.op == "ConvTranspose"),
         layer_(node, channels_of(node), nodes) {
     require(layer_.weights->constant, "the weights are not constant");
@@ -94,14 +96,26 @@ class ConvStep : public LayerStep {
 
   void plan_result(Planner& planner, const Destination& destination) const override {
     const Tensor& input = planner.input(0);
+    plan_rows(planner, input, windows_[0].padding(height_of(input)), destination);
+  }
+
+  // Dense windows over many channels are busy enough, and may use tiles of several rows.
+  std::optional<size_t> bytes_to_keep_in_cache() const override {
+    const bool is_light = desc_.kernel_height == 1 || desc_.input_channels <= 4 * desc_.groups;
+    if (transposed_ || rank() != 4 || !is_light) return std::nullopt;
+    return layer_.weights->bytes();
+  }
+
+  const Window& vertical_window() const override { return windows_[0]; }
+
+  void plan_rows(Planner& planner, const Tensor& input, Padding vertical,
+                 const Destination& destination) const override {
     const Tensor& output = destination.output;
-    const int64_t height = rank() == 4 ? input.dims[2] : 1;
-    const Padding vertical = windows_[0].padding(height);
     const Padding horizontal = windows_[1].padding(input.dims.back());
 
     quoin_conv2d_sizes sizes = QUOIN_CONV2D_SIZES_INIT;
     sizes.batch = input.dims[0];
-    sizes.height = height;
+    sizes.height = height_of(input);
     sizes.width = input.dims.back();
     sizes.pad_top = vertical.begin;
     sizes.pad_bottom = vertical.end;
@@ -112,7 +126,7 @@ class ConvStep : public LayerStep {
     if (input.channels_last) sizes.input_pixel_stride = input.row_stride();
     if (output.channels_last) sizes.output_pixel_stride = output.row_stride();
     launch(planner, destination, quoin_conv2d_reshape, sizes, quoin_conv2d_setup, as_image,
-           [&input](const Frame& frame) {
+           [input](const Frame& frame) {
              quoin_conv2d_buffers buffers = QUOIN_CONV2D_BUFFERS_INIT;
              buffers.input = frame.data(input);
              return buffers;

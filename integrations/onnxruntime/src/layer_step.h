@@ -28,6 +28,9 @@ class LayerStep : public Step {
     std::vector<Tensor> operands;  // By stage, with the output's shape. Rank 0 if there is none.
   };
 
+  // For the part of the output that has these `dims` from `starts` on.
+  Destination destination_at(const Planner& planner, const Dims& starts, const Dims& dims) const;
+
   // The shape of the layer's own result.
   virtual Dims result_dims(const Shapes& shapes) const = 0;
   virtual void plan_result(Planner& planner, const Destination& destination) const = 0;
@@ -89,7 +92,6 @@ class LayerStep : public Step {
 
   // The result for a dynamically quantized input that held NaN or Inf.
   static void fill_with_nan(const Frame& frame, const Tensor& output);
-  Destination destination_at(const Planner& planner, const Dims& starts, const Dims& dims) const;
 
   std::vector<Post> posts_;
 };

@@ -223,7 +223,8 @@ std::string Plan::kernels(size_t position) const {
   const StepState& state = states_[position];
   std::string text;
   for (size_t i = 0; i < state.clones_used; ++i) {
-    text += (i == 0 ? "" : "; ") + std::string(quoin_operator_kernels(state.clones[i].copy.get()));
+    const std::string name = quoin_operator_kernels(state.clones[i].copy.get());
+    if (text.find(name) == std::string::npos) text += (i == 0 ? "" : "; ") + name;
   }
   return text;
 }

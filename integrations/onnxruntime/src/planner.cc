@@ -19,6 +19,24 @@ size_t checked_bytes(quoin_type type, const Dims& dims) {
   return product(dims) * size_of(type);
 }
 
+struct LaneRun {
+  static void run_lane(void* data, size_t index) noexcept {
+    LaneRun& run = *static_cast<LaneRun*>(data);
+    char* workspace = static_cast<char*>(run.frame.workspace) + index * run.share;
+    const Frame own = {run.frame.blocks, workspace, run.share, nullptr};
+    try {
+      for (const Task& task : run.lanes[index]) task(own);
+    } catch (...) {
+      run.failures[index] = std::current_exception();
+    }
+  }
+
+  const std::vector<std::vector<Task>>& lanes;
+  const Frame& frame;
+  size_t share;  // Of the workspace.
+  std::vector<std::exception_ptr> failures;
+};
+
 }  // namespace
 
 const Dims& Shapes::dims(size_t input) const {
@@ -64,6 +82,15 @@ void Shapes::place(size_t input, Dims starts) {
   plan_.states_[position_].placements.push_back({input, std::move(starts)});
 }
 
+Planner::Planner(Plan& plan, size_t position)
+    : Shapes(plan, position), owner_(position), max_threads_(plan.program_.max_threads()) {}
+
+Planner Planner::at(const Step& step) const {
+  Planner other = *this;
+  other.position_ = plan_.program_.use_of(*step.outputs[0]).written_at;
+  return other;
+}
+
 const Tensor& Planner::input(size_t index) const {
   return plan_.tensors_[plan_.step(position_).inputs[index]->index];
 }
@@ -73,7 +100,7 @@ const Tensor& Planner::output(size_t index) const {
 }
 
 Tensor Planner::scratch(quoin_type type, const Dims& dims, bool channels_last) {
-  size_t& used = plan_.states_[position_].scratch;
+  size_t& used = plan_.states_[owner_].scratch;
   const auto offset = static_cast<int64_t>(used / size_of(type));
   used += align_in_arena(checked_bytes(type, dims));
   require(used <= PTRDIFF_MAX / 2, "the tensors are too large");
@@ -81,7 +108,7 @@ Tensor Planner::scratch(quoin_type type, const Dims& dims, bool channels_last) {
           offset};
 }
 
-void Planner::add(Task task) { plan_.states_[position_].tasks.push_back(std::move(task)); }
+void Planner::add(Task task) { plan_.states_[owner_].tasks.push_back(std::move(task)); }
 
 void Planner::forward(const Tensor& view, size_t output_index) {
   const Value& value = *plan_.step(position_).outputs[output_index];
@@ -120,10 +147,31 @@ void Planner::store_elements(size_t output_index) {
   });
 }
 
-size_t Planner::max_threads() const { return plan_.program_.max_threads(); }
+void Planner::plan_lanes(size_t count, const std::function<void(Planner&, size_t)>& plan_lane) {
+  if (count == 1) return plan_lane(*this, 0);
+  Plan::StepState& state = plan_.states_[owner_];
+  Planner single = *this;
+  single.max_threads_ = 1;
+  std::vector<std::vector<Task>> lanes(count);
+  for (size_t i = 0; i < count; ++i) {
+    std::swap(state.tasks, lanes[i]);
+    plan_lane(single, i);
+    std::swap(state.tasks, lanes[i]);
+  }
+  const size_t share = align_in_arena(state.workspace);
+  need_workspace(share * count);
+  add([lanes = std::move(lanes), share](const Frame& frame) {
+    LaneRun run = {lanes, frame, share, std::vector<std::exception_ptr>(lanes.size())};
+    frame.executor->parallel_for(frame.executor->executor_data, LaneRun::run_lane, &run,
+                                 lanes.size());
+    for (const std::exception_ptr& failure : run.failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+  });
+}
 
 quoin_operator* Planner::clone(const quoin_operator* op) {
-  Plan::StepState& state = plan_.states_[position_];
+  Plan::StepState& state = plan_.states_[owner_];
   if (state.clones_used == state.clones.size()) state.clones.push_back({nullptr, no_operator()});
   Plan::Clone& slot = state.clones[state.clones_used++];
   if (slot.original != op) {
@@ -135,7 +183,7 @@ quoin_operator* Planner::clone(const quoin_operator* op) {
 }
 
 void Planner::need_workspace(size_t bytes) {
-  size_t& workspace = plan_.states_[position_].workspace;
+  size_t& workspace = plan_.states_[owner_].workspace;
   workspace = std::max(workspace, bytes);
 }
 

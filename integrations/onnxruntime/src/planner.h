@@ -11,6 +11,7 @@
 namespace quoin_ort {
 
 class Plan;
+class Step;
 
 // One run: the addresses of its tensors, its workspace and the host's threads.
 struct Frame {
@@ -67,7 +68,10 @@ class Shapes {
 
 class Planner : public Shapes {
  public:
-  using Shapes::Shapes;
+  Planner(Plan& plan, size_t position);
+
+  // A planner that sees the tensors of an earlier step, but adds its tasks to this one's.
+  Planner at(const Step& step) const;
 
   const Tensor& input(size_t index) const;
   const Tensor& output(size_t index) const;
@@ -107,11 +111,18 @@ class Planner : public Shapes {
   // Writes what Shapes::set_elements gave, if a run needs it.
   void store_elements(size_t output);
 
-  size_t max_threads() const;
+  // Calls `plan_lane` for each of `count` lanes. The tasks of a lane run on one thread, in order,
+  // and the lanes side by side.
+  void plan_lanes(size_t count, const std::function<void(Planner&, size_t)>& plan_lane);
+
+  size_t max_threads() const { return max_threads_; }
 
  private:
   quoin_operator* clone(const quoin_operator* op);
   void need_workspace(size_t bytes);
+
+  size_t owner_;  // The position of the step whose tasks these are.
+  size_t max_threads_;
 };
 
 }  // namespace quoin_ort

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "bands.h"
 #include "layout.h"
 #include "match.h"
 #include "plan.h"
@@ -50,7 +51,9 @@ std::vector<Use> find_uses(const Graph& graph, const Steps& steps) {
       if (step->inputs[i] != nullptr) uses[step->inputs[i]->index].readers.push_back({position, i});
     }
     for (const Value* value : step->outputs) {
-      if (value != nullptr) uses[value->index].writer = step;
+      if (value == nullptr) continue;
+      uses[value->index].writer = step;
+      uses[value->index].written_at = position;
     }
     for (const Value* value : step->parameters) {
       if (value != nullptr) uses[value->index].is_parameter = true;
@@ -72,6 +75,7 @@ Program::Program(std::unique_ptr<Graph> graph, const Settings& settings, size_t 
   steps_ = expand_steps(*graph_, std::move(matching.steps));
   fuse_steps(*graph_, steps_);
   choose_layouts(*graph_, steps_);
+  BandedStep::form_chains(*graph_, steps_);
   for (const StepPointer& step : steps_) step->create(settings);
   for (const quoin_type type : {QUOIN_TYPE_U8, QUOIN_TYPE_F16, QUOIN_TYPE_F32}) {
     quoin_copy_desc desc = QUOIN_COPY_DESC_INIT;

@@ -17,6 +17,7 @@ struct Reader {
 // How the steps use a value.
 struct Use {
   const Step* writer = nullptr;
+  size_t written_at = 0;  // The writer's position.
   std::vector<Reader> readers;
   bool is_parameter = false;
 };

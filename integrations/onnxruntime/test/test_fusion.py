@@ -241,3 +241,29 @@ def test_regions_that_would_not_pay_are_left_and_explained(
     for node, reason in zip(b.nodes[:-1], reasons, strict=True):
         (line,) = [x for x in log.splitlines() if f"Quoin leaves {node.op_type} '{node.name}'" in x]
         assert reason in line
+
+
+@pytest.mark.parametrize("case", range(16))
+def test_large_pictures_run_in_bands(rng: np.random.Generator, case: int) -> None:
+    """Chains of light layers, whose bands overlap, skip rows, and end inside images."""
+    b = Builder(rng)
+    quantized, channels = case % 4 == 3, 16
+    shape = [b.between(1, 2), 3, b.between(90, 140), 300 if quantized else 90]
+
+    def layer(x: str, inputs: int, kernel: int, **attributes: Any) -> str:
+        dims = [channels, inputs, kernel, kernel]
+        if quantized:
+            return b.node("Conv", b.qdq(x), b.weights(dims, exponent=-8), **attributes)
+        return b.node("Conv", x, np.sign(b.values(dims)) // 2, **attributes)
+
+    x = layer(b.input(b.values(shape)), 3, 3, auto_pad="SAME_UPPER")
+    for _ in range(b.between(1, 2)):
+        kernel, stride, dilation = b.pick(1, 3, 3, 5), b.pick(1, 1, 2, 3), b.pick(1, 1, 2)
+        window = {"strides": [stride, 1], "dilations": [dilation] * 2, "group": channels}
+        pads = [kernel // 2 * dilation if stride == 1 else b.between(0, kernel)] * 4
+        y = b.node("Abs", layer(x, channels, 1))
+        y = layer(layer(y, 1, kernel, pads=pads, **window), channels, 1)
+        x = b.node("Add", x, y) if stride == 1 and case % 2 else y
+    model = b.model(b.node("Conv", x, np.sign(b.values([2, channels, 1, 1]))))
+    session = on_quoin(model, max_threads=str(b.pick(1, 2, 3)), f32_winograd="0")
+    assert_same(session.run(None, b.feeds), reference(model, b.feeds))
