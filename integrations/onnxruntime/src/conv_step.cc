@@ -3,6 +3,7 @@
 
 #include "bands.h"
 #include "padding.h"
+#include "shared_weights.h"
 #include "window.h"
 
 namespace quoin_ort {
@@ -79,8 +80,15 @@ class ConvStep : public BandedStep {
     desc_.output_layout = layout_of(outputs[0]);
     if (inputs[0]->channels_last) reads = Strides::kRows;
     if (outputs[0]->channels_last) writes = Strides::kRows;
-    create_layer(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create, settings,
-                 desc_);
+    const auto create_from = [&](const quoin_conv2d_desc& desc) {
+      create_layer(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create, settings, desc);
+      return op_.get();
+    };
+    if (layer_.weights->shared) {
+      settings.weights->share_convolution(*layer_.weights, transposed_, desc_, create_from);
+    } else {
+      create_from(desc_);
+    }
   }
 
  private:

@@ -1,7 +1,6 @@
 #include "layer_step.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace quoin_ort {
 namespace {
@@ -11,15 +10,6 @@ bool seems_to_fit(const Value& other, const Value& result) {
   if (!other.has_rank || !result.has_rank || other.dims.size() > result.dims.size()) return false;
   return std::equal(other.dims.rbegin(), other.dims.rend(), result.dims.rbegin(),
                     [](int64_t theirs, int64_t ours) { return theirs == 1 || ours != 1; });
-}
-
-// Steps `index` through a grid of `sizes`. Returns false after the last point.
-bool advance(Dims& index, const Dims& sizes) {
-  for (size_t axis = index.size(); axis-- > 0;) {
-    if (++index[axis] < sizes[axis]) return true;
-    index[axis] = 0;
-  }
-  return false;
 }
 
 }  // namespace
@@ -79,22 +69,21 @@ LayerStep::Destination LayerStep::destination_at(const Planner& planner, const D
 void LayerStep::plan(Planner& planner) const {
   const Tensor& output = planner.output(0);
   const Dims dims = result_dims(planner);
-  require(dims.size() == output.rank(), "a tensor's rank is not as the model declares");
-  Dims starts(dims.size());
-  if (dims == output.dims) return plan_result(planner, destination_at(planner, starts, dims));
-  if (output.count() == 0) return;
+  if (dims == output.dims) return plan_result(planner, destination_at(planner, Dims(dims.size()), dims));
 
-  // Against expectation, a second tensor stretches the result. The layer then runs once for each
-  // copy of it, which is slow, but needs no second set of packed weights.
-  Dims copies = output.dims;
-  for (size_t axis = 0; axis < dims.size(); ++axis) copies[axis] /= dims[axis];
-  const Tensor between = planner.scratch(output.type, dims, output.channels_last);
-  do {
-    Destination destination = destination_at(planner, starts, dims);
-    const Tensor part = std::exchange(destination.output, between);
-    plan_result(planner, destination);
-    planner.copy(between, part);
-  } while (advance(starts, copies));
+  // Against expectation, a second tensor stretches the result, so the stages run by themselves.
+  const Post& first = posts_.front();
+  const Encoding& encoding = first.a == QUOIN_POST_PREVIOUS ? first.stage.a : first.stage.b;
+  Tensor previous = planner.scratch(encoding.type, dims, output.channels_last);
+  plan_result(planner, {previous, {}});
+  for (const Post& post : posts_) {
+    std::vector<Tensor> operands = {post.a == QUOIN_POST_TENSOR ? planner.input(post.input) : previous};
+    if (post.stage.is_binary) {
+      operands.push_back(post.b == QUOIN_POST_TENSOR ? planner.input(post.input) : previous);
+    }
+    previous = &post == &posts_.back() ? output : planner.scratch(post.stage.output.type, output.dims, output.channels_last);
+    post.stage.plan(planner, post.op.get(), operands, previous);
+  }
 }
 
 void LayerStep::fill_with_nan(const Frame& frame, const Tensor& output) {

@@ -25,7 +25,8 @@ class LayerStep : public Step {
   // Where one call of the operator puts its result, and the second tensors of its post-operations.
   struct Destination {
     Tensor output;
-    std::vector<Tensor> operands;  // By stage, with the output's shape. Rank 0 if there is none.
+    // For each stage that applies, with the output's shape. Its type is NONE if there is none.
+    std::vector<Tensor> operands;
   };
 
   // For the part of the output that has these `dims` from `starts` on.
@@ -40,11 +41,10 @@ class LayerStep : public Step {
 
   template <typename Create, typename Desc>
   void create_layer(Create function, const Settings& settings, Desc desc) {
-    std::vector<Operator> operators;
     std::vector<quoin_post_op> list;
-    for (const Post& post : posts_) {
-      operators.push_back(post.stage.create(settings));
-      list.push_back({operators.back().get(), post.a, post.b});
+    for (Post& post : posts_) {
+      post.op = post.stage.create(settings);
+      list.push_back({post.op.get(), post.a, post.b});
     }
     desc.post_ops = list.data();
     desc.post_op_count = list.size();
@@ -54,10 +54,11 @@ class LayerStep : public Step {
   // `to_operator_axes` gives a tensor of the output's shape the axes that the operator's output
   // has. `buffers(frame)` fills in what is special to the operator.
   template <typename Reshape, typename Sizes, typename Setup, typename Axes, typename Buffers>
-  void launch(Planner& planner, const Destination& destination, Reshape reshape, const Sizes& sizes,
+  void launch(Planner& planner, const Destination& destination, Reshape reshape, Sizes sizes,
               Setup setup, Axes to_operator_axes, Buffers buffers) const {
+    sizes.max_post_ops = destination.operands.size();
     std::vector<quoin_post_tensor> tensors(posts_.size());
-    for (size_t i = 0; i < posts_.size(); ++i) {
+    for (size_t i = 0; i < destination.operands.size(); ++i) {
       if (posts_[i].input == 0) continue;
       describe_operand(to_operator_axes(destination.operands[i]), tensors[i].shape,
                        tensors[i].strides);
@@ -69,7 +70,7 @@ class LayerStep : public Step {
       filled.input_quantization = quantization(frame);
       if (std::isnan(filled.input_quantization.scale))
         return fill_with_nan(frame, destination.output);
-      for (size_t i = 0; i < tensors.size(); ++i) {
+      for (size_t i = 0; i < destination.operands.size(); ++i) {
         if (destination.operands[i].type != QUOIN_TYPE_NONE)
           tensors[i].data = frame.data(destination.operands[i]);
       }
@@ -88,6 +89,7 @@ class LayerStep : public Step {
     quoin_post_source a;
     quoin_post_source b;
     size_t input;  // Of its second tensor, or 0.
+    Operator op = no_operator();
   };
 
   // The result for a dynamically quantized input that held NaN or Inf.

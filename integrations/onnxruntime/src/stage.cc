@@ -65,6 +65,38 @@ Operator Stage::create(const Settings& settings) const {
                    : create_operator(quoin_function_create, settings, function_desc(*this));
 }
 
+void Stage::plan(Planner& planner, const quoin_operator* op, const std::vector<Tensor>& operands, const Tensor& result) const {
+  if (result.count() == 0) return;
+  std::vector<Tensor> views = {result};
+  for (const Tensor& operand : operands) views.push_back(broadcast_to(operand, result.dims));
+  merge_axes(views);
+
+  quoin_shape output_shape;
+  if (is_binary) {
+    quoin_binary_sizes sizes = QUOIN_BINARY_SIZES_INIT;
+    describe_operand(views[0], output_shape, sizes.output_strides);
+    describe_operand(views[1], sizes.a_shape, sizes.a_strides);
+    describe_operand(views[2], sizes.b_shape, sizes.b_strides);
+    planner.launch(op, quoin_binary_reshape, sizes, quoin_binary_setup, [views](const Frame& frame) {
+      quoin_binary_buffers buffers = QUOIN_BINARY_BUFFERS_INIT;
+      buffers.output = frame.data(views[0]);
+      buffers.a = frame.data(views[1]);
+      buffers.b = frame.data(views[2]);
+      return buffers;
+    });
+    return;
+  }
+  quoin_function_sizes sizes = QUOIN_FUNCTION_SIZES_INIT;
+  describe_operand(views[0], output_shape, sizes.output_strides);
+  describe_operand(views[1], sizes.shape, sizes.input_strides);
+  planner.launch(op, quoin_function_reshape, sizes, quoin_function_setup, [views](const Frame& frame) {
+    quoin_function_buffers buffers = QUOIN_FUNCTION_BUFFERS_INIT;
+    buffers.output = frame.data(views[0]);
+    buffers.input = frame.data(views[1]);
+    return buffers;
+  });
+}
+
 void describe_operand(const Tensor& tensor, quoin_shape& shape, size_t* strides) {
   shape = to_shape(tensor.dims);
   for (size_t axis = 0; axis < shape.rank; ++axis) {
@@ -84,41 +116,9 @@ void StageStep::infer(Shapes& shapes) const {
 }
 
 void StageStep::plan(Planner& planner) const {
-  const Tensor& output = planner.output(0);
-  if (output.count() == 0) return;
-  std::vector<Tensor> views = {output};
-  for (size_t i = 0; i < inputs.size(); ++i)
-    views.push_back(broadcast_to(planner.input(i), output.dims));
-  merge_axes(views);
-
-  const Tensor& a = planner.input(0);
-  quoin_shape output_shape;
-  if (stage_.is_binary) {
-    const Tensor& b = planner.input(1);
-    quoin_binary_sizes sizes = QUOIN_BINARY_SIZES_INIT;
-    describe_operand(views[0], output_shape, sizes.output_strides);
-    describe_operand(views[1], sizes.a_shape, sizes.a_strides);
-    describe_operand(views[2], sizes.b_shape, sizes.b_strides);
-    planner.launch(op_.get(), quoin_binary_reshape, sizes, quoin_binary_setup,
-                   [&](const Frame& frame) {
-                     quoin_binary_buffers buffers = QUOIN_BINARY_BUFFERS_INIT;
-                     buffers.a = frame.data(a);
-                     buffers.b = frame.data(b);
-                     buffers.output = frame.data(output);
-                     return buffers;
-                   });
-    return;
-  }
-  quoin_function_sizes sizes = QUOIN_FUNCTION_SIZES_INIT;
-  describe_operand(views[0], output_shape, sizes.output_strides);
-  describe_operand(views[1], sizes.shape, sizes.input_strides);
-  planner.launch(op_.get(), quoin_function_reshape, sizes, quoin_function_setup,
-                 [&](const Frame& frame) {
-                   quoin_function_buffers buffers = QUOIN_FUNCTION_BUFFERS_INIT;
-                   buffers.input = frame.data(a);
-                   buffers.output = frame.data(output);
-                   return buffers;
-                 });
+  std::vector<Tensor> operands = {planner.input(0)};
+  if (stage_.is_binary) operands.push_back(planner.input(1));
+  stage_.plan(planner, op_.get(), operands, planner.output(0));
 }
 
 }  // namespace quoin_ort
