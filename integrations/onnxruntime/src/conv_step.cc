@@ -69,6 +69,7 @@ class ConvStep : public BandedStep {
     desc_.dilation_width = width.dilation;
     call(transposed_ ? quoin_conv2d_transpose_check : quoin_conv2d_check, settings.context, &desc_);
     check_output_padding();
+    fuses_ = kHasPost<quoin_conv2d_desc>;
     depth = product(dims) / desc_.output_channels;
     if (transposed_) depth = std::max<size_t>(depth / height.stride / width.stride, 1);
     if (settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32)

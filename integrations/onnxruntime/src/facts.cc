@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string_view>
-#include <unordered_map>
 
 namespace quoin_ort {
 namespace {
@@ -111,12 +110,10 @@ void find_facts(Graph& graph) {
 }
 
 void copy_facts(const Graph& whole, Graph& part) {
-  std::unordered_map<std::string_view, Value*> by_name;
-  for (Value& value : part.values) by_name[value.name] = &value;
-  for (const Value& known : whole.values) {
-    const auto found = by_name.find(known.name);
-    if (found == by_name.end()) continue;
-    Value& value = *found->second;
+  for (Value& value : part.values) {
+    const auto found = whole.by_name.find(value.name);
+    if (found == whole.by_name.end()) continue;
+    const Value& known = *found->second;
     value.shared = known.shared;
     value.is_shape = known.is_shape;
     if (value.constant) continue;

@@ -5,6 +5,8 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <variant>
 
 #include "error.h"
@@ -91,6 +93,7 @@ struct Graph {
   std::deque<Node> nodes;      // In topological order.
   std::vector<Value*> inputs;  // Of a fused node, in its order.
   std::vector<Value*> outputs;
+  std::unordered_map<std::string_view, Value*> by_name;
 
  private:
   std::vector<std::vector<char>> owned_;

@@ -1,8 +1,6 @@
 #include "read_graph.h"
 
 #include <cstring>
-#include <string_view>
-#include <unordered_map>
 
 namespace quoin_ort {
 namespace {
@@ -129,7 +127,6 @@ void read_node(const OrtNode* source, Node& node) {
 
 std::unique_ptr<Graph> read_graph(const OrtGraph* graph, const OrtNode* fused) {
   auto result = std::make_unique<Graph>();
-  std::unordered_map<std::string_view, Value*> by_name;
   const auto append = [&](auto count, auto get, auto owner, std::vector<Value*>& values) {
     for (const OrtValueInfo* source : list<const OrtValueInfo*>(count, get, owner)) {
       if (source == nullptr) {
@@ -137,13 +134,14 @@ std::unique_ptr<Graph> read_graph(const OrtGraph* graph, const OrtNode* fused) {
         continue;
       }
       const char* name = ask<const char*>(ort->GetValueInfoName, source);
-      Value*& value = by_name[name];
-      if (value == nullptr) {
-        value = result->add_value({});
+      auto found = result->by_name.find(name);
+      if (found == result->by_name.end()) {
+        Value* value = result->add_value({});
         value->name = name;
         read_value(source, *value);
+        found = result->by_name.emplace(value->name, value).first;
       }
-      values.push_back(value);
+      values.push_back(found->second);
     }
   };
 
