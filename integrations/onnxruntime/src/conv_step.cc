@@ -72,7 +72,7 @@ class ConvStep : public BandedStep {
     fuses_ = kHasPost<quoin_conv2d_desc>;
     depth = product(dims) / desc_.output_channels;
     if (transposed_) depth = std::max<size_t>(depth / height.stride / width.stride, 1);
-    if (settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32)
+    if (fuses_ && settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32)
       desc_.flags |= QUOIN_FLAG_F32_WINOGRAD;
   }
 

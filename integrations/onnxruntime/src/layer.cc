@@ -71,7 +71,7 @@ bool Layer::is_plain_gemm(const Node& node) const {
 
 // Whether a node's own bias operand has one value for each channel, or one for all.
 bool Layer::is_bias(const Value* operand) const {
-  return (channels_.count != 0 && operand->dims == Dims{static_cast<int64_t>(channels_.count)}) ||
+  return (channels_.count > (weights->constant ? 0 : 1) && operand->dims == Dims{static_cast<int64_t>(channels_.count)}) ||
          (channels_.trailing == 0 && varies_by_channel_only(operand));
 }
 
@@ -204,7 +204,8 @@ bool Layer::quantize_bias(const std::vector<double>& reals) {
 bool Layer::varies_by_channel_only(const Value* constant) const {
   const Dims& dims = constant->dims;
   if (channels_.count == 0 || dims.size() > channels_.output_rank) return false;
-  if (product(dims) == 1) return true;
+  // One number cannot be spread over a count of channels that is only declared.
+  if (product(dims) == 1) return weights->constant;
   return product(dims) == channels_.count && dims.size() > channels_.trailing &&
          static_cast<size_t>(dims[dims.size() - 1 - channels_.trailing]) == channels_.count;
 }

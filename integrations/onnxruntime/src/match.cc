@@ -63,8 +63,8 @@ class Search {
       } else if (node.barred != nullptr) {
         reason = node.barred;
       } else if (reason.empty()) {
-        reason = matchers[node.index]->empty() ? "Quoin has no such operator"
-                                               : "Quoin does not have the operator in this form";
+        reason = matchers[node.index]->empty() ? "Quoin does not have this operator"
+                                               : "Quoin does not have this operator in this form";
       }
     }
   }

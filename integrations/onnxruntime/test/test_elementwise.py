@@ -80,7 +80,7 @@ def test_arithmetic_in_any_mix_of_types(rng: np.random.Generator, case: int) -> 
         dtype = b.pick(np.float32, *CODE_TYPES)
         values = b.values(dims, dtype)
         if op == "Div":
-            return b.input((2.0 ** b.rng.integers(-2, 3, dims)).astype(np.float32).reshape(dims))
+            return b.input(np.array(2.0 ** b.rng.integers(-2, 3, dims), np.float32))
         x = b.name(values) if constant else b.input(values)
         return x if dtype == np.float32 else b.dequantize(x, b.quantization(dtype, -5))
 

@@ -236,8 +236,8 @@ def test_regions_that_would_not_pay_are_left_and_explained(
     session = on_quoin(model, fallback=True, log_level=1)
     assert parts(session) == [["MatMul"]]
     log = capfd.readouterr().err
-    reasons = ["no such operator", "no convolution"] * 2 + ["no such operator"]
-    reasons[3] = "would gain less"
+    lacking = "does not have this operator"
+    reasons = [lacking, "no convolution", lacking, "would gain less", lacking]
     for node, reason in zip(b.nodes[:-1], reasons, strict=True):
         (line,) = [x for x in log.splitlines() if f"Quoin leaves {node.op_type} '{node.name}'" in x]
         assert reason in line
