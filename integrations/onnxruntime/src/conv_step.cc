@@ -1,6 +1,8 @@
 // Conv, ConvTranspose, QLinearConv and ConvInteger.
 #include <quoin/conv2d.h>
 
+#include <algorithm>
+
 #include "bands.h"
 #include "padding.h"
 #include "shared_weights.h"
@@ -70,8 +72,7 @@ class ConvStep : public BandedStep {
     call(transposed_ ? quoin_conv2d_transpose_check : quoin_conv2d_check, settings.context, &desc_);
     check_output_padding();
     fuses_ = kHasPost<quoin_conv2d_desc>;
-    depth = product(dims) / desc_.output_channels;
-    if (transposed_) depth = std::max<size_t>(depth / height.stride / width.stride, 1);
+    if (host_has_a_fast_kernel()) depth = product(dims) / desc_.output_channels;
     if (fuses_ && settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32)
       desc_.flags |= QUOIN_FLAG_F32_WINOGRAD;
   }
@@ -82,7 +83,8 @@ class ConvStep : public BandedStep {
     if (inputs[0]->channels_last) reads = Strides::kRows;
     if (outputs[0]->channels_last) writes = Strides::kRows;
     const auto create_from = [&](const quoin_conv2d_desc& desc) {
-      create_layer(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create, settings, desc);
+      create_layer(transposed_ ? quoin_conv2d_transpose_create : quoin_conv2d_create, settings,
+                   desc);
       return op_.get();
     };
     if (layer_.weights->shared) {
@@ -144,6 +146,14 @@ class ConvStep : public BandedStep {
 
   Layer::InputQuantization input_quantization(const Planner& planner) const override {
     return layer_.input_quantization(planner);
+  }
+
+  // It runs other quantized layers in float, or not at all.
+  bool host_has_a_fast_kernel() const {
+    const auto* first = static_cast<const uint8_t*>(desc_.weight_quantization.zero_points);
+    const uint8_t* last = first + desc_.weight_quantization.zero_point_count;
+    return !transposed_ && desc_.input_type == desc_.output_type &&
+           std::adjacent_find(first, last, std::not_equal_to<>()) == last;
   }
 
   void fold_padding() {

@@ -71,7 +71,8 @@ bool Layer::is_plain_gemm(const Node& node) const {
 
 // Whether a node's own bias operand has one value for each channel, or one for all.
 bool Layer::is_bias(const Value* operand) const {
-  return (channels_.count > (weights->constant ? 0 : 1) && operand->dims == Dims{static_cast<int64_t>(channels_.count)}) ||
+  return (channels_.count > (weights->constant ? 0 : 1) &&
+          operand->dims == Dims{static_cast<int64_t>(channels_.count)}) ||
          (channels_.trailing == 0 && varies_by_channel_only(operand));
 }
 

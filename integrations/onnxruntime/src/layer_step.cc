@@ -70,7 +70,8 @@ LayerStep::Destination LayerStep::destination_at(const Planner& planner, const D
 void LayerStep::plan(Planner& planner) const {
   const Tensor& output = planner.output(0);
   const Dims dims = result_dims(planner);
-  if (dims == output.dims) return plan_result(planner, destination_at(planner, Dims(dims.size()), dims));
+  if (dims == output.dims)
+    return plan_result(planner, destination_at(planner, Dims(dims.size()), dims));
 
   // Against expectation, a second tensor stretches the result, so the stages run by themselves.
   const Post& first = posts_.front();
@@ -78,11 +79,14 @@ void LayerStep::plan(Planner& planner) const {
   Tensor previous = planner.scratch(encoding.type, dims, output.channels_last);
   plan_result(planner, {previous, {}});
   for (const Post& post : posts_) {
-    std::vector<Tensor> operands = {post.a == QUOIN_POST_TENSOR ? planner.input(post.input) : previous};
+    std::vector<Tensor> operands = {post.a == QUOIN_POST_TENSOR ? planner.input(post.input)
+                                                                : previous};
     if (post.stage.is_binary) {
       operands.push_back(post.b == QUOIN_POST_TENSOR ? planner.input(post.input) : previous);
     }
-    previous = &post == &posts_.back() ? output : planner.scratch(post.stage.output.type, output.dims, output.channels_last);
+    previous = &post == &posts_.back()
+                   ? output
+                   : planner.scratch(post.stage.output.type, output.dims, output.channels_last);
     post.stage.plan(planner, post.op.get(), operands, previous);
   }
 }

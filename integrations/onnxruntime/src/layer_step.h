@@ -11,10 +11,14 @@
 
 namespace quoin_ort {
 
-template <typename T, typename = void> constexpr bool kHasPost = false;
-template <typename T> constexpr bool kHasPost<T, std::void_t<decltype(T::post_ops)>> = true;
-template <typename T, typename = void> constexpr bool kHasMax = false;
-template <typename T> constexpr bool kHasMax<T, std::void_t<decltype(T::max_post_ops)>> = true;
+template <typename T, typename = void>
+constexpr bool kHasPost = false;
+template <typename T>
+constexpr bool kHasPost<T, std::void_t<decltype(T::post_ops)>> = true;
+template <typename T, typename = void>
+constexpr bool kHasMax = false;
+template <typename T>
+constexpr bool kHasMax<T, std::void_t<decltype(T::max_post_ops)>> = true;
 class LayerStep : public Step {
  public:
   explicit LayerStep(const Node& node) : Step(node) { role = Role::kHeavy; }
@@ -50,8 +54,10 @@ class LayerStep : public Step {
       post.op = post.stage.create(settings);
       list.push_back({post.op.get(), post.a, post.b});
     }
-    if constexpr (kHasPost<Desc>) { desc.post_ops = list.data();
-    desc.post_op_count = list.size(); }
+    if constexpr (kHasPost<Desc>) {
+      desc.post_ops = list.data();
+      desc.post_op_count = list.size();
+    }
     op_ = create_operator(function, settings, desc);
   }
 

@@ -10,8 +10,10 @@ namespace {
 class ReshapeStep : public Step {
  public:
   ReshapeStep(const Node& node, const Settings& /*settings*/) : Step(node) {
+    const quoin_type type = node.outputs[0]->type;
+    const bool is_bare = type == kBool || type == QUOIN_TYPE_S32 || type == QUOIN_TYPE_F16;
     // The conversions of a group that changes the scale become steps of their own.
-    if (!take_form(*this, 1).keeps_codes()) {
+    if (is_bare || !take_form(*this, 1).keeps_codes()) {
       nodes = {&node};
       inputs = {node.inputs[0]};
       outputs = {node.outputs[0]};

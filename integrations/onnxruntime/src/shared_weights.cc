@@ -57,16 +57,17 @@ void SharedWeights::use_packed(const Value& weights, const quoin_context* contex
   desc.packed_size = blob.size;
 }
 
-void SharedWeights::share_convolution(const Value& weights, bool transposed, quoin_conv2d_desc desc,
+void SharedWeights::share_convolution(
+    const Value& weights, bool transposed, quoin_conv2d_desc desc,
     const std::function<const quoin_operator*(const quoin_conv2d_desc&)>& create) {
   Key key(weights);
-  key.add({transposed ? 1U : 0U, desc.weight_type, desc.groups, desc.stride_height, desc.stride_width,
-           desc.dilation_height, desc.dilation_width});
+  key.add({transposed ? 1U : 0U, desc.weight_type, desc.groups, desc.stride_height,
+           desc.stride_width, desc.dilation_height, desc.dilation_width});
   key.add_contents(desc.weight_quantization.zero_points, desc.weight_quantization.zero_point_count);
 
   const std::lock_guard<std::mutex> lock(mutex_);
   Operator& first = convolutions_.try_emplace(key.text(), no_operator()).first->second;
-  //desc.same_weights = first.get();
+  // desc.same_weights = first.get();
   const quoin_operator* created = create(desc);
   if (first != nullptr) return;
   quoin_operator* copy = nullptr;

@@ -20,8 +20,9 @@ class SharedWeights {
 
   // Calls `create`, which returns its operator, with `desc.same_weights` set if an earlier
   // convolution has packed `weights` in the same way.
-  void share_convolution(const Value& weights, bool transposed, quoin_conv2d_desc desc,
-                         const std::function<const quoin_operator*(const quoin_conv2d_desc&)>& create);
+  void share_convolution(
+      const Value& weights, bool transposed, quoin_conv2d_desc desc,
+      const std::function<const quoin_operator*(const quoin_conv2d_desc&)>& create);
 
  private:
   struct Blob {

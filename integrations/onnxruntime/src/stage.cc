@@ -65,7 +65,8 @@ Operator Stage::create(const Settings& settings) const {
                    : create_operator(quoin_function_create, settings, function_desc(*this));
 }
 
-void Stage::plan(Planner& planner, const quoin_operator* op, const std::vector<Tensor>& operands, const Tensor& result) const {
+void Stage::plan(Planner& planner, const quoin_operator* op, const std::vector<Tensor>& operands,
+                 const Tensor& result) const {
   if (result.count() == 0) return;
   std::vector<Tensor> views = {result};
   for (const Tensor& operand : operands) views.push_back(broadcast_to(operand, result.dims));
@@ -77,24 +78,26 @@ void Stage::plan(Planner& planner, const quoin_operator* op, const std::vector<T
     describe_operand(views[0], output_shape, sizes.output_strides);
     describe_operand(views[1], sizes.a_shape, sizes.a_strides);
     describe_operand(views[2], sizes.b_shape, sizes.b_strides);
-    planner.launch(op, quoin_binary_reshape, sizes, quoin_binary_setup, [views](const Frame& frame) {
-      quoin_binary_buffers buffers = QUOIN_BINARY_BUFFERS_INIT;
-      buffers.output = frame.data(views[0]);
-      buffers.a = frame.data(views[1]);
-      buffers.b = frame.data(views[2]);
-      return buffers;
-    });
+    planner.launch(op, quoin_binary_reshape, sizes, quoin_binary_setup,
+                   [views](const Frame& frame) {
+                     quoin_binary_buffers buffers = QUOIN_BINARY_BUFFERS_INIT;
+                     buffers.output = frame.data(views[0]);
+                     buffers.a = frame.data(views[1]);
+                     buffers.b = frame.data(views[2]);
+                     return buffers;
+                   });
     return;
   }
   quoin_function_sizes sizes = QUOIN_FUNCTION_SIZES_INIT;
   describe_operand(views[0], output_shape, sizes.output_strides);
   describe_operand(views[1], sizes.shape, sizes.input_strides);
-  planner.launch(op, quoin_function_reshape, sizes, quoin_function_setup, [views](const Frame& frame) {
-    quoin_function_buffers buffers = QUOIN_FUNCTION_BUFFERS_INIT;
-    buffers.output = frame.data(views[0]);
-    buffers.input = frame.data(views[1]);
-    return buffers;
-  });
+  planner.launch(op, quoin_function_reshape, sizes, quoin_function_setup,
+                 [views](const Frame& frame) {
+                   quoin_function_buffers buffers = QUOIN_FUNCTION_BUFFERS_INIT;
+                   buffers.output = frame.data(views[0]);
+                   buffers.input = frame.data(views[1]);
+                   return buffers;
+                 });
 }
 
 void describe_operand(const Tensor& tensor, quoin_shape& shape, size_t* strides) {

@@ -23,7 +23,8 @@ struct Stage {
   void check(const Settings& settings) const;
   Operator create(const Settings& settings) const;
   // Runs `op`, which create made, on the stage's one or two operands.
-  void plan(Planner& planner, const quoin_operator* op, const std::vector<Tensor>& operands, const Tensor& result) const;
+  void plan(Planner& planner, const quoin_operator* op, const std::vector<Tensor>& operands,
+            const Tensor& result) const;
 
   bool is_binary = false;
   uint32_t operation = 0;  // A quoin_binary_operation or a quoin_function.

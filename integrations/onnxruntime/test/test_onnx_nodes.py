@@ -41,15 +41,15 @@ LEFT_OUT = {
     "(add|sub|mul|div)_u?int": "integer arithmetic, which wraps",
     "(min|max)_(float16|float64|u?int(16|32|64))": "types that Quoin lacks",
     "batchnorm_.*training_mode": "training",
-    "identity_(opt|sequence)": "values that are not tensors",
 }
 
 
 def cases() -> list[str]:
     names = []
     for folder in sorted(DATA.iterdir()):
-        nodes = onnx.load(folder / "model.onnx").graph.node
-        if len(nodes) == 1 and nodes[0].op_type in RUN_TIME_INPUTS:
+        graph = onnx.load(folder / "model.onnx").graph
+        has_tensors = all(x.type.HasField("tensor_type") for x in graph.input)
+        if len(graph.node) == 1 and graph.node[0].op_type in RUN_TIME_INPUTS and has_tensors:
             names.append(folder.name)
     return names
 
