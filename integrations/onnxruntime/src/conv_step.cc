@@ -71,9 +71,8 @@ class ConvStep : public BandedStep {
     desc_.dilation_width = width.dilation;
     call(transposed_ ? quoin_conv2d_transpose_check : quoin_conv2d_check, settings.context, &desc_);
     check_output_padding();
-    fuses_ = kHasPost<quoin_conv2d_desc>;
     if (host_has_a_fast_kernel()) depth = product(dims) / desc_.output_channels;
-    if (fuses_ && settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32)
+    if (settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32)
       desc_.flags |= QUOIN_FLAG_F32_WINOGRAD;
   }
 

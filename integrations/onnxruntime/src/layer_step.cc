@@ -15,7 +15,6 @@ bool seems_to_fit(const Value& other, const Value& result) {
 }  // namespace
 
 bool LayerStep::absorb(const Step& next) {
-  if (!fuses_) return false;
   const Stage* stage = next.stage();
   const Value* result = outputs[0];
   if (stage == nullptr || posts_.size() == QUOIN_MAX_POST_OPS ||

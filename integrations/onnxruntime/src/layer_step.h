@@ -11,14 +11,6 @@
 
 namespace quoin_ort {
 
-template <typename T, typename = void>
-constexpr bool kHasPost = false;
-template <typename T>
-constexpr bool kHasPost<T, std::void_t<decltype(T::post_ops)>> = true;
-template <typename T, typename = void>
-constexpr bool kHasMax = false;
-template <typename T>
-constexpr bool kHasMax<T, std::void_t<decltype(T::max_post_ops)>> = true;
 class LayerStep : public Step {
  public:
   explicit LayerStep(const Node& node) : Step(node) { role = Role::kHeavy; }
@@ -54,10 +46,8 @@ class LayerStep : public Step {
       post.op = post.stage.create(settings);
       list.push_back({post.op.get(), post.a, post.b});
     }
-    if constexpr (kHasPost<Desc>) {
-      desc.post_ops = list.data();
-      desc.post_op_count = list.size();
-    }
+    desc.post_ops = list.data();
+    desc.post_op_count = list.size();
     op_ = create_operator(function, settings, desc);
   }
 
@@ -66,7 +56,7 @@ class LayerStep : public Step {
   template <typename Reshape, typename Sizes, typename Setup, typename Axes, typename Buffers>
   void launch(Planner& planner, const Destination& destination, Reshape reshape, Sizes sizes,
               Setup setup, Axes to_operator_axes, Buffers buffers) const {
-    if constexpr (kHasMax<Sizes>) sizes.max_post_ops = destination.operands.size();
+    sizes.max_post_ops = destination.operands.size();
     std::vector<quoin_post_tensor> tensors(posts_.size());
     for (size_t i = 0; i < destination.operands.size(); ++i) {
       if (posts_[i].input == 0) continue;
@@ -85,12 +75,11 @@ class LayerStep : public Step {
           tensors[i].data = frame.data(destination.operands[i]);
       }
       filled.output = frame.data(destination.output);
-      if constexpr (kHasMax<Sizes>) filled.post_tensors = tensors.data();
+      filled.post_tensors = tensors.data();
       frame.execute(op, setup, filled);
     });
   }
 
-  bool fuses_ = false;
   bool scale_comes_at_run_time_ = false;
   Operator op_ = no_operator();
 

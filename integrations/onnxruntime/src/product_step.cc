@@ -4,10 +4,7 @@
 
 namespace quoin_ort {
 
-ProductStep::ProductStep(const Node& node) : LayerStep(node) {
-  fuses_ = kHasPost<quoin_matmul_desc>;
-  reads = writes = Strides::kRows;
-}
+ProductStep::ProductStep(const Node& node) : LayerStep(node) { reads = writes = Strides::kRows; }
 
 void ProductStep::create(const Settings& settings) {
   quoin_matmul_desc desc = desc_;

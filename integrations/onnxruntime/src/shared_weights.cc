@@ -67,7 +67,7 @@ void SharedWeights::share_convolution(
 
   const std::lock_guard<std::mutex> lock(mutex_);
   Operator& first = convolutions_.try_emplace(key.text(), no_operator()).first->second;
-  // desc.same_weights = first.get();
+  desc.same_weights = first.get();
   const quoin_operator* created = create(desc);
   if (first != nullptr) return;
   quoin_operator* copy = nullptr;
