@@ -6,7 +6,8 @@ import numpy as np
 import onnxruntime as ort
 import pytest
 from builder import Builder
-from sessions import Array, assert_same, check, host_ops, on_quoin, parts, reference
+from kernels import kernels_used
+from sessions import Array, assert_same, check, host_ops, on_quoin, reference
 
 MICROSOFT: dict[str, Any] = {"domain": "com.microsoft"}
 TOLERANCE = 2e-5
@@ -67,11 +68,13 @@ def test_spelt_out(rng: np.random.Generator, scaling: str, masking: str) -> None
         b, heads_of(b, query, [0, 2, 1, 3]), heads_of(b, key, [0, 2, 3, 1]), scaling
     )
     weights = b.node("Softmax", masked(b, scores, masking))
-    # Quoin has no IsNaN of its own, so it can take these nodes only as attention.
     weights = b.node("Where", b.node("IsNaN", weights), np.array(0, np.float32), weights)
     y = b.node("MatMul", weights, heads_of(b, value, [0, 2, 1, 3]))
     y = b.node("Reshape", b.node("Transpose", y, perm=[0, 2, 1, 3]), integers(0, 0, CHANNELS))
-    assert len(parts(check(b.model(y), b.feeds, TOLERANCE))) == 1
+    check(b.model(y), b.feeds, TOLERANCE)
+    # The last Reshape copies, since its result leaves the graph.
+    used = kernels_used(b.model(y), b.feeds)
+    assert [name for name in used if not name.startswith("copy")] == ["attention"]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +96,22 @@ def test_spelt_out_broadcasts(
     scores = b.node("MatMul", b.input(small(b, *query)), b.input(small(b, *key)))
     weights = b.node("Softmax", b.node("Add", scores, b.input(b.values(mask))))
     y = b.node("MatMul", weights, b.input(small(b, *value)))
-    check(b.model(y), b.feeds, TOLERANCE, fallback=True)
+    check(b.model(y), b.feeds, TOLERANCE)
+    assert kernels_used(b.model(y), b.feeds) == ["attention"] * (0 not in query)
+
+
+@pytest.mark.parametrize("key_heads", [1, 2])
+def test_packed_operands_and_repeated_heads(rng: np.random.Generator, key_heads: int) -> None:
+    b = Builder(rng)
+    query = b.input(small(b, BATCH, HEADS, TOKENS, SIZE))
+    packed = b.input(small(b, 2, BATCH, key_heads, 1, TOKENS, SIZE))
+    both = []
+    for index in (0, -1):
+        part = b.node("Gather", packed, np.array(index, np.int64))
+        part = b.node("Expand", part, integers(HEADS // key_heads, 1, 1))
+        both.append(b.node("Reshape", part, integers(BATCH, HEADS, TOKENS, SIZE)))
+    scores = b.node("MatMul", query, b.node("Transpose", both[0], perm=[0, 1, 3, 2]))
+    check(b.model(b.node("MatMul", b.node("Softmax", scores), both[1])), b.feeds, TOLERANCE)
 
 
 @pytest.mark.parametrize("change", ["axis", "weights escape", "weights on the right", "mild fill"])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pytest
 from builder import Builder
+from kernels import kernels_used
 from sessions import check, host_ops, on_quoin
 
 MICROSOFT: dict[str, Any] = {"domain": "com.microsoft"}
@@ -68,7 +69,6 @@ def test_skip_norm(
 def test_spelt_out_norm(
     rng: np.random.Generator, centres: bool, inverse: str | None, constants: int
 ) -> None:
-    """Quoin has no Pow or Sqrt of its own, so it can take these nodes only as a norm."""
     b = Builder(rng)
     axes = np.array([b.pick(-1, 2)], np.int64)
     x = b.input(b.values([2, 3, 37]))
@@ -83,6 +83,7 @@ def test_spelt_out_norm(
     for op in ["Mul", "Add"][:constants]:
         y = b.node(op, *b.pick((y, b.values([37])), (b.values([37]), y)))
     check(b.model(y), b.feeds, TOLERANCE)
+    assert kernels_used(b.model(y), b.feeds) == ["layer norm" if centres else "rms norm"]
 
 
 @pytest.mark.parametrize("change", ["axis", "power", "numerator", "escapes"])
