@@ -8,8 +8,8 @@ namespace quoin {
 // The columns of the tiles for many rows.
 inline size_t main_columns(const BlockwiseTiles& set) { return set.tiles[set.count - 1].columns; }
 
-inline size_t tallest_rows(const BlockwiseTiles& set) {
-  return set.tiles[set.tiles[0].columns > main_columns(set) ? 1 : 0].rows;
+inline const BlockwiseTile& tallest(const BlockwiseTiles& set) {
+  return set.tiles[set.tiles[0].columns > main_columns(set) ? 1 : 0];
 }
 
 // For any range of columns that starts a panel. `args` has all the columns, but `out` starts at

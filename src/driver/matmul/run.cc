@@ -49,7 +49,8 @@ class Band {
     args_.a = stages ? workspace + schedule.staged : input_;
     args_.a_strides = {0, stages ? schedule.staged_stride : sizes_.input_row_stride};
     if (matmul_.activations == Activations::kByBlock) {
-      args_.a_strides.x = std::min(rows, tallest_rows(matmul_.blockwise)) * sizeof(InputStep);
+      args_.a_strides.x =
+          std::min(rows, size_t{tallest(matmul_.blockwise).rows}) * sizeof(InputStep);
     }
     args_.grid_width = rows;
     args_.window = {format_.panels.steps != 0 ? 1U : 0U, 1, format_.panels.steps, {0, 0}, {0, 0}};

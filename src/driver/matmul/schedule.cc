@@ -19,7 +19,8 @@ constexpr size_t kMostChainRows = 288;
 void cut(const Matmul& matmul, size_t rows, size_t most_rows, MatmulSchedule& schedule) {
   schedule.band_rows = divide_up(rows, divide_up(rows, most_rows));
   if (schedule.band_rows >= 2 * kRowMultiple) {
-    const size_t tile = matmul.is_blockwise() ? tallest_rows(matmul.blockwise) : kRowMultiple / 4;
+    const size_t tile =
+        matmul.is_blockwise() ? size_t{tallest(matmul.blockwise).rows} : kRowMultiple / 4;
     schedule.band_rows = std::min(rows, round_up(schedule.band_rows, tile));
   }
   schedule.bands = divide_up(rows, schedule.band_rows);
@@ -97,7 +98,7 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
   BlockLayout layout;
   schedule.codes = layout.add(decodes && widens ? rows * format.matrix.k : 0);
   const size_t group = matmul.activations == Activations::kByBlock
-                           ? std::min(schedule.band_rows, tallest_rows(matmul.blockwise))
+                           ? std::min(schedule.band_rows, size_t{tallest(matmul.blockwise).rows})
                            : 1;
   schedule.staged = layout.add(Size(round_up(schedule.band_rows, group)) * schedule.staged_stride);
   schedule.row_quantization =
@@ -108,8 +109,8 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
   schedule.panels =
       layout.add(matmul.weights_at_setup ? Size(panels) * format.panels.stride + 1 : 0);
   if (matmul.is_blockwise()) {
-    const Size many = rows * (4 * main_columns(matmul.blockwise)) + kWidenedBytes;
-    layout.add(matmul.activations == Activations::kFloat ? many : kMostSumBytes);
+    const Size many = rows * (4 * main_columns(matmul.blockwise)) + kUnpackedBytes;
+    layout.add(tallest(matmul.blockwise).takes_many ? many : kMostSumBytes);
   }
   if (matmul.chain.count != 0) {
     const size_t columns =

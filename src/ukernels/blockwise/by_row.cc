@@ -61,6 +61,8 @@ BlockwiseTiles by_row_tiles() {
   return tiles_of<Product, !kZeroPoints, 4, 2, 1>();
 #elif defined(__x86_64__)
   return tiles_of<Product, false, 3, 1>();
+#elif defined(__arm__)
+  return tiles_of<Product, false, 2, 1>();
 #elif defined(QUOIN_LEVEL_NEON)
   return tiles_of<Product, !kZeroPoints, 4, 2, 1>();
 #else

@@ -91,8 +91,6 @@ struct Dot {
   template <size_t kBits>
   static constexpr int32_t kBlockExcess = kBits == 4 ? kRowExcess<false> : 1;
   static constexpr bool kMakesUnsigned = false;
-  static constexpr bool kStartsFirst = true;
-  static constexpr bool kUsesMagic = false;
 
   // Each column's zero point, wherever `Eights` has that column's weights.
   template <size_t kVectors>
@@ -136,7 +134,7 @@ struct Dot {
     if constexpr (kBits == 4)
       return add_row_step<false>(sums, a, w, stride, {nullptr, 0});
     else
-      add_step<8>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_LAMBDA {
+      add_step<8>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_BODY {
         return load<int8x16_t>(w + p * stride + k * kPanelWidth + 16 * j);
       });
   }
@@ -145,7 +143,7 @@ struct Dot {
   static QUOIN_INLINE void add_row_step(I32 (&sums)[kRows][kVectors],
                                         const uint8_t* const (&a)[kRows], const uint8_t* w,
                                         size_t stride, const ZeroPoints<kVectors>& zero_points) {
-    add_step<4>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_LAMBDA {
+    add_step<4>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_BODY {
       const auto bytes = load<int8x16_t>(w + p * stride + k % 16 * kPanelWidth + 16 * j);
       const int8x16_t on_top = k >= 16 ? bytes : vshlq_n_s8(bytes, 4);
       if constexpr (kRowExcess<kZeroPoints> == 16) return k >= 16 ? on_top & -16 : on_top;

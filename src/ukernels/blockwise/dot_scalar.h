@@ -16,8 +16,6 @@ struct Dot {
   static constexpr int32_t kBlockExcess = 1;
   static constexpr size_t kRowsAtOnce = 1;
   static constexpr bool kMakesUnsigned = false;
-  static constexpr bool kStartsFirst = true;
-  static constexpr bool kUsesMagic = false;
 
   template <size_t kVectors>
   struct ZeroPoints {

@@ -27,7 +27,9 @@ using Partial = I32;
 
 QUOIN_INLINE I32 add_products(I32 sum, U8 unsigned_bytes, U8 signed_bytes) {
 #if defined(__AVX512VNNI__)
-  return bits<I32>(_mm512_dpbusd_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
+  // With the intrinsic, GCC moves the sums from register to register.
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+  return sum;
 #else
   return bits<I32>(_mm256_dpbusd_avx_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
 #endif
@@ -67,8 +69,6 @@ struct Dot {
   static constexpr int32_t kBlockExcess = 1;
   static constexpr size_t kRowsAtOnce = 1;
   static constexpr bool kMakesUnsigned = true;
-  static constexpr bool kStartsFirst = kHasVnni;
-  static constexpr bool kUsesMagic = kLanes >= 8;  // The levels that fuse.
 
   // Bytes have no arithmetic shift, so nibbles and zero points are both made unsigned by adding 8.
   template <size_t kVectors>
@@ -85,7 +85,7 @@ struct Dot {
   static QUOIN_INLINE void arrange(Values& /*values*/) {}
 
   static QUOIN_INLINE I32 add_short_product(I32 sum, I32 a, I32 b) {
-    return x86::dot_words(sum, a & 0xFFFF, b);
+    return x86::dot_words(sum, a, b);
   }
 
   static QUOIN_INLINE U32 load_quads(const uint8_t* w, size_t stride, size_t v, size_t j) {
@@ -102,7 +102,7 @@ struct Dot {
   static QUOIN_INLINE void add_row_step(I32 (&sums)[kRows][kVectors],
                                         const uint8_t* const (&a)[kRows], const uint8_t* w,
                                         size_t stride, const ZeroPoints<kVectors>& zero_points) {
-    const auto weights = [&](size_t v, size_t j, bool high) QUOIN_LAMBDA {
+    const auto weights = [&](size_t v, size_t j, bool high) QUOIN_BODY {
       const U32 quads = in_register(load_quads(w, stride, v, j));
       if constexpr (kRowExcess<kZeroPoints> == 16) {
         return bits<U8>((high ? quads : quads << 4) & 0xF0F0F0F0);
@@ -119,23 +119,42 @@ struct Dot {
     }
   }
 
+  // Without VNNI, products of whole bytes could saturate, so each nibble has a pass of its own.
+  template <size_t kBits>
+  static constexpr size_t kPasses = kBits == 8 && !kHasVnni ? 2 : 1;
+
+  // Quad `j` of a step, or quad j + 4 if `later`, made unsigned.
+  template <size_t kBits>
+  static QUOIN_INLINE U8 unsigned_quads(const uint8_t* w, size_t stride, size_t v, size_t j,
+                                        bool later, size_t pass) {
+    if constexpr (kBits == 4)
+      return unsigned_nibbles(in_register(load_quads(w, stride, v, j)), later);
+    const U32 bytes = load_quads(w, stride, v, later ? j + 4 : j) ^ 0x80808080;
+    const U32 shift = U32{} + static_cast<uint32_t>(4 * pass);
+    return bits<U8>(kHasVnni ? bytes : bytes >> shift & 0x0F0F0F0F);
+  }
+
+  // weights(v, j, later, pass) is like the function above.
+  template <size_t kBits, size_t kRows, size_t kVectors, class Weights>
+  static QUOIN_INLINE void add_passes(I32 (&sums)[kRows][kVectors],
+                                      const uint8_t* const (&a)[kRows], const Weights& weights) {
+    _Pragma("GCC unroll 1") for (size_t pass = 0; pass < kPasses<kBits>; ++pass) {
+      // Left alone, the compiler keeps the rows' broadcasts for the second pass, and spills.
+      if constexpr (kPasses<kBits> == 2) asm volatile("" : : : "memory");
+      add_quads<true, 4>(
+          sums, a, 0,
+          [&](size_t v, size_t j, bool later) QUOIN_BODY { return weights(v, j, later, pass); },
+          pass == 0 ? 1 : 16);
+    }
+  }
+
   template <size_t kBits, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void add_block_step(I32 (&sums)[kRows][kVectors],
                                           const uint8_t* const (&a)[kRows], const uint8_t* w,
                                           size_t stride) {
-    // Without VNNI, products of whole bytes could saturate, so each nibble has a pass of its own.
-    _Pragma("GCC unroll 1") for (int pass = 0; pass < (kBits == 8 && !kHasVnni ? 2 : 1); ++pass) {
-      const U32 shift = U32{} + 4U * static_cast<uint32_t>(pass);
-      const auto weights = [&](size_t v, size_t j, bool later) QUOIN_LAMBDA {
-        if constexpr (kBits == 4)
-          return unsigned_nibbles(in_register(load_quads(w, stride, v, j)), later);
-        const U32 bytes = load_quads(w, stride, v, later ? j + 4 : j) ^ 0x80808080;
-        return bits<U8>(kHasVnni ? bytes : bytes >> shift & 0x0F0F0F0F);
-      };
-      // Left alone, the compiler keeps the rows' broadcasts for the second pass, and spills.
-      if constexpr (kBits == 8 && !kHasVnni) asm volatile("" : : : "memory");
-      add_quads<true, 4>(sums, a, 0, weights, pass == 0 ? 1 : 16);
-    }
+    add_passes<kBits>(sums, a, [&](size_t v, size_t j, bool later, size_t pass) QUOIN_BODY {
+      return unsigned_quads<kBits>(w, stride, v, j, later, pass);
+    });
   }
 
  private:

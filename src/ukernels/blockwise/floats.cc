@@ -19,10 +19,10 @@ QUOIN_INLINE void widen_step(const uint8_t* w, const BlockReader& blocks, const 
   F32 origins[2][kVectors];
   blocks.load_scales(scales);
   QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-    const F32 zero_point =
-        panels.zero_points_offset != 0 ? Simd::to_float(blocks.load_zero_points(v)) : F32{};
-    QUOIN_UNROLL for (size_t i = 0; i < 2; ++i) origins[i][v] =
-        zero_point + (kPowers[i] + static_cast<float>(sign));
+    const I32 zero_point =
+        panels.zero_points_offset != 0 ? blocks.load_zero_points(v, sign) : bits<I32>(U32{} + sign);
+    origins[0][v] = Simd::to_float(zero_point) + kPowers[0];
+    origins[1][v] = Simd::to_float(zero_point) + kPowers[1];
   }
   // A step of 4-bit weights goes over its four quads twice, the second time for the high nibbles.
   const size_t last_quad = panels.bits - 1U;
@@ -57,7 +57,9 @@ QUOIN_INLINE void add_products(F32 (&acc)[kRows][kVectors], const uint8_t* const
 }
 
 // For few rows, which widen the weights in registers.
-struct Floats {
+struct Floats : Dot {
+  static constexpr bool kHasRowQuantization = false;
+
   template <size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(F32 (&acc)[kRows][kVectors], const BlockwiseArgs& args,
                                     size_t first_row, Prefetcher& ahead) {
@@ -71,7 +73,7 @@ struct Floats {
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
         a[i] = args.a + (first_row + i) * args.a_stride + 4 * kStepWeights * step;
       }
-      widen_step<kVectors>(w, blocks, panels, [&](size_t k, const auto& weights) QUOIN_LAMBDA {
+      widen_step<kVectors>(w, blocks, panels, [&](size_t k, const auto& weights) QUOIN_BODY {
         add_products(acc, a, k, weights);
       });
       w += kStepWeights * panels.bits / 8 * kPanelWidth;
@@ -80,48 +82,38 @@ struct Floats {
   }
 };
 
-constexpr size_t kTall = kLanes == 1 ? 3 : kRegisters == 32 ? 8 : 6;
-
-// Many rows share the widening, a stretch of K at a time. Their sums wait in the scratch memory.
-void run_widened(const BlockwiseArgs& args, size_t first_row, size_t count, uintptr_t next) {
+// For many rows.
+struct Widened {
+  static constexpr size_t kRows = kLanes == 1 ? 3 : kRegisters == 32 ? 8 : kLanes == 8 ? 6 : 4;
   using Step = F32[kStepWeights][kMainVectors];
-  using Sums = F32[kTall][kMainVectors];
-  const BlockPanels panels = args.panels;
-  auto* sums = reinterpret_cast<Sums*>(args.scratch);
-  auto* widened = reinterpret_cast<Step*>(sums + count / kTall);
-  __builtin_memset(sums, 0, count / kTall * sizeof(Sums));
-  const uint8_t* w = args.w;
-  BlockReader blocks(args);
-  Prefetcher ahead(args, next);
-  for (size_t first = 0; first < panels.steps; first += kWidenedBytes / sizeof(Step)) {
-    const size_t steps = smaller(panels.steps - first, kWidenedBytes / sizeof(Step));
-    for (size_t step = 0; step < steps; ++step, blocks.count_step()) {
-      widen_step<kMainVectors>(w, blocks, panels, [&](size_t k, const auto& weights) QUOIN_LAMBDA {
-        QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) widened[step][k][v] = weights[v];
-      });
-      w += kStepWeights * panels.bits / 8 * kPanelWidth;
-    }
-    Sums* tile = sums;
-    for (size_t row = first_row; row != first_row + count; row += kTall, ++tile) {
-      const uint8_t* a[kTall];
-      Sums acc;
-      QUOIN_UNROLL for (size_t i = 0; i < kTall; ++i) {
-        a[i] = args.a + (row + i) * args.a_stride + 4 * kStepWeights * first;
-        QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) acc[i][v] = (*tile)[i][v];
-      }
-      for (size_t step = 0; step < steps; ++step) {
-        ahead.step<8, kTall, kMainVectors>(args.w, blocks);
-        _Pragma("GCC unroll 2") for (size_t k = 0; k < kStepWeights; ++k) {
-          add_products(acc, a, k, widened[step][k]);
-        }
-        QUOIN_UNROLL for (size_t i = 0; i < kTall; ++i) a[i] = opaque(a[i] + 4 * kStepWeights);
-      }
-      QUOIN_UNROLL for (size_t i = 0; i < kTall; ++i) {
-        QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v)(*tile)[i][v] = acc[i][v];
-      }
-    }
+
+  static QUOIN_INLINE void unpack(Step& step, const uint8_t* w, const BlockReader& blocks,
+                                  const BlockPanels& panels) {
+    widen_step<kMainVectors>(w, blocks, panels, [&](size_t k, const auto& weights) QUOIN_BODY {
+      QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) step[k][v] = weights[v];
+    });
   }
-}
+
+  [[gnu::noinline]] static void multiply(F32 (&sums)[kRows][kMainVectors],
+                                         const BlockwiseArgs& args, size_t first_row,
+                                         size_t first_step, const Step* steps, size_t count,
+                                         Prefetcher& ahead) {
+    const uint8_t* a[kRows];
+    F32 acc[kRows][kMainVectors];
+    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+      a[i] = args.a + (first_row + i) * args.a_stride + 4 * kStepWeights * first_step;
+    }
+    copy_sums(sums, acc);
+    for (size_t step = 0; step < count; ++step) {
+      ahead.take_turn<32 * kPanelWidth>();
+      _Pragma("GCC unroll 2") for (size_t k = 0; k < kStepWeights; ++k) {
+        add_products(acc, a, k, steps[step][k]);
+      }
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) a[i] = opaque(a[i] + 4 * kStepWeights);
+    }
+    copy_sums(acc, sums);
+  }
+};
 
 void copy_rows(const StageArgs& args) {
   for (size_t row = 0; row < args.rows; ++row) {
@@ -130,23 +122,21 @@ void copy_rows(const StageArgs& args) {
   }
 }
 
-// clang-format off
-constexpr BlockwiseTile kTiles[] = {
-#if !defined(QUOIN_LEVEL_SCALAR) && (defined(__AVX2__) || defined(__aarch64__))
-    kTile<Floats, 1, 4>, {kTall, kMainVectors * kLanes, true, run_widened},
-    kTile<Floats, 4>, kTile<Floats, 2>,
-#else
-    {kTall, kMainVectors * kLanes, true, run_widened},
-#endif
-    kTile<Floats, 1>};
-// clang-format on
-constexpr BlockwiseTiles kSet = {
-    kTiles, sizeof kTiles / sizeof *kTiles, {kPanelWidth, Dot::kGroup}, finish<false>};
+template <class Product>
+BlockwiseTiles float_tiles() {
+  if constexpr (kLanes == 8 || kRegisters == 32) {
+    return set_of<Product, kTile<Product, 1, 4>, kSharedTile<Widened>, kTile<Product, 4>,
+                  kTile<Product, 2>, kTile<Product, 1>>();
+  } else {
+    return set_of<Product, kSharedTile<Widened>, kTile<Product, 1>>();
+  }
+}
 
 }  // namespace blockwise
 
 void install(FloatBlockKernels& kernels) {
-  kernels = {{blockwise::copy_rows, {blockwise::kSet, blockwise::kSet}}};
+  const BlockwiseTiles tiles = blockwise::float_tiles<blockwise::Floats>();
+  kernels = {{blockwise::copy_rows, {tiles, tiles}}};
 }
 
 }  // namespace

@@ -19,15 +19,11 @@
 //
 // - add_block_step<kBits>(sums, a, w, stride): the same for signed codes and no zero points, times
 //   kBlockExcess<kBits>. If kMakesUnsigned, each weight counts as 8 or 128 more than it is.
-// - kStartsFirst: whether adding to `sums` is free, so that they had better not start from 0.
-// - kUsesMagic: whether to convert the sums by the trick in by_block.cc.
-// - add_short_product(sum, a, b): sum + a * b, where `a` and `b` fit in 16 bits.
+// - add_short_product(sum, a, b): sum + a * b for factors of 16 bits. On x86 a lane has two pairs.
 #pragma once
 
 #include "ukernels/blockwise/types.h"
 #include "ukernels/simd.h"
-
-#define QUOIN_LAMBDA __attribute__((always_inline))
 
 namespace quoin {
 namespace {
@@ -40,7 +36,7 @@ inline constexpr size_t kLanes = Simd::kLanes;
 inline constexpr size_t kPanelWidth = kLanes == 1 ? 4 : kLanes == 4 ? 8 : kLanes;
 inline constexpr size_t kPanelVectors = kPanelWidth / kLanes;
 inline constexpr size_t kMainVectors = kLanes == 1 ? 4 : 2;
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if !defined(QUOIN_LEVEL_SCALAR) && (defined(__AVX512F__) || defined(__aarch64__))
 inline constexpr size_t kRegisters = 32;
 #else
 inline constexpr size_t kRegisters = 16;
@@ -69,8 +65,10 @@ class BlockReader {
                        : load<F32>(vector_at<4>(scales_, stride_, v));
     }
   }
-  QUOIN_INLINE I32 load_zero_points(size_t v) const {
-    return bits<I32>(Simd::load_codes(vector_at<1>(zero_points_, stride_, v), kLanes) << 24) >> 24;
+  // Each plus `offset`, wrapping.
+  QUOIN_INLINE I32 load_zero_points(size_t v, uint32_t offset) const {
+    const U32 plus_128 = Simd::load_codes(vector_at<1>(zero_points_, stride_, v), kLanes) ^ 0x80;
+    return bits<I32>(plus_128 + (offset - 128));
   }
   QUOIN_INLINE const uint8_t* scales() const { return scales_; }
   QUOIN_INLINE const uint8_t* zero_points() const { return zero_points_; }
@@ -106,14 +104,19 @@ class Prefetcher {
         weight_bytes_(args.panels.scales_offset),
         end_(address(args.w) + weight_bytes_) {}
 
+  template <size_t kBytes>
+  QUOIN_INLINE void take_turn() {
+    touch<2, kBytes>(next_);
+    next_ += pace_;
+  }
+
   // For each step, whose weights start at `w`.
   template <size_t kBits, size_t kRows, size_t kVectors>
   QUOIN_INLINE void step(const uint8_t* w, const BlockReader& blocks) {
     constexpr size_t kStepBytes = kStepWeights * kBits / 8 * kPanelWidth;
     constexpr size_t kPanels = kVectors / kPanelVectors;
     if constexpr (kRows > (kLanes == 16 ? 4 : 2)) {
-      touch<2, kPanels*(kStepBytes + 4 * kPanelWidth)>(next_);
-      next_ += pace_;
+      take_turn<kPanels*(kStepBytes + 4 * kPanelWidth)>();
     } else {
       uintptr_t lead = address(w) + kLeadBytes;
       if (lead >= end_) lead += next_w_ - weight_bytes_;
@@ -155,6 +158,13 @@ QUOIN_INLINE void spill_if_large(F32 (&acc)[kRows][kVectors]) {
   if constexpr (kIsLarge<kRows, kVectors>) asm volatile("" : "+m"(acc));
 }
 
+template <size_t kRows, size_t kVectors>
+QUOIN_INLINE void copy_sums(const F32 (&from)[kRows][kVectors], F32 (&to)[kRows][kVectors]) {
+  QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) to[i][v] = from[i][v];
+  }
+}
+
 // Copies f32 or f16 values as f32, with zeros to the end of the last step.
 inline void copy_as_steps(const uint8_t* from, size_t count, bool f16, float* to) {
   const size_t size = f16 ? 2 : 4;
@@ -178,7 +188,7 @@ void finish(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, si
   for (size_t n = 0; n < args.columns; n += kLanes, ++sums) {
     const F32 column_sums = kHasRowQuantization ? load<F32>(args.column_sums + n) : F32{};
     const auto bias = load<F32>(args.bias + n);
-    const auto result = [&](size_t i) QUOIN_LAMBDA {
+    const auto result = [&](size_t i) QUOIN_BODY {
       F32 value = sums[i * vectors];
       if (kHasRowQuantization) {
         value =
@@ -208,26 +218,62 @@ void run_tile(const BlockwiseArgs& args, size_t first_row, size_t /*count*/, uin
   Sums& acc = kIsLarge<kRows, kVectors> ? result : in_registers;
   QUOIN_UNROLL for (auto& row : acc) { QUOIN_UNROLL for (F32& sum : row) sum = F32{}; }
   Product::multiply(acc, args, first_row, ahead);
-  QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) result[i][v] = acc[i][v];
-  }
+  copy_sums(acc, result);
 }
 
 template <class Product, size_t kRows, size_t kVectors = kMainVectors>
 inline constexpr BlockwiseTile kTile = {kRows, kVectors* kLanes, false,
                                         run_tile<Product, kRows, kVectors>};
 
+// Many rows share the unpacking of the weights, a stretch of K at a time. `Shared` has:
+//
+// - kRows, and a type `Step`, which unpack(step, w, blocks, panels) fills.
+// - multiply(acc, args, first_row, first_step, steps, count, ahead), for `count` such steps. It
+//   is not inlined, or the constants of `unpack` would take its registers.
+template <class Shared>
+void run_shared(const BlockwiseArgs& args, size_t first_row, size_t rows, uintptr_t next) {
+  using Sums = F32[Shared::kRows][kMainVectors];
+  constexpr size_t kMostSteps = kUnpackedBytes / sizeof(typename Shared::Step);
+  const BlockPanels panels = args.panels;
+  const size_t tiles = rows / Shared::kRows;
+  auto* sums = reinterpret_cast<Sums*>(args.scratch);
+  auto* steps = reinterpret_cast<typename Shared::Step*>(sums + tiles);
+  __builtin_memset(sums, 0, tiles * sizeof(Sums));
+  const uint8_t* w = args.w;
+  BlockReader blocks(args);
+  Prefetcher ahead(args, next);
+  for (size_t first = 0; first < panels.steps; first += kMostSteps) {
+    const size_t count = smaller(panels.steps - first, kMostSteps);
+    for (size_t i = 0; i < count; ++i, blocks.count_step()) {
+      Shared::unpack(steps[i], w, blocks, panels);
+      w += kStepWeights * panels.bits / 8 * kPanelWidth;
+    }
+    for (size_t i = 0; i < tiles; ++i) {
+      Shared::multiply(sums[i], args, first_row + i * Shared::kRows, first, steps, count, ahead);
+    }
+  }
+}
+
+template <class Shared>
+inline constexpr BlockwiseTile kSharedTile = {Shared::kRows, kMainVectors* kLanes, true,
+                                              run_shared<Shared>};
+
+template <class Product, const BlockwiseTile&... kList>
+BlockwiseTiles set_of() {
+  static constexpr BlockwiseTile kTiles[] = {kList...};
+  return {kTiles,
+          sizeof...(kList),
+          {kPanelWidth, Product::kGroup},
+          finish<Product::kHasRowQuantization>};
+}
+
 // Tiles of these heights, after one of twice their width for a lone row if kHasWide.
 template <class Product, bool kHasWide, size_t... kHeights>
 BlockwiseTiles tiles_of() {
-  constexpr PanelLayout kLayout = {kPanelWidth, Product::kGroup};
-  if constexpr (kHasWide) {
-    static constexpr BlockwiseTile kTiles[] = {kTile<Product, 1, 4>, kTile<Product, kHeights>...};
-    return {kTiles, sizeof...(kHeights) + 1, kLayout, finish<Product::kHasRowQuantization>};
-  } else {
-    static constexpr BlockwiseTile kTiles[] = {kTile<Product, kHeights>...};
-    return {kTiles, sizeof...(kHeights), kLayout, finish<Product::kHasRowQuantization>};
-  }
+  if constexpr (kHasWide)
+    return set_of<Product, kTile<Product, 1, 4>, kTile<Product, kHeights>...>();
+  else
+    return set_of<Product, kTile<Product, kHeights>...>();
 }
 
 }  // namespace blockwise

@@ -26,17 +26,15 @@ struct BlockPanels {
 // as all the rows if those are fewer. A group holds the first step of each row, then the second...
 struct InputStep {
   uint8_t codes[kStepWeights];  // Signed.
-  // Where a kernel makes 4-bit or 8-bit weights unsigned, the value that its sum starts from. That
-  // takes off the 8 or 128 times `sum` that it would gain.
-  int32_t starts[2];
-  int32_t sum;  // Of the codes.
+  int32_t correction;           // What multiplies a zero point: minus the sum of the codes.
+  int32_t start;                // Where a sum starts if each weight is 128 too large.
   float scale;
 };
 
 // The scratch memory holds a tile's sums. For tiles that take many rows it holds those of them all,
-// and then widened weights.
-constexpr size_t kMostSumBytes = 1536;
-constexpr size_t kWidenedBytes = 16384;
+// and then unpacked weights.
+constexpr size_t kMostSumBytes = 1024;
+constexpr size_t kUnpackedBytes = 16384;
 
 // Strides are in bytes. All that goes by column starts at the tile's first, and all but `out` can
 // be read to the end of the last panel.
