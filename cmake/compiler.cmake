@@ -22,13 +22,19 @@ endfunction()
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" QUOIN_TARGET_X86_64)
 check_cxx_symbol_exists(__aarch64__ "" QUOIN_TARGET_AARCH64)
-check_cxx_symbol_exists(__arm__ "" QUOIN_TARGET_ARM)
+# NEON needs the A profile, and an ABI that allows floating-point instructions.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("
+  #if !defined(__arm__) || __ARM_ARCH < 7 || __ARM_ARCH_PROFILE != 'A' || !defined(__ARM_FP)
+  #error
+  #endif
+  int main() {}" QUOIN_TARGET_ARMV7)
 if(QUOIN_TARGET_X86_64)
   set(QUOIN_ARCHITECTURE x86_64)
 elseif(QUOIN_TARGET_AARCH64)
   set(QUOIN_ARCHITECTURE aarch64)
-elseif(QUOIN_TARGET_ARM)
-  set(QUOIN_ARCHITECTURE arm)
+elseif(QUOIN_TARGET_ARMV7)
+  set(QUOIN_ARCHITECTURE armv7)
 else()
   set(QUOIN_ARCHITECTURE "${CMAKE_SYSTEM_PROCESSOR}-scalar")
 endif()

@@ -47,7 +47,7 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # Copy a kernel's arguments field by field: a wide load of fresh, narrow stores stalls.
   target_compile_options(quoin PRIVATE --param=sra-max-scalarization-size-Ospeed=512)
-  if(QUOIN_ARCHITECTURE STREQUAL arm)
+  if(QUOIN_ARCHITECTURE STREQUAL armv7)
     target_compile_options(quoin PRIVATE -Wno-psabi)  # Notes on how GCC 6 passed arguments.
   endif()
 endif()

@@ -33,6 +33,17 @@ elseif(QUOIN_ARCHITECTURE STREQUAL aarch64)
   quoin_level(neon scalar)
   quoin_level(neondot neon -march=armv8.2-a+dotprod)
   quoin_level(neoni8mm neondot -march=armv8.2-a+dotprod+i8mm)
+elseif(QUOIN_ARCHITECTURE STREQUAL armv7)
+  set(armv7 -mfpu=neon)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # This NEON flushes subnormals, so GCC uses it for + and * of vectors only under the first flag.
+    # The others take back the rest of what that flag allows, and keep scalar loops off NEON.
+    list(APPEND armv7 -funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math
+      -fsigned-zeros -ftrapping-math -fno-tree-vectorize)
+    list(APPEND armv7 -fira-region=one)  # Otherwise the 8-bit tile spills.
+  endif()
+  quoin_level(neon scalar ${armv7})
+  target_compile_definitions(quoin PRIVATE QUOIN_ARMV7)
 endif()
 # One level for each kind of register, for kernels that are written once over the SIMD wrappers.
 set(vector_levels sse2 avx2 avx512 neon)
@@ -67,7 +78,9 @@ function(quoin_kernels source)
       continue()
     endif()
     string(TOUPPER ${level} upper)
-    set(text "#define QUOIN_LEVEL ${level}\n#define QUOIN_LEVEL_${upper}\n")
+    # Kernels export nothing, so this lets ccache share them between static and shared builds.
+    set(text "#undef QUOIN_API\n#define QUOIN_API\n")
+    string(APPEND text "#define QUOIN_LEVEL ${level}\n#define QUOIN_LEVEL_${upper}\n")
     if(level STREQUAL scalar)
       string(APPEND text "#define QUOIN_OVERLAYS(EACH, Family)${overlays}\n")
     endif()

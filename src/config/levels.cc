@@ -28,6 +28,8 @@ constexpr Row kRows[] = {
     {"neon", neon, 0},
     {"neondot", neondot, kNeonDot},
     {"neoni8mm", neoni8mm, kNeonDot | kNeonI8mm},
+#elif defined(QUOIN_ARMV7)
+    {"neon", neon, kNeon},
 #endif
 };
 

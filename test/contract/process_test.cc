@@ -133,7 +133,7 @@ const char* expected_level() {
 #elif defined(__aarch64__)
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return "neon";
   return (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0 ? "neoni8mm" : "neondot";
-#elif defined(__arm__)
+#elif defined(__arm__) && __ARM_ARCH >= 7 && defined(__ARM_FP)
   return (getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0 ? "neon" : "scalar";
 #else
   return "scalar";

@@ -13,6 +13,8 @@ using F32 = Neon::F32;
 using I32 = Neon::I32;
 
 inline constexpr size_t kPanelWidth = 8;
+// A tile with more vectors of sums has few registers left: AArch64 has 32, and Armv7 16.
+inline constexpr size_t kMostRelaxedSums = sizeof(void*) == 8 ? 16 : 4;
 
 // Has `value` computed before anything is loaded after it. Left alone, compilers hoist the loads of
 // a whole unrolled loop, and spill.
@@ -120,7 +122,7 @@ struct ByLane : Dot {
                                          const Operand (&inputs)[kRows],
                                          const uint8_t* const (&w)[kVectors / 2],
                                          Operand (&weights)[kCount]) {
-    constexpr size_t kAhead = kRows * kVectors > 16 ? 1 : 3;
+    constexpr size_t kAhead = kRows * kVectors > kMostRelaxedSums ? 1 : 3;
     constexpr size_t kWidth = Dot::kSumsPerLoad;
     constexpr size_t kFirst = kIndex == 0 ? 0 : kIndex + kAhead;
     constexpr size_t kEnd = kIndex + kAhead < kCount ? kIndex + kAhead + 1 : kCount;

@@ -33,8 +33,13 @@ struct FusedDot {
   static QUOIN_INLINE F32 load_weights(const uint8_t* w) { return load<F32>(w); }
   template <int kLane>
   static QUOIN_INLINE void add(F32* sums, F32 inputs, F32 weights) {
+#if defined(__arm__)
+    const float32x2_t half = kLane < 2 ? vget_low_f32(inputs) : vget_high_f32(inputs);
+    *sums = vmlaq_lane_f32(*sums, weights, half, kLane % 2);
+#else
     // Given the intrinsic, GCC shares one broadcast of the lane, and runs out of registers.
     asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(*sums) : "w"(weights), "w"(inputs), "i"(kLane));
+#endif
   }
 };
 

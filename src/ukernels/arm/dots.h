@@ -95,8 +95,21 @@ struct WideningDot : arm::SignedDot<1> {
   static QUOIN_INLINE int16x8_t load_weights(const uint8_t* w) { return load_steps(w); }
   template <int kLane>
   static QUOIN_INLINE void add(I32* sums, int16x8_t inputs, int16x8_t weights) {
+#if defined(__arm__)
+    // With 16 registers, compilers spill unless the order is fixed. Lanes come from the first four.
+    if constexpr (kLane < 4) {
+      asm volatile("vmlal.s16 %q0, %e2, %e3[%c4]\n\tvmlal.s16 %q1, %f2, %e3[%c4]"
+                   : "+&w"(sums[0]), "+w"(sums[1])
+                   : "w"(weights), "x"(inputs), "i"(kLane));
+    } else {
+      asm volatile("vmlal.s16 %q0, %e2, %f3[%c4]\n\tvmlal.s16 %q1, %f2, %f3[%c4]"
+                   : "+&w"(sums[0]), "+w"(sums[1])
+                   : "w"(weights), "x"(inputs), "i"(kLane - 4));
+    }
+#else
     sums[0] = vmlal_laneq_s16(sums[0], vget_low_s16(weights), inputs, kLane);
     sums[1] = vmlal_high_laneq_s16(sums[1], weights, inputs, kLane);
+#endif
   }
 };
 #endif

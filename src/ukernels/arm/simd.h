@@ -1,9 +1,13 @@
-// The wrapper of vector.h for AArch64.
+// The wrapper of vector.h for AArch64 and Armv7.
 #pragma once
 
 #include <arm_neon.h>
 
 #include "ukernels/vector.h"
+#if defined(__arm__)
+#include "ukernels/arm/a32.h"
+#include "ukernels/half.h"
+#endif
 
 namespace quoin {
 namespace {
@@ -16,16 +20,33 @@ struct Neon : VectorBase<16> {
   static QUOIN_INLINE F32 at_most(F32 v, F32 bound) { return vminq_f32(v, bound); }
   static QUOIN_INLINE F32 multiply_add(F32 sum, F32 a, F32 b) { return vfmaq_f32(sum, a, b); }
 
+#if defined(__arm__)
+  static QUOIN_INLINE F32 load_f16(const void* from) {
+    const uint32x4_t half = vmovl_u16(vreinterpret_u16_u8(load<uint8x8_t>(from)));
+    const uint32x4_t size = half & 0x7FFF;
+    // As half_to_float. A subnormal half is a fixed-point number, and a normal float.
+    const uint32x4_t large =
+        ((size << 13) + (112U << 23)) | (vcgeq_u32(size, vdupq_n_u32(0x7C00)) & 0x7F800000);
+    const auto small = bits<uint32x4_t>(vcvtq_n_f32_u32(size, 24));
+    return bits<F32>((size < 0x400 ? small : large) | (half ^ size) << 16);
+  }
+  [[gnu::noinline]] static void store_f16(void* to, F32 v, size_t count) {
+    uint16_t halves[kLanes];
+    QUOIN_UNROLL for (size_t i = 0; i < kLanes; ++i) halves[i] = float_to_half(v[i]);
+    copy_short<sizeof halves>(to, halves, count * 2);
+  }
+#else
   static QUOIN_INLINE F32 load_f16(const void* from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(load<uint16x4_t>(from)));
   }
   static QUOIN_INLINE void store_f16(void* to, F32 v, size_t count) {
     store_bytes(to, vreinterpret_u16_f16(vcvt_f16_f32(v)), count * 2);
   }
+#endif
 
   static constexpr size_t kWidenBytes = 8;
   static QUOIN_INLINE void widen(const uint8_t* from, uint8_t* to, uint8_t flip) {
-    store(to, vmovl_u8(veor_u8(vld1_u8(from), vdup_n_u8(flip))));
+    store(to, vmovl_u8(veor_u8(load<uint8x8_t>(from), vdup_n_u8(flip))));
   }
 
   using Bytes = uint8x16_t;
@@ -48,6 +69,28 @@ struct Neon : VectorBase<16> {
     return bits<I32>(kRounded ? vqrdmulhq_s32(x, y) : vqdmulhq_s32(x, y));
   }
 
+#if defined(__arm__)
+  // A look-up reads 32 entries, and leaves alone the lanes whose index lies past them. The table
+  // would fill every register, so it is read again for each vector.
+  class Table {
+   public:
+    explicit Table(const uint8_t* entries) : entries_(entries) {}
+    QUOIN_INLINE Bytes operator()(Bytes v) const {
+      uint8x8_t low{};
+      uint8x8_t high{};
+      const uint8_t* entries = opaque(entries_);
+      QUOIN_UNROLL for (size_t first = 0; first < 256; first += 32, v -= 32) {
+        const auto part = load<uint8x8x4_t>(entries + first);
+        low = vtbx4_u8(low, part, vget_low_u8(v));
+        high = vtbx4_u8(high, part, vget_high_u8(v));
+      }
+      return vcombine_u8(low, high);
+    }
+
+   private:
+    const uint8_t* entries_;
+  };
+#else
   // A look-up reads 64 entries, and leaves alone the lanes whose index lies past them.
   class Table {
    public:
@@ -64,6 +107,7 @@ struct Neon : VectorBase<16> {
    private:
     uint8x16x4_t first_, second_, third_, fourth_;
   };
+#endif
 
   class Codes {
    public:
