@@ -55,6 +55,10 @@ constexpr size_t kWinogradChunkBytes = 300 << 10;
 constexpr size_t kWinogradTiles = 64;
 constexpr size_t kWinogradTilesWithKeptWeights = 16;
 
+// Each large pair costs BytePairKernels a step, and with more than this, widening is as fast. Timed
+// on Intel Ice Lake.
+constexpr size_t kMostExcessesIn16Steps = 5;
+
 // Not timed: the tiles fit 16 registers.
 struct scalar {
   static constexpr Blocking kBlocking = {6, 160, 15};
@@ -92,6 +96,7 @@ struct avx2 : scalar {
   using DenseF32 = Tiles<2, BusyShape<1, 8>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 2>, Shape<4, 2>,
                          Shape<2, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   using DenseInt8 = DenseF32;
+  using BytePairs = DenseInt8;
 };
 // Not timed: it has avx2's registers.
 using avxvnni = avx2;
@@ -110,6 +115,8 @@ struct avx512 : scalar {
                          Shape<3, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   static constexpr size_t kWinogradVectors = 4;
   using DenseInt8 = DenseF32;
+  using BytePairs = Tiles<4, Shape<1, 8>, Shape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,
+                          Shape<5, 3>, BusyShape<8, 2>, Shape<3, 2>, Shape<8, 1>>;
 };
 struct avx512vnni : avx512 {
   static constexpr WinogradCosts kWinogradInt8 = {0.8F, 13, 7, 10};

@@ -126,7 +126,10 @@ void Gemm::split_depth(const GemmArgs& args, size_t rows) const {
 
 void Gemm::multiply_block(const GemmArgs& args, size_t rows) const {
   if (is_float() && !depthwise && rows > tiles.blocking.few_rows) return split_depth(args, rows);
-  run_tiles(args, rows);
+  if (excess == nullptr || args.window.height == 0) return run_tiles(args, rows);
+  GemmArgs split = args;
+  split.excess = excess + static_cast<size_t>(args.w - split_weights) / args.panel_stride;
+  run_tiles(split, rows);
 }
 
 void Gemm::multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const {

@@ -19,6 +19,9 @@ struct Gemm {
   RowSums row_sums;
   size_t l2_bytes;
   bool depthwise;
+  // Set by PairSplitter: the first panel of the weights, and the lists of all panels.
+  const uint8_t* split_weights = nullptr;
+  const Excess* const* excess = nullptr;
 
   size_t panel_width() const { return tiles.layout.panel_width; }
   size_t k_group() const { return tiles.layout.k_group; }

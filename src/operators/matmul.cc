@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/operator.h"
+#include "driver/byte_pairs.h"
 #include "driver/qp8.h"
 #include "operators/matmul_sizes.h"
 #include "operators/matmul_weights.h"
@@ -201,6 +202,12 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
   layout.add(in_place ? 0 : format.bytes);
   const size_t bias_offset = layout.add(4 * format.padded_n);
   const size_t derived_offset = layout.add(derived_bytes);
+  const bool per_channel = format.matrix.family() == Family::kInteger;
+  // A blob that is used in place cannot be rewritten.
+  const size_t own_panels =
+      per_channel && !in_place ? divide_up(format.matrix.n, matmul.gemm.panel_width()) : 0;
+  const PairSplitter splitter(checked.context.level, matmul.gemm, own_panels, format.padded_k);
+  const size_t excess_offset = layout.add(splitter.table_bytes());
   uint8_t* memory = nullptr;
   QUOIN_TRY(allocate_shared(op, layout.size(), memory, error));
 
@@ -208,6 +215,8 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
     MatrixPacker{matmul.gemm, matmul.move, source, format,
                  matmul.activations != Activations::kByRow}
         .pack(memory);
+    splitter.split(memory + format.panels_offset, format.panels.stride, memory + excess_offset,
+                   matmul.gemm);
   }
   matmul.blob = in_place ? source.data : memory;
   matmul.has_zero_points = any_zero_point(source);
@@ -215,7 +224,6 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
   for (size_t n = 0; n < format.padded_n; ++n) {
     bias[n] = n < format.matrix.n ? bias_word(matmul.output_stage, checked.desc.bias, n) : 0;
   }
-  const bool per_channel = format.matrix.family() == Family::kInteger;
   op.sources = {
       bias, per_channel ? at<float>(matmul.blob, format.scales_offset) : nullptr,
       matmul.blob + format.sums_offset,
@@ -250,8 +258,9 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
   const size_t bits = matmul.format.matrix.format->bits;
   const char* input =
       matmul.activations == Activations::kByBlock ? ", input by block" : ", f32 input";
-  name_kernels(*op, level, "gemm %s%zu%s", bits == 32 ? "f" : "int", bits,
-               matmul.stage_steps != nullptr ? input : "");
+  name_kernels(*op, level, "gemm %s%zu%s%s", bits == 32 ? "f" : "int", bits,
+               matmul.stage_steps != nullptr ? input : "",
+               matmul.gemm.excess != nullptr ? ", byte pairs" : "");
   return op.release(handle);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/levels.h"
+#include "driver/byte_pairs.h"
 #include "driver/conv/axis.h"
 #include "driver/conv/winograd.h"
 #include "driver/gemm.h"
@@ -107,6 +108,7 @@ struct Convolution {
   bool reads_exactly;
   // The weights keep their zero points, which the epilogue takes off with a sum for each row.
   bool needs_row_sums;
+  PairSplitter splitter;
 
   Size weight_bytes = 0;
   // [pass][group][padded_columns]. Passes without taps only copy the bias, so they share one entry.

@@ -24,6 +24,11 @@ bool plan(const Level& level, bool may_mix, Convolution& conv) {
   conv.can_clip =
       layer.is_float() || (conv.reads_exactly && conv.group_inputs >= kShallowestClippedTap);
   conv.needs_row_sums = layer.has_weight_zero_points;
+  if (conv.y.most_taps() == 1 && conv.x.most_taps() == 1) {
+    const auto passes = static_cast<size_t>(conv.y.phases_with_taps() * conv.x.phases_with_taps());
+    const size_t panels = passes * conv.groups * conv.padded_columns / conv.gemm.panel_width();
+    conv.splitter = {level, conv.gemm, panels, conv.group_inputs};
+  }
   return true;
 }
 

@@ -84,12 +84,14 @@ ConvArrays lay_out_arrays(const Convolution& conv, bool has_twin, BlockLayout& l
           layout.add(words),
           layout.add(integer_words),
           layout.add(integer_words * own),
-          layout.add(integer_words)};
+          layout.add(integer_words),
+          layout.add(conv.splitter.table_bytes() * own)};
 }
 
 void point_at_arrays(const Filter& filter, const OutputStage& stage, const ConvArrays& arrays,
                      uint8_t* memory, const Convolution* twin, Convolution& conv) {
   fill_columns(filter, stage, arrays, memory, conv);
+  if (twin != nullptr) conv.gemm = twin->gemm;  // Its pairs may have been split.
   conv.weights = twin != nullptr ? twin->weights : memory + arrays.weights;
   conv.tap_sums = twin != nullptr ? twin->tap_sums : at<int32_t>(memory, arrays.tap_sums);
   conv.weight_zero_points = at<int32_t>(memory, arrays.zero_points);
@@ -99,8 +101,7 @@ void point_at_arrays(const Filter& filter, const OutputStage& stage, const ConvA
 }
 
 quoin_status pack_convolution(const Filter& filter, const ConvArrays& arrays, uint8_t* memory,
-                              const Allocator& allocator, const Convolution& conv,
-                              quoin_error* error) {
+                              const Allocator& allocator, Convolution& conv, quoin_error* error) {
   BlockLayout layout;
   layout.add(Size(static_cast<size_t>(conv.y.most_taps())) *
              static_cast<size_t>(conv.x.most_taps()) * sizeof(size_t));
@@ -115,9 +116,13 @@ quoin_status pack_convolution(const Filter& filter, const ConvArrays& arrays, ui
                      scratch.data() + own,
                      at<size_t>(scratch.data(), 0)};
   if (!conv.layer.is_float()) std::fill_n(packing.sums, conv.all_columns.value(), 0);
+  size_t panel_stride = 0;
   conv.for_each_pass([&](const Pass& pass) {
-    if (pass.has_taps()) conv.algorithm->pack(conv, pass, packing);
+    if (!pass.has_taps()) return;
+    conv.algorithm->pack(conv, pass, packing);
+    panel_stride = pass.panel_stride;
   });
+  conv.splitter.split(packing.weights, panel_stride, memory + arrays.excess, conv.gemm);
   return QUOIN_OK;
 }
 

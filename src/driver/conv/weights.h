@@ -35,6 +35,7 @@ struct ConvArrays {
   size_t scales;
   size_t sums;
   size_t zero_points;
+  size_t excess;  // For the PairSplitter.
 };
 
 // Whether `conv` can use the packed weights of `twin`, which was made on the same level from
@@ -50,7 +51,6 @@ void point_at_arrays(const Filter& filter, const OutputStage& stage, const ConvA
 
 // Without a twin, fills the others. Fails only for want of scratch memory.
 quoin_status pack_convolution(const Filter& filter, const ConvArrays& arrays, uint8_t* memory,
-                              const Allocator& allocator, const Convolution& conv,
-                              quoin_error* error);
+                              const Allocator& allocator, Convolution& conv, quoin_error* error);
 
 }  // namespace quoin

@@ -4,9 +4,6 @@
 #include "ukernels/elementwise/types.h"
 #include "ukernels/simd.h"
 
-// For the lambdas that are a loop's body: their lane counts must fold into constants.
-#define QUOIN_BODY __attribute__((always_inline))
-
 namespace quoin {
 namespace {
 

@@ -75,6 +75,15 @@ struct Epilogue {
   const int32_t* row_sums;
 };
 
+// What was taken off one weight; see BytePairKernels.
+struct Excess {
+  static constexpr size_t kMostDepth = 65536;
+
+  int8_t value;
+  uint8_t byte;  // Where the weight lies in its step.
+  uint16_t k;    // Where that step begins in a row of `a`.
+};
+
 struct GemmArgs {
   const uint8_t* a;
   GridStrides a_strides;
@@ -87,6 +96,8 @@ struct GemmArgs {
   size_t panel_stride;
   size_t next_w;  // From `w` to the weights that follow these, to prefetch. 0 if unknown.
   Epilogue epilogue;
+  // For BytePairKernels: where the list of each of the tile's panels begins, and the last one ends.
+  const Excess* const* excess;
 };
 
 struct Tile {
@@ -120,6 +131,20 @@ struct GemmKernels {
   TileSet f32;
   TileSet int8;
   RowSums row_sums;  // In int8's input format.
+};
+
+// Optional, for levels whose 8-bit tiles widen. pmaddubsw multiplies twice as many bytes at once,
+// but adds each two products in 16 bits, with saturation. Inputs are at most 255, and 255 * 128
+// fits, so only a *large pair* can saturate: two weights whose sum is above 128 in size. Trained
+// weights have few. So each is cut down to 128 beforehand, and what it lost goes in a list, whose
+// products the tile adds in one further step each. The sums are exact for any input.
+struct BytePairKernels {
+  TileSet tiles;  // For a window of one tap and an even number of steps.
+  RowSums row_sums;
+  // For one panel of `depth` weights a column, as the widening tiles read it.
+  size_t (*count_large_pairs)(const uint8_t* panel, size_t depth);
+  // Rewrites such a panel for `tiles`, and returns the end of its list.
+  Excess* (*split_large_pairs)(uint8_t* panel, size_t depth, Excess* list);
 };
 
 // Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A

@@ -40,6 +40,30 @@ struct ByteDot : IntegerDot<InputFormat::kU8> {
 };
 #endif
 
+// Sums unsigned bytes, which serves widened codes too.
+class ByteSummer {
+ public:
+  QUOIN_INLINE void add(const uint8_t* from, size_t bytes) {
+    for (; bytes > sizeof(Register); bytes -= sizeof(Register), from += sizeof(Register)) {
+      add(load<Register>(from));
+    }
+    add(load_first_bytes(from, bytes));
+  }
+  QUOIN_INLINE uint64_t total() const {
+#if defined(__AVX512BW__)
+    return static_cast<uint64_t>(_mm512_reduce_add_epi64(sums_));
+#else
+    uint64_t sum = 0;
+    QUOIN_UNROLL for (size_t i = 0; i < sizeof(Register) / 8; ++i) sum += sums_[i];
+    return sum;
+#endif
+  }
+
+ private:
+  QUOIN_INLINE void add(Register bytes) { sums_ += QUOIN_X86(sad_epu8)(bytes, Register{}); }
+  Register sums_{};
+};
+
 }  // namespace x86
 }  // namespace
 }  // namespace quoin

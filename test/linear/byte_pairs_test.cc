@@ -1,0 +1,82 @@
+// 8-bit weights that are mostly small, as trained ones are, with a few pairs whose products
+// overflow 16 bits. Without VNNI, x86 multiplies these as bytes, and must still be exact.
+#include <cstring>
+
+#include "linear/conv2d_case.h"
+#include "linear/matmul_case.h"
+
+namespace quoin_test {
+namespace {
+
+// One pair in `rarity` is at or beyond the edge of what 16 bits hold.
+void draw_pairs(quoin_type type, uint32_t rarity, Values& weights) {
+  constexpr int kEdges[][2] = {{127, 127}, {-128, -128}, {127, 1},   {127, 2}, {2, 127},
+                               {-128, 0},  {-128, -1},   {-1, -128}, {65, 64}, {127, -128}};
+  const int offset = type == kU8 ? 128 : 0;
+  for (size_t i = 0; i + 1 < weights.size(); i += 2) {
+    const int* edge = rng().one_in(rarity) ? kEdges[rng().size(0, std::size(kEdges) - 1)] : nullptr;
+    for (size_t j = 0; j < 2; ++j) {
+      weights[i + j] = offset + (edge != nullptr ? edge[j] : rng().integer(-64, 64));
+    }
+  }
+}
+
+void make_mostly_largest(quoin_type type, Values& input) {
+  for (double& code : input) code = rng().one_in(4) ? code : (type == kU8 ? 255 : 127);
+}
+
+bool multiplies_pairs(const quoin_operator* op) {
+  return strstr(quoin_operator_kernels(op), "pairs") != nullptr;
+}
+
+LEVEL_TEST(matmul, large_pairs_are_exact) {
+  for (int i = 0; i < draws(16) && !failed(); ++i) {
+    const quoin_type input_type = rng().pick({kU8, kS8, kF32});
+    MatmulCase matmul = random_matmul(input_type, rng().pick({kS8, kU8}), rng().log_size(1, 20),
+                                      size_t{4} * rng().log_size(1, 80), rng().log_size(1, 140));
+    draw_pairs(matmul.layer.weight_type, rng().pick({20U, 60U, 200U}), matmul.weights);
+    if (input_type != kF32) make_mostly_largest(input_type, matmul.input);
+    const Sums sums = reference(matmul);
+    draw_output_range(matmul.layer, sums);
+    SCOPED_TRACE(to_string(matmul));
+    Operator op;
+    ASSERT_OK(create(matmul, op));
+    expect_output(matmul, op, finish(matmul.layer, sums));
+  }
+}
+
+LEVEL_TEST(matmul, pairs_are_used_only_if_few_are_large) {
+  const std::string name = level();
+  for (const uint32_t rarity : {200U, 1U}) {
+    MatmulCase matmul = random_matmul(kU8, kS8, 1, 256, 32);
+    draw_pairs(kS8, rarity, matmul.weights);
+    Operator op;
+    ASSERT_OK(create(matmul, op));
+    EXPECT_EQ(multiplies_pairs(op), rarity != 1 && (name == "avx2" || name == "avx512"));
+  }
+}
+
+// Every layer whose passes have one tap: 1x1, grouped, strided or padded, and transposed.
+LEVEL_TEST(conv2d, large_pairs_are_exact) {
+  for (int i = 0; i < draws(16) && !failed(); ++i) {
+    ConvCase conv;
+    conv.transposed = rng().one_in(3);
+    conv.desc.groups = rng().pick({1U, 1U, 3U});
+    const uint32_t outputs = conv.desc.groups * rng().log_size(1, 70);
+    const uint32_t side = conv.transposed ? rng().size(1, 2) : 1;
+    conv.layer = random_layer(rng().pick({kU8, kS8}), rng().pick({kS8, kU8}), outputs);
+    conv.set_input(rng().size(1, 2), rng().size(1, 5), rng().size(1, 6),
+                   conv.desc.groups * 4 * rng().log_size(1, 24));
+    conv.set_kernel(side, side, outputs);
+    conv.set_stride(rng().size(side, 2));
+    if (!conv.transposed && rng().one_in(3)) conv.set_padding(1, 0, 0, 1);
+    draw_values(conv);
+    draw_pairs(conv.layer.weight_type, rng().pick({40U, 200U}), conv.weights);
+    make_mostly_largest(conv.layer.input_type, conv.input);
+    draw_output_range(conv.layer, reference(conv));
+    expect_reference(conv);
+  }
+}
+
+}  // namespace
+}  // namespace quoin_test
