@@ -44,6 +44,7 @@ struct Checked {
   ChannelSummary summary{};
   ConvPlans plans{};
   PostChain post_chain{};
+  PostLinks links;
 };
 
 quoin_status check(const quoin_context* context, const quoin_conv2d_desc* desc, bool transposed,
@@ -53,7 +54,7 @@ quoin_status check(const quoin_context* context, const quoin_conv2d_desc* desc, 
       read_struct(desc, checked.desc, offsetof(quoin_conv2d_desc, stride_height), "desc", error));
   QUOIN_TRY(check_conv2d(checked.desc, transposed, data, checked.summary, error));
   QUOIN_TRY(read_post_ops(checked.desc.post_ops, checked.desc.post_op_count,
-                          checked.desc.output_type, checked.post_chain, error));
+                          checked.desc.output_type, checked.links, checked.post_chain, error));
   const quoin_operator* same = checked.desc.same_weights;
   QUOIN_REQUIRE(same == nullptr || same->type == &kConv2d, error,
                 "same_weights is a %s operator, not conv2d", same->type->name);
@@ -105,10 +106,12 @@ quoin_status take_weights(Conv2d& op, const Checked& checked, Size derived_bytes
     arrays[i] = lay_out_arrays(plans.list[i], twin != nullptr, layout);
   }
   const size_t derived_offset = layout.add(derived_bytes);
+  const size_t links_offset = layout.add(link_bytes(op.post_chain));
   uint8_t* memory = nullptr;
   QUOIN_TRY(allocate_shared(op, layout.size(), memory, error));
   if (twin != nullptr) borrow_shared(op, *twin);
   derived = memory + derived_offset;
+  keep_links(op.post_chain, memory + links_offset);
   for (size_t i = 0; i < plans.count; ++i) {
     Convolution& conv = plans.list[i];
     point_at_arrays(filter, op.output_stage, arrays[i], memory,

@@ -143,6 +143,7 @@ struct Checked {
   quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
   Matmul matmul{};
   DescribedWeights weights;
+  PostLinks links;
 };
 
 quoin_status check(const quoin_context* context, const quoin_matmul_desc* given, Data data,
@@ -154,8 +155,8 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
   const WeightSource& source = checked.weights.source;
   QUOIN_TRY(describe_format(desc, checked.weights, error));
   QUOIN_TRY(check_types(desc, *source.matrix.format, matmul, error));
-  QUOIN_TRY(
-      read_post_ops(desc.post_ops, desc.post_op_count, desc.output_type, matmul.chain, error));
+  QUOIN_TRY(read_post_ops(desc.post_ops, desc.post_op_count, desc.output_type, checked.links,
+                          matmul.chain, error));
   matmul.input_type = desc.input_type;
   matmul.qp8 = desc.qp8;
   matmul.output_stage = output_stage(desc);
@@ -208,8 +209,10 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
       per_channel && !in_place ? divide_up(format.matrix.n, matmul.gemm.panel_width()) : 0;
   const PairSplitter splitter(checked.context.level, matmul.gemm, own_panels, format.padded_k);
   const size_t excess_offset = layout.add(splitter.table_bytes());
+  const size_t links_offset = layout.add(link_bytes(matmul.chain));
   uint8_t* memory = nullptr;
   QUOIN_TRY(allocate_shared(op, layout.size(), memory, error));
+  keep_links(matmul.chain, memory + links_offset);
 
   if (!in_place) {
     MatrixPacker{matmul.gemm, matmul.move, source, format,
@@ -253,8 +256,13 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
   matmul.staged_input = matmul.gemm.staged(desc.input_quantization, matmul.input_is_signed());
   op->quantization_at_setup = at_setup;
   op->input_quantization = desc.input_quantization;
-  if (!matmul.weights_at_setup)
+  if (!matmul.weights_at_setup) {
     QUOIN_TRY(take_weights(*op, checked, at_setup ? 0 : derived_bytes, error));
+  } else if (matmul.chain.listed != 0) {
+    uint8_t* memory = nullptr;
+    QUOIN_TRY(allocate_shared(*op, link_bytes(matmul.chain), memory, error));
+    keep_links(matmul.chain, memory);
+  }
   const size_t bits = matmul.format.matrix.format->bits;
   const char* input =
       matmul.activations == Activations::kByBlock ? ", input by block" : ", f32 input";

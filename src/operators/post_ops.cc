@@ -1,6 +1,7 @@
 #include "operators/post_ops.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "operators/elementwise/typed_step.h"
 #include "operators/strides.h"
@@ -8,14 +9,13 @@
 namespace quoin {
 namespace {
 
-quoin_status read_link(const quoin_post_op& given, size_t index, PostChain& chain,
-                       quoin_error* error) {
+quoin_status read_link(const quoin_post_op& given, size_t index, const PostChain& chain,
+                       PostChain::Link& link, quoin_error* error) {
   QUOIN_REQUIRE(given.op != nullptr, error, "post_ops[%zu].op is NULL", index);
   QUOIN_REQUIRE(given.op->type == &kBinary || given.op->type == &kFunction, error,
                 "post_ops[%zu].op is a %s operator, not binary or function", index,
                 given.op->type->name);
   const auto& op = static_cast<const TypedStepOperator&>(*given.op);
-  PostChain::Link& link = chain.links[index];
   link = {op.step, {given.a, op.step.operands == 3 ? given.b : given.a}, op.types[0]};
   QUOIN_REQUIRE(link.sources[0] != QUOIN_POST_TENSOR || link.sources[1] != QUOIN_POST_TENSOR, error,
                 "post_ops[%zu] needs an operand that is not QUOIN_POST_TENSOR", index);
@@ -67,17 +67,23 @@ void merge_axes(PostChain& chain, const quoin_shape& shape, const Strides* strid
 }  // namespace
 
 quoin_status read_post_ops(const quoin_post_op* post_ops, size_t count, quoin_type first_type,
-                           PostChain& chain, quoin_error* error) {
+                           PostLinks& links, PostChain& chain, quoin_error* error) {
   QUOIN_SUPPORT(count <= QUOIN_MAX_POST_OPS, error, "post_op_count is %zu; the limit is %d", count,
                 QUOIN_MAX_POST_OPS);
   QUOIN_TRY(check_pointer(post_ops, count == 0, alignof(quoin_post_op), "post_ops", error));
+  chain.links = links;
   chain.first_type = first_type;
   chain.first_size = type_size(first_type);
   chain.reads_output = false;
-  for (size_t i = 0; i < count; ++i) QUOIN_TRY(read_link(post_ops[i], i, chain, error));
+  for (size_t i = 0; i < count; ++i) QUOIN_TRY(read_link(post_ops[i], i, chain, links[i], error));
   chain.listed = count;
   limit_post_ops(chain, count);
   return QUOIN_OK;
+}
+
+void keep_links(PostChain& chain, uint8_t* memory) {
+  memcpy(memory, chain.links, link_bytes(chain));
+  chain.links = at<PostChain::Link>(memory, 0);
 }
 
 void limit_post_ops(PostChain& chain, size_t most) {

@@ -7,10 +7,16 @@
 
 namespace quoin {
 
+using PostLinks = PostChain::Link[QUOIN_MAX_POST_OPS];
+
 // For check and create. `first_type` is the descriptor's output_type; `count` may be 0. From here
-// on, the output tensor has chain.output_type.
+// on, the output tensor has chain.output_type. The chain points at `links`.
 quoin_status read_post_ops(const quoin_post_op* post_ops, size_t count, quoin_type first_type,
-                           PostChain& chain, quoin_error* error);
+                           PostLinks& links, PostChain& chain, quoin_error* error);
+
+// For create: moves the links into that many bytes of the operator's shared memory.
+inline size_t link_bytes(const PostChain& chain) { return chain.listed * sizeof(PostChain::Link); }
+void keep_links(PostChain& chain, uint8_t* memory);
 
 // For reshape: uses only the first `most` links.
 void limit_post_ops(PostChain& chain, size_t most);

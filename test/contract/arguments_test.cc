@@ -215,7 +215,13 @@ TEST(arguments, conv2d_quantization_at_setup) {
   const Workspace workspace(plan, rng());
   int8_t output[4];
   expect_faults<quoin_conv2d_buffers>(
-      {sizeof(quoin_conv2d_buffers), kZeros, output, workspace.data(), workspace.size(), {0, 1}},
+      {sizeof(quoin_conv2d_buffers),
+       kZeros,
+       output,
+       workspace.data(),
+       workspace.size(),
+       {0, 1},
+       nullptr},
       {FAULT(kInvalid, "zero_point", s.input_quantization.zero_point = 200),
        FAULT(kInvalid, "scale", s.input_quantization.scale = -1)},
       [&](const quoin_conv2d_buffers& buffers) {
@@ -346,7 +352,8 @@ TEST(arguments, matmul_sizes_and_buffers) {
        {0, 1},
        kZeros,
        kOnes,
-       {}},
+       {},
+       nullptr},
       {FAULT(kInvalid, "row_quantization", s.row_quantization = nullptr),
        FAULT(kInvalid, "weights", s.weights = nullptr), FAULT(kInvalid, "bias", s.bias = nullptr),
        FAULT(kInvalid, "scales: the count", s.weight_quantization = {kOnes, nullptr, 3, 0}),

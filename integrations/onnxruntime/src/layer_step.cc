@@ -5,11 +5,12 @@
 namespace quoin_ort {
 namespace {
 
-// By the declared shapes, whether `other` leaves the shape of `result` as it is.
+// By the declared shapes, in which an unknown size is negative, whether `other` leaves the shape of
+// `result` as it is.
 bool seems_to_fit(const Value& other, const Value& result) {
   if (!other.has_rank || !result.has_rank || other.dims.size() > result.dims.size()) return false;
   return std::equal(other.dims.rbegin(), other.dims.rend(), result.dims.rbegin(),
-                    [](int64_t theirs, int64_t ours) { return theirs == 1 || ours != 1; });
+                    [](int64_t theirs, int64_t ours) { return theirs <= 1 || ours != 1; });
 }
 
 }  // namespace

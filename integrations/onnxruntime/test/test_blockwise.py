@@ -87,15 +87,20 @@ def constant(b: Builder, codes: Array, element: int) -> str:
     bits = 4 if element in (onnx.TensorProto.INT4, onnx.TensorProto.UINT4) else 8
     name = f"codes{len(b.constants)}"
     raw = pack(codes.ravel(), bits).tobytes()
-    b.constants.append(onnx.TensorProto(name=name, data_type=element, dims=codes.shape, raw_data=raw))
+    b.constants.append(
+        onnx.TensorProto(name=name, data_type=element, dims=codes.shape, raw_data=raw)
+    )
     return name
 
 
 @pytest.mark.parametrize("op", ["MatMul", "Gemm"])
 @pytest.mark.parametrize(
-    ("element", "low", "high"), [("INT4", -8, 8), ("UINT4", 0, 16), ("INT8", -128, 128), ("UINT8", 0, 256)]
+    ("element", "low", "high"),
+    [("INT4", -8, 8), ("UINT4", 0, 16), ("INT8", -128, 128), ("UINT8", 0, 256)],
 )
-def test_blocked_dequantize(rng: np.random.Generator, op: str, element: str, low: int, high: int) -> None:
+def test_blocked_dequantize(
+    rng: np.random.Generator, op: str, element: str, low: int, high: int
+) -> None:
     for draw in range(6):
         b = Builder(rng)
         k, n = b.between(1, 200), b.between(1, 40)

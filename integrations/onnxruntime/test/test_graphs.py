@@ -64,7 +64,10 @@ def test_random_graph(rng: np.random.Generator, case: int) -> None:
         per_axis,
     ]
     if with_host:
-        layers += [lambda: b.node("Floor", tensor()), lambda: b.node("Mean", tensor(), tensor())] * 2
+        layers += [
+            lambda: b.node("Floor", tensor()),
+            lambda: b.node("Mean", tensor(), tensor()),
+        ] * 2
     for _ in range(b.between(3, 10)):
         tensors.append(b.qdq(b.pick(*layers)(), dtype))
 
@@ -197,9 +200,9 @@ def test_host_nodes_with_unusual_types_and_attributes(rng: np.random.Generator) 
     assert parts(check(model, b.feeds, tolerance=1e-4, fallback=True)) == [["MatMul"]]
 
 
-def four_bit(b: Builder, block: int, accuracy_level: int) -> str:
+def four_bit(b: Builder, block: int) -> str:
     operands = b.values([2, 1, block // 2], np.uint8), b.values([2, 1])
-    attributes = {"K": block, "N": 2, "block_size": block, "accuracy_level": accuracy_level}
+    attributes = {"K": block, "N": 2, "block_size": block, "accuracy_level": 4}
     x = b.input(b.values([3, block]))
     return b.node("MatMulNBits", x, *operands, domain="com.microsoft", **attributes)
 
@@ -217,8 +220,7 @@ REFUSALS: dict[str, Callable[[Builder], str]] = {
         "ConvTranspose", b.qdq(image(b)), b.weights([2, 2, 3, 3], axis=0)
     ),
     "does not come from an 8-bit": lambda b: b.node("Conv", image(b), b.weights([3, 2, 1, 1])),
-    "accuracy_level": lambda b: four_bit(b, 32, 1),
-    "block_size": lambda b: four_bit(b, 16, 4),
+    "block_size": lambda b: four_bit(b, 16),
 }
 
 

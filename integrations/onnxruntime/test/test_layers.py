@@ -187,7 +187,10 @@ def test_gemm_with_all_its_terms(rng: np.random.Generator, op: str, case: int) -
         x_q, w_q, y_q = (b.quantization(np.uint8, exponent) for exponent in (-5, -7, -1))
         operands = [b.input(b.values(shapes[0], np.uint8)), x_q.scale, x_q.zero_point]
         operands += [b.values(shapes[1], np.uint8), w_q.scale, w_q.zero_point]
-        operands += [b.values(b.pick([1], [n]), np.int32), *[y_q.scale, y_q.zero_point] * (case % 2)]
+        operands += [
+            b.values(b.pick([1], [n]), np.int32),
+            *[y_q.scale, y_q.zero_point] * (case % 2),
+        ]
         y = b.node(op, *operands, alpha=alpha, domain="com.microsoft", **flips)
     check(b.model(y), b.feeds)
 
@@ -211,36 +214,6 @@ def test_dynamic_quantization(rng: np.random.Generator, op: str, case: int) -> N
         y = b.node("Mul", b.node("Cast", y, to=TensorProto.FLOAT), b.node("Mul", scale, scales))
         outputs.append(b.node("Add", y, b.values(layer.bias_shape)) if case % 2 else y)
     check(b.model(*outputs), b.feeds, tolerance=1e-4)
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_four_bit(rng: np.random.Generator, case: int) -> None:
-    b = Builder(rng)
-    k, n, block = b.between(2, 300), b.between(1, 40), b.pick(32, 64, 128)
-    real = b.pick(np.float32, np.float32, np.float16)
-    blocks = -(-k // block)
-    # Rows that span exactly the 256 codes lose nothing when they are quantized.
-    a = b.values([*b.pick([], [1], [2, 7]), k], np.int8)
-    a[..., :2] = [-128, 127]
-    a = (a / 64).astype(real)
-    nibbles = rng.integers(0, 16, [n, blocks, block], np.uint8)
-    zero_points = rng.integers(0, 16, [n, blocks + blocks % 2], np.uint8)
-    scales = rng.uniform(-0.1, 0.1, [n, blocks]).astype(real)
-    bias = b.values([n])
-    has_zero_points, has_bias = b.pick(True, False), real == np.float32 and b.pick(True, False)
-
-    def pack(values: Any) -> Any:
-        return values[..., 0::2] | values[..., 1::2] << 4
-
-    optional = [pack(zero_points) if has_zero_points else "", "", bias if has_bias else ""]
-    attributes = {"K": k, "N": n, "bits": 4, "block_size": block, "accuracy_level": 4}
-    operands = [b.input(a), pack(nibbles), scales, *optional]
-    y = b.node("MatMulNBits", *operands, domain="com.microsoft", **attributes)
-
-    centred = nibbles.astype(float) - (zero_points[:, :blocks, None] if has_zero_points else 8)
-    expected = a @ (centred * scales[..., None]).reshape(n, -1)[:, :k].T + bias * has_bias
-    tolerance = 1e-4 if real == np.float32 else np.abs(expected).max() / 1000
-    assert_same(on_quoin(b.model(y)).run(None, b.feeds), [expected.astype(real)], tolerance)
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_spelt_out_norm(
 @pytest.mark.parametrize("change", ["axis", "power", "numerator", "escapes"])
 def test_what_only_looks_like_a_norm(rng: np.random.Generator, change: str) -> None:
     b = Builder(rng)
-    x = b.node("MatMul", b.input(b.values([2, 8, 8])), b.values([8, 8]))
+    x = b.node("MatMul", b.input(b.values([2, 8, 8])), b.values([8, 8]) / 8)
     power = b.node("Pow", x, number(4 if change == "power" else 2))
     mean = b.node("ReduceMean", power, np.array([1 if change == "axis" else 2], np.int64))
     root = b.node("Sqrt", b.node("Add", mean, number(0.01)))

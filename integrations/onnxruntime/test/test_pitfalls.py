@@ -60,7 +60,9 @@ def test_keep_initializers_honours_replaced_weights(rng: np.random.Generator, op
     options.add_initializer("constant0", replacement)
     session = on_quoin(model, options=options, keep_initializers="1")
     for _ in range(2):
-        assert session.run(None, b.feeds)[0].ravel().tolist() == ([3, 3, 4, 4] if op == "Mul" else [7])
+        assert session.run(None, b.feeds)[0].ravel().tolist() == (
+            [3, 3, 4, 4] if op == "Mul" else [7]
+        )
 
 
 @pytest.mark.parametrize("op", ["Conv", "ConvTranspose"])
@@ -159,7 +161,11 @@ def test_a_weight_is_packed_once(
     x = b.input(b.values([1, size, *pixel]))
     for layer in range(16):
         if quantized:
-            x = b.node(kind, b.qdq(x, b.pick(*CODE_TYPES), layer % 3 - 4), b.dequantize(weights, unit(2**-12, np.int8)))
+            x = b.node(
+                kind,
+                b.qdq(x, b.pick(*CODE_TYPES), layer % 3 - 4),
+                b.dequantize(weights, unit(2**-12, np.int8)),
+            )
         else:
             x = b.node(kind, x, weights)
         x = b.node("Add", x, b.values([size, *pixel]))

@@ -18,7 +18,7 @@ struct PostChain {
   size_t listed;          // The links that create was given.
   quoin_type first_type;  // Of the operator's own results.
   size_t first_size;      // Their bytes an element.
-  Link links[QUOIN_MAX_POST_OPS];
+  const Link* links;      // In memory that clones share.
 
   size_t count;            // The links in use. With none, nothing else here is called.
   quoin_type output_type;  // Of the tensor that the operator writes, with or without a chain.

@@ -74,7 +74,8 @@ struct Dot {
   template <size_t kVectors>
   struct ZeroPoints {
     QUOIN_INLINE ZeroPoints(const uint8_t* from, size_t stride) {
-      QUOIN_UNROLL for (size_t v = 0; from != nullptr && v < kVectors; ++v) {
+      if (from == nullptr) return;
+      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
         unsigned_bytes[v] = x86::load_repeated_bytes(vector_at<1>(from, stride, v)) + 8;
       }
     }
