@@ -9,7 +9,7 @@ namespace quoin_ort {
 namespace {
 
 // Tuned on an Ice Lake Xeon, with 1.25 MiB of L2.
-const size_t kLargeTensor = size_t(getenv("LT") ? atoi(getenv("LT")) : 512) << 10;
+constexpr size_t kLargeTensor = size_t{512} << 10;
 constexpr size_t kBandBytes = size_t{384} << 10;  // Of all a chain's tensors together.
 constexpr size_t kChainWeights = 128 << 10;
 constexpr size_t kLongestChain = 8;

@@ -97,7 +97,8 @@ struct Dot {
   struct ZeroPoints {
     QUOIN_INLINE ZeroPoints(const uint8_t* from, size_t stride) {
       const Vector<uint8_t, 16> bytes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-      QUOIN_UNROLL for (size_t j = 0; from != nullptr && j < 2 * kVectors; ++j) {
+      if (from == nullptr) return;
+      QUOIN_UNROLL for (size_t j = 0; j < 2 * kVectors; ++j) {
         const int8x16_t columns = vcombine_s8(load<int8x8_t>(from + j / 4 * stride), int8x8_t{});
         const auto first = static_cast<uint8_t>(j % 4 * 16);
         panels[j / 4].parts[j % 4] = vqtbl1q_s8(columns, (bytes + first) / uint8_t{kGroup} % 8);

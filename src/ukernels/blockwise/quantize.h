@@ -62,9 +62,10 @@ inline void quantize_steps(const float* x, size_t steps, InputStep* to, size_t s
   // The bits of magnitudes order as the values do, and keep a NaN.
   const auto larger = [](I32 a, I32 b) QUOIN_BODY { return a > b ? a : b; };
   I32 parts[kLanes];
-  for (size_t step = 0; step < kLanes; ++step) {
+  QUOIN_UNROLL for (I32& part : parts) part = I32{};
+  for (size_t step = 0; step < steps; ++step) {
     I32 largest{};
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors && step < steps; ++v) {
+    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       largest = larger(largest, load<I32>(x + step * kStepWeights + v * kLanes) & INT32_MAX);
     }
     parts[step] = largest;
