@@ -46,3 +46,10 @@ quoin_flags(warnings -Wall -Wextra)
 add_compile_options(${warnings} $<$<BOOL:${QUOIN_WERROR}>:-Werror>)
 # Otherwise CMake adds the C++ runtime when the C driver links C++ objects.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+# The builds in which the library chooses its own optimization. Without any, the kernels are too slow
+# for a host to debug its own code around them.
+set(optimized $<CONFIG:Release>)
+if(QUOIN_OPTIMIZE)
+  set(optimized $<OR:$<CONFIG:Release,Debug>,$<STREQUAL:$<CONFIG>,>>)
+endif()

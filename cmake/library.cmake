@@ -30,12 +30,7 @@ quoin_flags(flags
   -ffunction-sections -fdata-sections)  # A static link can drop the operators it does not use.
 target_compile_options(quoin PRIVATE ${flags})
 
-# The kernels are unrolled by hand, so -O3 only adds size. Unoptimized, they are too slow for a host
-# to debug its own code around them.
-set(optimized $<CONFIG:Release>)
-if(QUOIN_OPTIMIZE)
-  set(optimized $<OR:$<CONFIG:Release,Debug>,$<STREQUAL:$<CONFIG>,>>)
-endif()
+# The kernels are unrolled by hand, so -O3 only adds size.
 target_compile_options(quoin PRIVATE $<${optimized}:-O2>)
 if(MSVC)
   # /Ob2 undoes a Debug build's ban on inlining. The definition keeps algorithms such as std::find

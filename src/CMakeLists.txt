@@ -3,6 +3,11 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS config/*.cc core/*.cc driver/*.cc op
 target_sources(quoin PRIVATE ${sources})
 target_include_directories(quoin PRIVATE .)
 
+# Code that checks arguments or makes plans takes no time worth saving.
+quoin_flags(for_size $<${optimized}:-Os>)
+list(FILTER sources INCLUDE REGEX "/src/(operators/|driver/.*(format|formats|plan|source)[.]cc)")
+set_source_files_properties(${sources} TARGET_DIRECTORY quoin PROPERTIES COMPILE_OPTIONS ${for_size})
+
 # The levels of this architecture, lowest first, each with its instructions and the level whose
 # kernels it refines.
 set(all_levels "")
@@ -16,10 +21,16 @@ if(QUOIN_ARCHITECTURE STREQUAL x86_64)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # Left alone, GCC keeps a tile's addresses in vector registers, and so on the busy ports.
     set(x86 -fno-tree-slp-vectorize -mtune-ctrl=^inter_unit_moves_from_vec)
+    list(APPEND x86 -fno-align-jumps)  # Loops stay aligned. The rest is 1% of the library.
     if(WIN32)
       # There GCC aligns its stack to 16 bytes only, yet spills with moves that need more.
       list(APPEND x86 -Wa,-muse-unaligned-vector-move)
     endif()
+  endif()
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    # Kernels call nothing of the host's, so no exception passes through them. Debuggers and
+    # profilers get the same tables from -g.
+    list(APPEND x86 $<${optimized}:-fno-asynchronous-unwind-tables>)
   endif()
   set(ymm ${x86} -mavx2 -mfma -mf16c)
   set(zmm ${ymm} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
@@ -63,6 +74,9 @@ foreach(level IN LISTS QUOIN_LEVELS)
     set(level ${base_of_${level}})
   endwhile()
 endforeach()
+if(sse2 IN_LIST built OR (neon IN_LIST built AND QUOIN_ARCHITECTURE STREQUAL aarch64))
+  set(flags_of_scalar ${for_size})  # Every CPU has a better level.
+endif()
 list(JOIN built , names)
 set_source_files_properties(config/levels.cc TARGET_DIRECTORY quoin
   PROPERTIES COMPILE_DEFINITIONS QUOIN_BUILT_LEVELS=${names})

@@ -44,6 +44,7 @@ struct WinogradCosts {
 };
 
 namespace tuning {
+namespace {  // So that kernels hold no weak symbol.
 
 // The patches of 8-bit depthwise convolution, on every level. Timed on Intel Ice Lake.
 constexpr size_t kDepthwisePatchBytes = 24 << 10;
@@ -114,11 +115,14 @@ struct avx512 : scalar {
                          Shape<3, 4>, Shape<2, 4>, Shape<1, 4>, Shape<8, 3>, BusyShape<5, 3>,
                          Shape<3, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   static constexpr size_t kWinogradVectors = 4;
-  using DenseInt8 = DenseF32;
+  // Without VNNI these tiles, byte pairs and Winograd's share the layers, so each has fewer shapes.
+  using DenseInt8 = Tiles<4, Shape<1, 8>, Shape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,
+                          Shape<5, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   using BytePairs = Tiles<4, Shape<1, 8>, Shape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,
-                          Shape<5, 3>, BusyShape<8, 2>, Shape<3, 2>, Shape<8, 1>>;
+                          Shape<5, 3>, Shape<8, 2>, Shape<3, 2>, Shape<8, 1>>;
 };
 struct avx512vnni : avx512 {
+  using DenseInt8 = DenseF32;
   static constexpr WinogradCosts kWinogradInt8 = {0.8F, 13, 7, 10};
 };
 
@@ -144,6 +148,7 @@ struct neondot : neon {
 using neoni8mm = neondot;
 #endif
 
+}  // namespace
 }  // namespace tuning
 
 #if defined(QUOIN_LEVEL)

@@ -33,7 +33,6 @@ void PairSplitter::split(uint8_t* weights, size_t panel_stride, void* table, Gem
         kernels_.split_large_pairs(weights + panel * panel_stride, depth_, starts[panel]);
   }
   gemm.tiles = kernels_.tiles;
-  gemm.row_sums = kernels_.row_sums;
   gemm.split_weights = weights;
   gemm.excess = starts;
 }

@@ -60,6 +60,12 @@ struct Gemm {
   // that L2 cannot hold.
   void select_columns(GemmArgs& args, size_t first, size_t count, bool prefetch) const;
 
+  // As RowSums.
+  void sum_rows(GemmArgs args, size_t rows, int32_t* sums) const {
+    if (excess != nullptr) args.window.steps /= 2;  // The input is not widened.
+    row_sums(args, rows, sums);
+  }
+
   // For at most block_columns() columns.
   void multiply_block(const GemmArgs& args, size_t rows) const;
 

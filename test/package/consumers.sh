@@ -47,9 +47,10 @@ group_consumers() {
     check "find_package, $kind" with_cmake "$kind" find_package -DCMAKE_PREFIX_PATH="$work/$kind"
     check "pkg-config, $kind" with_pkg_config "$kind"
 
-    # These are not optimized, so they compile quickly. add_subdirectory takes FetchContent's
-    # clone, whose objects are then in ccache.
-    embedded=(-DQUOIN_SOURCE="$work/quoin" -DBUILD_SHARED_LIBS=OFF -DQUOIN_OPTIMIZE=OFF)
+    # These have one level and are not optimized, so they compile quickly. add_subdirectory takes
+    # FetchContent's clone, whose objects are then in ccache.
+    embedded=(-DQUOIN_SOURCE="$work/quoin" -DBUILD_SHARED_LIBS=OFF -DQUOIN_OPTIMIZE=OFF
+      -DQUOIN_LEVELS=scalar)
     [[ $kind == static ]] || embedded[1]=-DBUILD_SHARED_LIBS=ON
     check "FetchContent, $kind" with_cmake "$kind" fetch_content "${embedded[@]}" \
       -DQUOIN_URL="file://$work/origin"

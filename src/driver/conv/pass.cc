@@ -195,7 +195,7 @@ void PassRunner::run(size_t group, const OutputImage& output) const {
     args.epilogue.row_sums = row_sums;
     for_each_region(args, output.strides,
                     [&](GemmArgs& region, size_t rows, const Segment&, const Segment&) {
-                      gemm.row_sums(region, rows, row_sums + (region.epilogue.row_sums - row_sums));
+                      gemm.sum_rows(region, rows, row_sums + (region.epilogue.row_sums - row_sums));
                     });
   }
 

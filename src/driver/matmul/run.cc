@@ -75,7 +75,7 @@ class Band {
     }
     if (schedule_.staged_stride != 0) stage();
     if (matmul_.is_blockwise()) silence_zero_rows();
-    if (matmul_.has_zero_points) gemm_.row_sums(args_, rows_, row_sums_);
+    if (matmul_.has_zero_points) gemm_.sum_rows(args_, rows_, row_sums_);
   }
 
   void write_output(size_t first, size_t end) {

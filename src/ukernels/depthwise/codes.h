@@ -205,9 +205,8 @@ class CodeDepthwise {
     epilogue.columns.scales += channel;
     epilogue.columns.bias += channel;
     const size_t offset = (epilogue.stages & kStoreCodes) != 0 ? channel : 4 * channel;
-    finish_from_memory<Simd, Sums::kInt32>(
-        epilogue, smaller(kBlock, args.channels),
-        SpilledTile<I32>{ordered, kVectors, pixels, 0, rows, offset});
+    finish_from_memory<Sums::kInt32>(epilogue, smaller(kBlock, args.channels),
+                                     SpilledTile{ordered, kVectors, pixels, 0, rows, offset});
   }
 };
 

@@ -17,8 +17,6 @@ void install(DepthwiseKernels& kernels) {
 #else
   kernels.f32 = {Simd::kLanes,      Simd::kLanes,        1,      4, InputFormat::kF32,
                  Tuning::kHasMasks, run_float_depthwise, nullptr};
-#endif
-#if !defined(QUOIN_LEVEL_NEONDOT)
   kernels.int8 = widening_kernel();
 #endif
 }

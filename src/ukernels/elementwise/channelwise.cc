@@ -43,7 +43,7 @@ QUOIN_INLINE I32 scale_fixed(I32 x, I32 multiplier, I32 shift) {
 template <quoin_rounding kRounding>
 void requantize_fixed(const StepArgs& args, const Step& step) {
   const bool shifts_left = step.has_large_factor;
-  map_to_codes<4, 4, 4>(args, step.range, [&](const Inputs& in) QUOIN_BODY {
+  const auto scale = [&](const Inputs& in) QUOIN_BODY {
     I32 x = in.as<I32>(0);
     I32 shift = in.as<I32>(2);
     if (__builtin_expect(shifts_left, 0)) {
@@ -56,7 +56,8 @@ void requantize_fixed(const StepArgs& args, const Step& step) {
       shift = right;
     }
     return scale_fixed<kRounding>(x, in.as<I32>(1), shift);
-  });
+  };
+  map_to_codes<4, 4, 4>(args, step.range, scale, Unroll<1>{});
 }
 
 void install(RequantizeKernels& kernels) {

@@ -127,5 +127,23 @@ QUOIN_INLINE void write_codes(uint8_t* to, size_t count, const typename Simd::Co
   }
 }
 
+// The same for a `compute` so long that a loop's overhead is small beside it, and copies are large.
+template <class Simd, class Compute>
+QUOIN_INLINE void write_codes_compactly(uint8_t* to, size_t count,
+                                        const typename Simd::Codes& codes, const Compute& compute) {
+  constexpr size_t kLanes = Simd::kLanes;
+  constexpr size_t kVectors = kLanes == 1 ? 1 : 4;
+  typename Simd::I32 values[kVectors] = {};
+  for (size_t i = 0; i < count;) {
+    const size_t first = i;
+    const size_t end = smaller(count, i + kVectors * kLanes);
+    auto* value = values;
+    _Pragma("GCC unroll 1") for (; i + kLanes <= end; i += kLanes)* value++ = compute(i, kLanes);
+    if (kLanes > 1 && i != end) *value = compute(i, end - i);
+    codes.template store<kVectors>(to + first, values, end - first);
+    i = end;
+  }
+}
+
 }  // namespace
 }  // namespace quoin

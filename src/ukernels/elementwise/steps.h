@@ -69,14 +69,18 @@ QUOIN_INLINE void map_to_words(const StepArgs& args, const Compute& compute,
 }
 
 // The same for rounded values, which become codes.
-template <size_t... kSizes, class Compute>
-QUOIN_INLINE void map_to_codes(const StepArgs& args, CodeRange range, const Compute& compute) {
+template <size_t... kSizes, class Compute, size_t kVectors = 4>
+QUOIN_INLINE void map_to_codes(const StepArgs& args, CodeRange range, const Compute& compute,
+                               Unroll<kVectors> /*unroll*/ = {}) {
   const Simd::Codes codes(range);
-  const auto write = [&](uint8_t* output, size_t count, bool apart,
+  const auto write = [&](uint8_t* output, size_t count, [[maybe_unused]] bool apart,
                          const auto& inputs_at) QUOIN_BODY {
-    write_codes<Simd>(
-        output, count, codes,
-        [&](size_t i, size_t lanes) QUOIN_BODY { return compute(inputs_at(i, lanes)); }, apart);
+    const auto at = [&](size_t i, size_t lanes) QUOIN_BODY { return compute(inputs_at(i, lanes)); };
+    if constexpr (kVectors == 1) {
+      write_codes_compactly<Simd>(output, count, codes, at);
+    } else {
+      write_codes<Simd>(output, count, codes, at, apart);
+    }
   };
   if (sizeof...(kSizes) > 1 && args.repeated) return for_each_row<true, kSizes...>(args, write);
   for_each_row<false, kSizes...>(args, write);

@@ -10,8 +10,8 @@ namespace {
 
 void install([[maybe_unused]] BytePairKernels& kernels) {
 #if !defined(QUOIN_LEVEL_SCALAR)
-  kernels = {tile_set<x86::BytePairs>(Tuning::BytePairs{}), x86::pair_row_sums,
-             x86::count_large_pairs, x86::split_large_pairs};
+  kernels = {tile_set<x86::BytePairs>(Tuning::BytePairs{}), x86::count_large_pairs,
+             x86::split_large_pairs};
 #endif
 }
 

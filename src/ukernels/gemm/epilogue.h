@@ -2,9 +2,29 @@
 #pragma once
 
 #include "ukernels/gemm/types.h"
-#include "ukernels/vector.h"
+#include "ukernels/simd.h"
 
 namespace quoin {
+
+// A tile's accumulators in memory, row by row, and where each row goes.
+struct SpilledTile {
+  void* sums;
+  size_t vectors;  // Of each row.
+  size_t rows;
+  size_t first_row;
+  uint8_t* const* out;
+  size_t out_offset;  // Added to each of `out`.
+};
+
+// Every epilogue, for a tile of any size. finish.cc has one copy for each width of register, which
+// all kernels of that width call. So a new stage costs nothing in the tiles.
+template <size_t kLanes>
+struct Lanes {};
+void finish_floats(Lanes<Simd::kLanes> width, const Epilogue& epilogue, size_t columns,
+                   const SpilledTile& tile);
+void finish_integers(Lanes<Simd::kLanes> width, const Epilogue& epilogue, size_t columns,
+                     const SpilledTile& tile);
+
 namespace {
 
 // What a kernel's accumulators hold.
@@ -131,54 +151,20 @@ class RowEpilogue {
   const typename Simd::Codes codes_;
 };
 
-// A tile's accumulators in memory, row by row, and where each row goes.
-template <class Acc>
-struct SpilledTile {
-  Acc* sums;
-  size_t vectors;  // Of each row.
-  size_t rows;
-  size_t first_row;
-  uint8_t* const* out;
-  size_t out_offset;  // Added to each of `out`.
-};
-
-template <class Simd, Sums kSums, size_t N, class Acc>
-QUOIN_INLINE size_t finish_vectors(const Epilogue& epilogue, const SpilledTile<Acc>& tile,
-                                   size_t first, size_t columns_left) {
-  const RowEpilogue<Simd, kSums, N> finish(epilogue, first,
-                                           smaller(columns_left, N * Simd::kLanes));
-  const uint32_t stages = epilogue.stages;
-  for (size_t i = 0; i < tile.rows; ++i) {
-    finish(stages, tile.sums + i * tile.vectors + first, tile.first_row + i,
-           tile.out[i] + tile.out_offset);
-  }
-  return N;
-}
-
-// Every epilogue, for a tile of any size. A new stage costs one copy here, and none in the tiles.
-template <class Simd, Sums kSums, class Acc>
-QUOIN_CALLED void finish_from_memory(const Epilogue& epilogue, size_t columns,
-                                     const SpilledTile<Acc>& given) {
-  const SpilledTile<Acc> tile = given;
-  for (size_t v = 0; v * Simd::kLanes < columns;) {
-    const size_t left = columns - v * Simd::kLanes;
-    if (left > 3 * Simd::kLanes) {
-      v += finish_vectors<Simd, kSums, 4>(epilogue, tile, v, left);
-    } else if (left > Simd::kLanes) {
-      v += finish_vectors<Simd, kSums, 2>(epilogue, tile, v, left);
-    } else {
-      v += finish_vectors<Simd, kSums, 1>(epilogue, tile, v, left);
-    }
-  }
+template <Sums kSums>
+QUOIN_INLINE void finish_from_memory(const Epilogue& epilogue, size_t columns,
+                                     const SpilledTile& tile) {
+  (kSums == Sums::kF32 ? finish_floats : finish_integers)(Lanes<Simd::kLanes>{}, epilogue, columns,
+                                                          tile);
 }
 
 // For kResume: reads back the sums that the first part of a window left in the output.
 template <class Simd, class Acc>
-[[gnu::noinline]] void reload_sums(size_t columns, const SpilledTile<Acc>& tile) {
+[[gnu::noinline]] void reload_sums(size_t columns, const SpilledTile& tile) {
   for (size_t i = 0; i < tile.rows; ++i) {
     const uint8_t* from = tile.out[i] + tile.out_offset;
     for (size_t v = 0, done = 0; v < tile.vectors; ++v, done += Simd::kLanes) {
-      Acc& sum = tile.sums[i * tile.vectors + v];
+      Acc& sum = static_cast<Acc*>(tile.sums)[i * tile.vectors + v];
       sum = Acc{};
       if (done >= columns) continue;
       sum = Simd::template load_first<Acc>(from + 4 * done, smaller(columns - done, Simd::kLanes));

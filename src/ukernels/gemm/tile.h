@@ -78,7 +78,7 @@ class TileKernel {
     RowWalker walker(given, row);
     Accumulators sums;
     uint8_t* out[kRows];
-    SpilledTile<Acc> spilled = {sums[0], kVectors, kRows, 0, out, 0};
+    SpilledTile spilled = {sums[0], kVectors, kRows, 0, out, 0};
     // Each of the first tiles prefetches one panel of the weights that come next.
     size_t panels_to_prefetch = args.next_w != 0 ? kVectors / Product::kPanelVectors : 0;
     while (row < end_row) {
@@ -98,7 +98,7 @@ class TileKernel {
         Accumulators acc;
         if (kSums == Sums::kF32 && Product::kIsDense && (args.epilogue.stages & kResume) != 0) {
           spilled.out_offset = offset;
-          reload_sums<Simd>(args.columns, spilled);
+          reload_sums<Simd, Acc>(args.columns, spilled);
           copy(sums, acc);
         } else {
           start(args.epilogue.columns.initial, acc);
@@ -110,7 +110,7 @@ class TileKernel {
           spilled.rows = smaller(end_row - row, kRows);
           spilled.first_row = row;
           spilled.out_offset = offset;
-          finish_from_memory<Simd, kSums>(given.epilogue, args.columns, spilled);
+          finish_from_memory<kSums>(given.epilogue, args.columns, spilled);
         }
         row += kRows;
         if (--tiles == 0) break;

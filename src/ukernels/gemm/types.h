@@ -140,7 +140,6 @@ struct GemmKernels {
 // products the tile adds in one further step each. The sums are exact for any input.
 struct BytePairKernels {
   TileSet tiles;  // For a window of one tap and an even number of steps.
-  RowSums row_sums;
   // For one panel of `depth` weights a column, as the widening tiles read it.
   size_t (*count_large_pairs)(const uint8_t* panel, size_t depth);
   // Rewrites such a panel for `tiles`, and returns the end of its list.

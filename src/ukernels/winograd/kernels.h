@@ -20,22 +20,26 @@ class Winograd {
 
  public:
   static WinogradSet kernels(WinogradCosts costs) {
-    WinogradSet set = {transform_inputs,
-                       transform_weights,
-                       {},
-                       transform_outputs,
-                       nullptr,
-                       kElementSize,
-                       Type::kGroup,
-                       Simd::kLanes,
-                       kRows,
-                       kVectors,
-                       kElements,
-                       Type::kPackedGroup,
-                       costs};
-    list_products<kVectors>(set);
-    if constexpr (!kIsFloat) set.largest_magnitude = largest_magnitude;
+    WinogradSet set{};
+    set.transform_inputs = transform_inputs;
+    set.transform_outputs = transform_outputs;
+    set.element_size = kElementSize;
+    set.k_group = Type::kGroup;
+    set.lanes = Simd::kLanes;
+    set.most_rows = kRows;
+    set.most_vectors = kVectors;
+    set.least_channels = kElements;
+    set_products(costs, set);
     return set;
+  }
+
+  // What a level with VNNI changes: the multiplies, and whatever reads the packed weights.
+  static void set_products(WinogradCosts costs, WinogradSet& set) {
+    set.transform_weights = transform_weights;
+    if constexpr (!kIsFloat) set.largest_magnitude = largest_magnitude;
+    list_products<kVectors>(set);
+    set.packed_group = Type::kPackedGroup;
+    set.costs = costs;
   }
 
  private:
@@ -314,10 +318,10 @@ class Winograd {
               results[x * vectors + v] = restore(scaled, tile.taps.down == 1, first);
             });
       }
-      finish_from_memory<Simd, Type::kSums>(
+      finish_from_memory<Type::kSums>(
           epilogue, tile.columns,
-          SpilledTile<Sum>{results + tile.across.begin * vectors, vectors, count, 0, out,
-                           (y - tile.down.begin) * tile.down.stride});
+          SpilledTile{results + tile.across.begin * vectors, vectors, count, 0, out,
+                      (y - tile.down.begin) * tile.down.stride});
     }
   }
 

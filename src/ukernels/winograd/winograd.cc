@@ -10,11 +10,11 @@ namespace quoin {
 namespace {
 
 void install([[maybe_unused]] WinogradKernels& kernels) {
-#if !defined(QUOIN_LEVEL_SCALAR)
+#if defined(QUOIN_LEVEL_AVX512VNNI)
+  Winograd<Words>::set_products(Tuning::kWinogradInt8, kernels.int8);
+#elif !defined(QUOIN_LEVEL_SCALAR)
   kernels.int8 = Winograd<Words>::kernels(Tuning::kWinogradInt8);
-#if !defined(QUOIN_LEVEL_AVX512VNNI)
   kernels.f32 = Winograd<Floats>::kernels(Tuning::kWinogradF32);
-#endif
 #endif
 }
 

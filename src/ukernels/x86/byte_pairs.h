@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ukernels/gemm/dense.h"
-#include "ukernels/gemm/row_sums.h"
 #include "ukernels/x86/dots.h"
 
 namespace quoin {
@@ -21,13 +20,8 @@ struct PairDot : IntegerDot<InputFormat::kU8> {
   }
 };
 
-// The driver goes on counting steps of two weights, and the kernels take two such steps at once.
-QUOIN_INLINE GemmArgs in_whole_steps(GemmArgs args) {
-  args.window.steps /= 2;
-  return args;
-}
-
 struct BytePairs : Dense<PairDot> {
+  // The driver goes on counting steps of two weights, and the tiles take two such steps at once.
   static constexpr size_t kGroup = 2;
 
   template <size_t kRows, size_t kVectors>
@@ -35,7 +29,8 @@ struct BytePairs : Dense<PairDot> {
                                     const GemmArgs& args, size_t prefetch) {
     if (args.window.height == 0) return;
     // The window is one tap, and saying so lets the compiler drop the loops over them.
-    GemmArgs tap = in_whole_steps(args);
+    GemmArgs tap = args;
+    tap.window.steps /= 2;
     tap.window.height = tap.window.width = 1;
     Dense<PairDot>::multiply(acc, a, tap, prefetch);
 
@@ -67,10 +62,6 @@ struct BytePairs : Dense<PairDot> {
     return bits<I32>(QUOIN_X86(shuffle_epi8)(raw(Simd::splat(load<int32_t>(excess))), index));
   }
 };
-
-inline void pair_row_sums(const GemmArgs& args, size_t rows, int32_t* sums) {
-  row_sums<PairDot, ByteSummer>(in_whole_steps(args), rows, sums);
-}
 
 // The first byte of each pair that could saturate, one bit for each.
 QUOIN_INLINE uint64_t large_pairs(Register weights) {

@@ -8,24 +8,16 @@
 namespace quoin {
 namespace {
 
-namespace x86 {
-
-template <class Dot>
-void use_int8_dot(GemmKernels& kernels) {
-  kernels.int8 = tile_set<Dense<Dot>>(Tuning::DenseInt8{});
-  kernels.row_sums = row_sums<Dot, ByteSummer>;
-}
-
-}  // namespace x86
-
 inline void install(GemmKernels& kernels) {
 #if defined(QUOIN_LEVEL_AVXVNNI) || defined(QUOIN_LEVEL_AVX512VNNI)
-  x86::use_int8_dot<x86::ByteDot>(kernels);
-#elif defined(QUOIN_LEVEL_SSE41)
-  kernels.int8 = tile_set<Dense<x86::WordDot>>(Tuning::DenseInt8{});
+  kernels.int8 = tile_set<Dense<x86::ByteDot>>(Tuning::DenseInt8{});
 #else
+  kernels.int8 = tile_set<Dense<x86::WordDot>>(Tuning::DenseInt8{});
+#if !defined(QUOIN_LEVEL_SSE41)
   kernels.f32 = tile_set<Dense<FloatDot<Simd, Tuning::kPanelVectors>>>(Tuning::DenseF32{});
-  x86::use_int8_dot<x86::WordDot>(kernels);
+  // ByteDot's steps have four bytes too, so this serves the levels with VNNI.
+  kernels.row_sums = row_sums<x86::WordDot, x86::ByteSummer>;
+#endif
 #endif
 }
 

@@ -7,6 +7,7 @@
 #include "../partition.h"
 #include "../program.h"
 #include "../shared_weights.h"
+#include "../weight_memory.h"
 #include "kernel_host.h"
 #include "read_graph.h"
 
@@ -67,6 +68,7 @@ struct Session {
   Options options;
   bool takes_all = false;  // The host will run no node, so none may be left for speed's sake.
   quoin_context context = QUOIN_CONTEXT_INIT;
+  WeightMemory weight_memory{context};
   SharedWeights weights;
   Settings settings;
   std::unique_ptr<OrtMemoryInfo, void (*)(OrtMemoryInfo*)> memory{nullptr, ort->ReleaseMemoryInfo};
@@ -75,7 +77,7 @@ struct Session {
 
 class FusedNode : public OrtNodeComputeInfo {
  public:
-  FusedNode(std::unique_ptr<Graph> graph, const Session& session)
+  FusedNode(std::unique_ptr<Graph> graph, Session& session)
       : OrtNodeComputeInfo{}, session_(session), graph_(std::move(graph)) {
     if (!session.options.keep_initializers) compile();
     ort_version_supported = kApiVersion;
@@ -97,6 +99,7 @@ class FusedNode : public OrtNodeComputeInfo {
 
  private:
   void compile() {
+    const WeightMemory::Packing packing(session_.weight_memory);
     program_ = std::make_unique<Program>(std::move(graph_), session_.settings,
                                          session_.options.max_threads, session_.profile != nullptr);
   }
@@ -125,7 +128,7 @@ class FusedNode : public OrtNodeComputeInfo {
     host.finish();
   }
 
-  const Session& session_;
+  Session& session_;
   std::mutex mutex_;
   std::unique_ptr<Graph> graph_;  // Until it is compiled.
   std::unique_ptr<Program> program_;
