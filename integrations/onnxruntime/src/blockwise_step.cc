@@ -234,6 +234,7 @@ class BlockwiseStep : public ProductStep {
     outputs = {product_.output};
     weights_ = product_.weights;
     desc_ = product_.desc;
+    streams_weights = true;
   }
 
   void create(const Settings& settings) override {
@@ -250,6 +251,7 @@ class SiblingsStep : public Step {
  public:
   SiblingsStep(const Nodes& siblings, const Settings& settings) : Step(*siblings[0]) {
     role = Role::kHeavy;
+    streams_weights = true;
     reads = writes = Strides::kRows;
     inputs = {siblings[0]->inputs[0]};
     for (const Node* node : siblings) {

@@ -1,10 +1,17 @@
 #include "graph.h"
 
+#include "pages.h"
+
 namespace quoin_ort {
 
 size_t Value::bytes() const {
   const size_t count = product(dims);
   return type == QUOIN_TYPE_U4 || type == QUOIN_TYPE_S4 ? (count + 1) / 2 : count * size_of(type);
+}
+
+void Value::copy_elements() {
+  if (copy == nullptr) copy = copy_to_pages(data, bytes());
+  data = copy.get();
 }
 
 Dims Value::integers() const {

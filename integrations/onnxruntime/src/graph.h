@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -25,16 +26,19 @@ struct Value {
   // is constant these are hints, and planning must check whatever matching took from them.
   Dims dims;
   bool constant = false;
-  const void* data = nullptr;  // A constant's elements, which the host lends until create returns.
-  bool unreadable = false;     // A constant whose elements the host would not give.
-  bool shared = false;         // A constant that several nodes read, in any graph of the model.
-  bool is_shape = false;       // A few numbers worked out from shapes; see shape_step.cc.
+  const void* data = nullptr;  // A constant's elements, which may be gone once create returns.
+  std::shared_ptr<const void> copy;  // Holds them, unless they are the host's or Graph::own's.
+  bool unreadable = false;           // A constant whose elements the host would not give.
+  bool shared = false;    // A constant that several nodes read, in any graph of the model.
+  bool is_shape = false;  // A few numbers worked out from shapes; see shape_step.cc.
   const Node* producer = nullptr;
   std::vector<const Node*> consumers;
   bool escapes = false;        // It is an output of the graph.
   bool channels_last = false;  // In memory, axis 1 comes last. Settled before create.
 
   bool is_scalar() const { return has_rank && dims.empty(); }
+  // Stops depending on the host for a constant's elements.
+  void copy_elements();
   // A constant's size, and its elements.
   size_t bytes() const;
   Dims integers() const;

@@ -1,5 +1,7 @@
 #include "plan.h"
 
+#include <quoin/conv2d.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstring>
@@ -223,7 +225,9 @@ std::string Plan::kernels(size_t position) const {
   const StepState& state = states_[position];
   std::string text;
   for (size_t i = 0; i < state.clones_used; ++i) {
-    const std::string name = quoin_operator_kernels(state.clones[i].copy.get());
+    const quoin_operator* op = state.clones[i].copy.get();
+    std::string name = quoin_operator_kernels(op);
+    if (std::strcmp(quoin_conv2d_algorithm(op), "winograd") == 0) name += ", winograd";
     if (text.find(name) == std::string::npos) text += (i == 0 ? "" : "; ") + name;
   }
   return text;

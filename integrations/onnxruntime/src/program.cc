@@ -8,6 +8,7 @@
 #include "bands.h"
 #include "layout.h"
 #include "match.h"
+#include "pages.h"
 #include "plan.h"
 
 namespace quoin_ort {
@@ -76,18 +77,17 @@ Program::Program(std::unique_ptr<Graph> graph, const Settings& settings, size_t 
   fuse_steps(*graph_, steps_);
   choose_layouts(*graph_, steps_);
   BandedStep::form_chains(*graph_, steps_);
-  for (const StepPointer& step : steps_) step->create(settings);
+  uses_ = find_uses(*graph_, steps_);
+  create_steps(settings);
   for (const quoin_type type : {QUOIN_TYPE_U8, QUOIN_TYPE_F16, QUOIN_TYPE_F32}) {
     quoin_copy_desc desc = QUOIN_COPY_DESC_INIT;
     desc.input_type = desc.output_type = type;
     copiers_.push_back(create_operator(quoin_copy_create, settings, desc));
   }
 
-  uses_ = find_uses(*graph_, steps_);
   for (const Value& value : graph_->values) {
     in_arena_.push_back(use_of(value).writer != nullptr && !value.escapes);
   }
-  keep_constants();
   if (profiles) fastest_.assign(steps_.size(), INFINITY);
 }
 
@@ -98,15 +98,34 @@ const quoin_operator* Program::copier(quoin_type type) const {
   return copiers_[size_of(type) / 2].get();
 }
 
-// The host frees the initializers after Compile, so those that plans or runs read are copied.
-void Program::keep_constants() {
-  for (Value& value : graph_->values) {
-    if (!value.constant || value.name.empty()) continue;
-    const auto* bytes = static_cast<const char*>(std::exchange(value.data, nullptr));
-    if (use_of(value).is_parameter || !use_of(value).readers.empty()) {
-      graph_->own(value, {bytes, bytes + value.bytes()});
+void Program::create_steps(const Settings& settings) {
+  // Each constant goes after the last step that could pack it, so that few are ever held twice.
+  std::vector<size_t> last_position(graph_->values.size());
+  for (size_t position = 0; position < steps_.size(); ++position) {
+    for (const Node* node : steps_[position]->nodes) {
+      for (const Value* value : node->inputs) {
+        if (value != nullptr) last_position[value->index] = position;
+      }
     }
   }
+  std::vector<std::vector<Value*>> last_read(steps_.size());
+  for (Value& value : graph_->values) last_read[last_position[value.index]].push_back(&value);
+
+  PackedBlocks blocks;
+  for (size_t position = 0; position < steps_.size(); ++position) {
+    steps_[position]->create(settings);
+    for (Value* value : last_read[position]) settle_constant(*value);
+  }
+  const auto streams = [](const StepPointer& step) { return step->streams_weights; };
+  if (std::any_of(steps_.begin(), steps_.end(), streams)) blocks.move_to_huge_pages();
+}
+
+// Keeps one of the model's constants if plans or runs read it, and otherwise drops it.
+void Program::settle_constant(Value& value) const {
+  if (!value.constant || value.name.empty()) return;
+  if (use_of(value).is_parameter || !use_of(value).readers.empty()) return value.copy_elements();
+  value.data = nullptr;
+  value.copy.reset();
 }
 
 std::unique_ptr<Plan> Program::take_plan(const std::vector<HostTensor>& inputs) {

@@ -50,7 +50,8 @@ class Program {
   size_t max_threads() const { return max_threads_; }
 
  private:
-  void keep_constants();
+  void create_steps(const Settings& settings);
+  void settle_constant(Value& value) const;
   std::unique_ptr<Plan> take_plan(const std::vector<HostTensor>& inputs);
 
   std::unique_ptr<Graph> graph_;

@@ -45,10 +45,8 @@ void SharedWeights::use_packed(const Value& weights, const quoin_context* contex
   Blob& blob = blobs_[key.text()];
   if (blob.start == nullptr) {
     call(quoin_matmul_packed_size, context, &desc, &blob.size);
-    blob.memory = {context->allocate(context->allocator_data, blob.size + QUOIN_PACKED_ALIGNMENT),
-                   [context](void* block) { context->deallocate(context->allocator_data, block); }};
-    require(blob.memory != nullptr, "out of memory");
-    char* start = static_cast<char*>(blob.memory.get());
+    blob.memory.reset(new char[blob.size + QUOIN_PACKED_ALIGNMENT]);
+    char* start = blob.memory.get();
     start += -reinterpret_cast<uintptr_t>(start) % QUOIN_PACKED_ALIGNMENT;
     call(quoin_matmul_pack, context, &desc, start, blob.size);
     blob.start = start;

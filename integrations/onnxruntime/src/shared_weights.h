@@ -26,7 +26,7 @@ class SharedWeights {
 
  private:
   struct Blob {
-    std::unique_ptr<void, std::function<void(void*)>> memory;
+    std::unique_ptr<char[]> memory;
     char* start = nullptr;
     size_t size = 0;
   };

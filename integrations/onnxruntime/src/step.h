@@ -92,6 +92,7 @@ class Step {
   // A convolution's multiply-adds for each element of its output, to weigh against the changes of
   // layout around it. Other steps leave it 0.
   size_t depth = 0;
+  bool streams_weights = false;  // It usually has few rows, and so waits for memory.
   Layouts layouts = Layouts::kOnnx;
   // Create may still change these three.
   Strides reads = Strides::kDense;

@@ -4,10 +4,10 @@
 
 #include "../facts.h"
 #include "../options.h"
+#include "../pages.h"
 #include "../partition.h"
 #include "../program.h"
 #include "../shared_weights.h"
-#include "../weight_memory.h"
 #include "kernel_host.h"
 #include "read_graph.h"
 
@@ -38,6 +38,7 @@ struct Session {
     if (!options.max_level.empty()) context.max_level = options.max_level.c_str();
     require(quoin_best_level(&context) != nullptr,
             "the option max_level does not name one of Quoin's levels");
+    PackedBlocks::watch(context);
     settings = {&context, options.f32_winograd, &weights};
     memory.reset(
         ask<OrtMemoryInfo*>(ort->CreateCpuMemoryInfo, OrtArenaAllocator, OrtMemTypeDefault));
@@ -68,7 +69,6 @@ struct Session {
   Options options;
   bool takes_all = false;  // The host will run no node, so none may be left for speed's sake.
   quoin_context context = QUOIN_CONTEXT_INIT;
-  WeightMemory weight_memory{context};
   SharedWeights weights;
   Settings settings;
   std::unique_ptr<OrtMemoryInfo, void (*)(OrtMemoryInfo*)> memory{nullptr, ort->ReleaseMemoryInfo};
@@ -77,13 +77,19 @@ struct Session {
 
 class FusedNode : public OrtNodeComputeInfo {
  public:
-  FusedNode(std::unique_ptr<Graph> graph, Session& session)
+  FusedNode(std::unique_ptr<Graph> graph, const Session& session)
       : OrtNodeComputeInfo{}, session_(session), graph_(std::move(graph)) {
-    if (!session.options.keep_initializers) compile();
+    // The host frees its constants between Compile and CreateState. Weights that are packed in the
+    // second take their place in the heap, which would otherwise stay resident beside them.
+    for (Value& value : graph_->values) {
+      if (value.constant && !session.options.keep_initializers) value.copy_elements();
+    }
     ort_version_supported = kApiVersion;
     CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
-      *state = static_cast<FusedNode*>(self);
-      return nullptr;
+      auto* node = static_cast<FusedNode*>(self);
+      *state = node;
+      if (node->session_.options.keep_initializers || node->program_ != nullptr) return nullptr;
+      return guarded([&] { node->compile(); });
     };
     Compute = [](OrtNodeComputeInfo*, void* state, OrtKernelContext* context) {
       return guarded([&] { static_cast<FusedNode*>(state)->run(context); });
@@ -99,7 +105,6 @@ class FusedNode : public OrtNodeComputeInfo {
 
  private:
   void compile() {
-    const WeightMemory::Packing packing(session_.weight_memory);
     program_ = std::make_unique<Program>(std::move(graph_), session_.settings,
                                          session_.options.max_threads, session_.profile != nullptr);
   }
@@ -128,7 +133,7 @@ class FusedNode : public OrtNodeComputeInfo {
     host.finish();
   }
 
-  Session& session_;
+  const Session& session_;
   std::mutex mutex_;
   std::unique_ptr<Graph> graph_;  // Until it is compiled.
   std::unique_ptr<Program> program_;
