@@ -55,6 +55,10 @@ constexpr size_t kDepthwisePatchHeight = 8;
 constexpr size_t kWinogradChunkBytes = 300 << 10;
 constexpr size_t kWinogradTiles = 64;
 constexpr size_t kWinogradTilesWithKeptWeights = 16;
+// The cost of a call that transforms one tile, which matters where a tile is a thin line; and
+// `direct_product` on Zen 3 and 4, where Winograd's products too run at peak. Timed on AMD Zen 4.
+constexpr double kWinogradCall = 100;
+constexpr float kDirectProductOnZen = 1;
 
 // Each large pair costs BytePairKernels a step, and with more than this, widening is as fast. Timed
 // on Intel Ice Lake.

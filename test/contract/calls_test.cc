@@ -1,4 +1,5 @@
 // The life cycle, errors, struct versions, executors and clones, for every operator.
+#include <optional>
 #include <thread>
 
 #include "contract/subject.h"
@@ -119,15 +120,21 @@ SUBJECT_TEST(success_leaves_the_error_alone) {
 }
 
 // Cut to each length and put against a guard page, a struct acts as the whole one with default
-// fields at its end, unless it is too short for any release.
-void expect_versioned(const Struct& whole, const std::function<quoin_status(const void*)>& call) {
+// fields at its end, unless it is too short for any release. `refit` gives the cut struct
+// arrays of the sizes that it now describes.
+void expect_versioned(
+    const Struct& whole, const std::function<quoin_status(const void*)>& call,
+    const std::function<void(Bytes&)>& refit = [](Bytes&) {}) {
   bool accepted_shorter = false;
   for (size_t size = sizeof(size_t); size < whole.value.size(); size += sizeof(size_t)) {
     SCOPED_TRACE(format("struct_size %zu", size));
     Bytes completed = whole.defaults;
     std::memcpy(completed.data(), whole.get(), size);
+    refit(completed);
+    std::memcpy(&completed[size], &whole.defaults[size], completed.size() - size);
     const quoin_status expected = call(completed.data());
-    const quoin_status status = call(Buffer(whole.with(0, size).get(), size, Guard::kAfter).data());
+    std::memcpy(completed.data(), &size, sizeof size);
+    const quoin_status status = call(Buffer(completed.data(), size, Guard::kAfter).data());
     if (!accepted_shorter && status != QUOIN_OK && std::strstr(error()->message, "struct_size")) {
       continue;
     }
@@ -142,12 +149,20 @@ void expect_versioned(const Struct& whole, const std::function<quoin_status(cons
 
 SUBJECT_TEST(older_and_newer_structs) {
   Operator op;
-  expect_versioned(subject.desc, [&](const void* desc) {
+  std::optional<quoin_cases::Instance> cut;
+  const auto refit = [&](Bytes& desc) {
+    cut.emplace(subject.row.subject);
+    std::copy(desc.begin(), desc.end(), cut->desc());
+    EXPECT_TRUE(cut->make_constants());
+    std::copy_n(cut->desc(), desc.size(), desc.begin());
+  };
+  const auto check_and_create = [&](const void* desc) {
     const quoin_status status = subject.create(nullptr, desc, op.out(), error());
     const quoin_status checked = subject.check(nullptr, desc, nullptr);
     EXPECT_TRUE(checked == status || checked == QUOIN_OK);
     return status;
-  });
+  };
+  expect_versioned(subject.desc, check_and_create, refit);
   create(subject, op);
   quoin_plan plan;
   expect_versioned(subject.sizes,

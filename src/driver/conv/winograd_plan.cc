@@ -99,7 +99,9 @@ bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t
       costs.input * real(tiles * plan.pieces() *
                          divide_up<size_t>(conv.group_inputs, kernels.least_channels)) +
       costs.weights * batches * steps * all_vectors + costs.output * real(tiles) * all_vectors;
-  return for_each_point * real(plan.points()) * kLeastGain < direct;
+  const double calls = real(plan.pieces()) + all_vectors / kernels.most_vectors;
+  const double for_each_tile = tuning::kWinogradCall * calls;
+  return (for_each_point * real(plan.points()) + for_each_tile * real(tiles)) * kLeastGain < direct;
 }
 
 // Strides that are an odd number of cache lines spread the points over the cache's sets.
@@ -122,6 +124,9 @@ WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
   const auto kernels = select_kernels<WinogradKernels>(level);
   WinogradPlan plan = {false, is_float ? kernels.f32 : kernels.int8, cut_axis(conv.y),
                        cut_axis(conv.x)};
+  if ((level.features & kZen3Or4) != 0) {
+    plan.kernels.costs.direct_product = tuning::kDirectProductOnZen;
+  }
   plan.possible = plan.kernels.packed_group == conv.gemm.k_group() && plan.points() > 1 &&
                   conv.group_inputs >= plan.kernels.least_channels &&
                   std::max(plan.y.slots, plan.x.slots) <= kMostSlots &&

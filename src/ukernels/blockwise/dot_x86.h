@@ -25,11 +25,16 @@ using x86::U8;
 inline constexpr bool kHasVnni = true;
 using Partial = I32;
 
+// GCC moves the sums from register to register: with the intrinsic where the input is signed, and
+// with the assembly where it is not.
+template <bool kSignedInput>
 QUOIN_INLINE I32 add_products(I32 sum, U8 unsigned_bytes, U8 signed_bytes) {
 #if defined(__AVX512VNNI__)
-  // With the intrinsic, GCC moves the sums from register to register.
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
-  return sum;
+  if constexpr (kSignedInput) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+    return sum;
+  }
+  return bits<I32>(_mm512_dpbusd_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
 #else
   return bits<I32>(_mm256_dpbusd_avx_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
 #endif
@@ -40,6 +45,7 @@ inline constexpr bool kHasVnni = false;
 // hold a whole step's, which saves widening after each multiply.
 using Partial = U16;
 
+template <bool kSignedInput>
 QUOIN_INLINE U16 add_products(U16 sums, U8 unsigned_bytes, U8 signed_bytes) {
 #if defined(__SSE4_1__)
   const auto products = bits<U16>(QUOIN_X86(maddubs_epi16)(raw(unsigned_bytes), raw(signed_bytes)));
@@ -199,7 +205,8 @@ struct Dot {
           const auto x = bits<U8>(Simd::splat(load<int32_t>(a[i] + 4 * j + 16 * half)));
           QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
             Partial& sum = partial[i][v];
-            sum = kSignedInput ? add_products(sum, w[v], x) : add_products(sum, x, w[v]);
+            sum =
+                kSignedInput ? add_products<true>(sum, w[v], x) : add_products<false>(sum, x, w[v]);
           }
         }
       }

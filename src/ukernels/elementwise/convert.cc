@@ -104,10 +104,9 @@ template <class Input>
 }
 
 // Setting a float's last bit moves a tie away from zero, and no other value across one.
-// The input is in L1 by now, so the memory system is free to fetch what lies `ahead` bytes on.
-template <class Input, bool kTiesAway, bool kPrefetches = false>
+template <class Input, bool kTiesAway>
 QUOIN_INLINE void quantize_row(const void* input, uint8_t* output, size_t count, float multiplier,
-                               int32_t zero_point, uint8_t flip, size_t ahead = 0) {
+                               int32_t zero_point, uint8_t flip) {
   const CodeRange range = {static_cast<uint8_t>(zero_point + 128), 0, 255, flip};
   if (__builtin_expect(bits<uint32_t>(multiplier) == 0, 0)) {
     if (count != 0) __builtin_memset(output, range.zero_point ^ flip, count);
@@ -115,9 +114,6 @@ QUOIN_INLINE void quantize_row(const void* input, uint8_t* output, size_t count,
   }
   const F32 factor = Simd::splat(multiplier);
   const auto rounded = [&](size_t i, size_t lanes) QUOIN_BODY {
-    if (kPrefetches && i * sizeof(Input) % 64 == 0) {
-      __builtin_prefetch(static_cast<const uint8_t*>(input) + i * sizeof(Input) + ahead);
-    }
     const F32 value = load_reals<Input>(input, i, lanes) * factor;
     return Simd::round(kTiesAway ? bits<F32>(bits<I32>(value) | 1) : value);
   };
@@ -131,25 +127,15 @@ void quantize_rows(const QuantizeRowsArgs& given) {
   const auto* input = static_cast<const uint8_t*>(args.input);
   const size_t group = rows_to_measure(args.channels * sizeof(Input));
   const uint8_t flip = args.unsigned_codes ? 0 : 0x80;
-  // On Ice Lake, prefetching pays for long rows from L2. From further away, the hardware's own does
-  // better, unless each row is a group and the stream pauses after each.
-  const bool prefetches = Simd::kLanes >= 8 && sizeof(Input) == 4 && args.channels >= 256 &&
-                          (group == 1 || args.rows * args.channels <= (1 << 18));
   for (size_t row = 0; row < args.rows;) {
     const size_t count = smaller(group, args.rows - row);
     RowScales scales;
     measure_rows<Input>(input + row * args.input_stride, args.input_stride, count, args.channels,
                         scales);
     for (size_t r = 0; r < count; ++r, ++row) {
-      const uint8_t* from = input + row * args.input_stride;
-      uint8_t* to = args.output + row * args.output_stride;
-      if (prefetches && row + group < args.rows) {
-        quantize_row<Input, false, true>(from, to, args.channels, scales.multiplier[r],
-                                         scales.zero_point[r], flip, group * args.input_stride);
-      } else {
-        quantize_row<Input, false>(from, to, args.channels, scales.multiplier[r],
-                                   scales.zero_point[r], flip);
-      }
+      quantize_row<Input, false>(input + row * args.input_stride,
+                                 args.output + row * args.output_stride, args.channels,
+                                 scales.multiplier[r], scales.zero_point[r], flip);
       args.parameters[row] = {scales.zero_point[r] + (flip ^ 0x80), scales.scale[r]};
     }
   }

@@ -11,7 +11,7 @@
 namespace quoin {
 namespace {
 
-template <class Dot>
+template <class Dot, bool kIsSlow = Dot::kInput == InputFormat::kWidenedU8>
 struct Dense : Dot {
   static constexpr bool kIsDense = true;
 
@@ -20,7 +20,6 @@ struct Dense : Dot {
                                     const GemmArgs& args, size_t prefetch) {
     constexpr size_t kInputStep = Dot::kGroup * input_size(Dot::kInput);
     constexpr size_t kVectorBytes = Dot::Simd::kLanes * Dot::kGroup * Dot::kWeightSize;
-    constexpr bool kWidens = Dot::kInput == InputFormat::kWidenedU8;
     const Window& window = args.window;
     const size_t panel_stride = args.panel_stride;
     // From the end of one tap to the start of the next, along a row of taps and after it.
@@ -36,7 +35,7 @@ struct Dense : Dot {
     for (size_t k = 0, y = window.height, x = window.width;;) {
       const size_t end = k + a_run;
       do {
-        prefetcher.template step<kVectors * kVectorBytes, kWidens>(w);
+        prefetcher.template step<kVectors * kVectorBytes, kIsSlow>(w);
         decltype(Dot::weights(w)) weights[kVectors];
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
           weights[v] =

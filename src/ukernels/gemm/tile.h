@@ -207,14 +207,16 @@ class WeightPrefetcher {
       : first_(args.w), distance_(kStreams ? args.next_w : turn) {}
 
   // For each step, which reads kBytes of weights in all, from `w` in the first panel.
-  template <size_t kBytes, bool kWidens>
+  template <size_t kBytes, bool kIsSlow>
   QUOIN_INLINE void step(const uint8_t* w) {
     if constexpr (kTakesTurns) prefetch_weights(w, distance_);
     if (!kStreams || distance_ == 0) return;
     // One line a step starts the hardware's own prefetch. Touching every line would slow down
-    // weights that are already in L3, but a tile that widens them is too slow to keep it going.
+    // weights that are already in L3, but a tile without VNNI is too slow to keep it going.
     prefetch_weights(first_, distance_);
-    if (kWidens && kBytes == 128) prefetch_weights(first_, distance_ + 64);
+    QUOIN_UNROLL for (size_t line = 1; line < (kIsSlow ? kBytes / 64 : 1); ++line) {
+      prefetch_weights(first_, distance_ + 64 * line);
+    }
     distance_ += kBytes;
   }
 

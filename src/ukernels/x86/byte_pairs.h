@@ -20,7 +20,7 @@ struct PairDot : IntegerDot<InputFormat::kU8> {
   }
 };
 
-struct BytePairs : Dense<PairDot> {
+struct BytePairs : Dense<PairDot, true> {
   // The driver goes on counting steps of two weights, and the tiles take two such steps at once.
   static constexpr size_t kGroup = 2;
 
@@ -32,7 +32,7 @@ struct BytePairs : Dense<PairDot> {
     GemmArgs tap = args;
     tap.window.steps /= 2;
     tap.window.height = tap.window.width = 1;
-    Dense<PairDot>::multiply(acc, a, tap, prefetch);
+    Dense<PairDot, true>::multiply(acc, a, tap, prefetch);
 
     const Excess* excess = args.excess[0];
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
