@@ -62,7 +62,8 @@ uint32_t query_features() {
   if (system_number("hw.optional.avx512f") != 0) answers.saved_state |= 0xE0;
 #endif
   const bool is_family_19h = (ask(1, 0).eax & 0x0FF00F00) == 0x00A00F00;
-  return x86_features(answers) | (is_family_19h ? kZen3Or4 : 0U);
+  return x86_features(answers) | (is_family_19h ? kZen3Or4 : 0U) |
+         (ask(0, 0).ebx == signature_INTEL_ebx ? kIntel : 0U);
 }
 
 // Leaf 4 is Intel's: its ways, line size and sets, each less one. AMD's CPUs leave it empty.

@@ -16,7 +16,9 @@ enum CpuFeature : uint32_t {
   kNeonI8mm = 1U << 6,
   kAvx512Vbmi = 1U << 7,  // No level needs it; one kernel gains from it.
   kNeon = 1U << 8,        // Of 32-bit Arm. AArch64 always has it.
-  kZen3Or4 = 1U << 9,     // Not instructions: it changes what Winograd's algorithm gains.
+  // These two are not instructions. They choose between tunings.
+  kIntel = 1U << 9,
+  kZen3Or4 = 1U << 10,
 };
 
 struct Cpu {

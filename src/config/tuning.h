@@ -63,6 +63,8 @@ constexpr float kDirectProductOnZen = 1;
 // Each large pair costs BytePairKernels a step, and with more than this, widening is as fast. Timed
 // on Intel Ice Lake.
 constexpr size_t kMostExcessesIn16Steps = 5;
+// With more large quads than one in so many steps, pairs are as fast. Timed on AMD Zen 4.
+constexpr size_t kStepsForEachLargeQuad = 10;
 
 // Not timed: the tiles fit 16 registers.
 struct scalar {

@@ -21,6 +21,7 @@ class PairSplitter {
 
  private:
   size_t most_excesses() const;
+  bool has_few_large(const uint8_t* weights, size_t panel_stride, size_t steps, size_t most) const;
 
   BytePairKernels kernels_{};
   size_t panels_ = 0;

@@ -22,6 +22,7 @@ struct Gemm {
   // Set by PairSplitter: the first panel of the weights, and the lists of all panels.
   const uint8_t* split_weights = nullptr;
   const Excess* const* excess = nullptr;
+  const char* byte_sums = "";  // Ends the kernels' name.
 
   size_t panel_width() const { return tiles.layout.panel_width; }
   size_t k_group() const { return tiles.layout.k_group; }

@@ -74,9 +74,9 @@ void name_plan(Conv2d& op, const Level& level) {
   const Convolution& conv = op.plans.list[0];
   const char* type = conv.layer.is_float() ? "f32" : "int8";
   if (conv.gemm.depthwise) return name_kernels(op, level, "%s %s", conv.algorithm->name, type);
-  name_kernels(op, level, "%s %s, fold %dx%d, merge %zu", conv.algorithm->name, type,
+  name_kernels(op, level, "%s %s, fold %dx%d, merge %zu%s", conv.algorithm->name, type,
                static_cast<int>(conv.y.outputs()), static_cast<int>(conv.x.outputs()),
-               conv.folding.merged_groups);
+               conv.folding.merged_groups, conv.gemm.byte_sums);
 }
 
 // The operator whose packed weights `op` can use, or NULL.

@@ -8,15 +8,17 @@
 namespace quoin_test {
 namespace {
 
-// One pair in `rarity` is at or beyond the edge of what 16 bits hold.
-void draw_pairs(quoin_type type, uint32_t rarity, Values& weights) {
+// One pair in `rarity` is at or beyond the edge of what 16 bits hold. The other weights are up to
+// 64 in size, which is safe in pairs, or up to 32, which is safe in quads too.
+void draw_pairs(quoin_type type, uint32_t rarity, Values& weights,
+                int others = rng().pick({32, 64})) {
   constexpr int kEdges[][2] = {{127, 127}, {-128, -128}, {127, 1},   {127, 2}, {2, 127},
                                {-128, 0},  {-128, -1},   {-1, -128}, {65, 64}, {127, -128}};
   const int offset = type == kU8 ? 128 : 0;
   for (size_t i = 0; i + 1 < weights.size(); i += 2) {
     const int* edge = rng().one_in(rarity) ? kEdges[rng().size(0, std::size(kEdges) - 1)] : nullptr;
     for (size_t j = 0; j < 2; ++j) {
-      weights[i + j] = offset + (edge != nullptr ? edge[j] : rng().integer(-64, 64));
+      weights[i + j] = offset + (edge != nullptr ? edge[j] : rng().integer(-others, others));
     }
   }
 }
@@ -25,8 +27,8 @@ void make_mostly_largest(quoin_type type, Values& input) {
   for (double& code : input) code = rng().one_in(4) ? code : (type == kU8 ? 255 : 127);
 }
 
-bool multiplies_pairs(const quoin_operator* op) {
-  return strstr(quoin_operator_kernels(op), "pairs") != nullptr;
+bool multiplies(const quoin_operator* op, const char* what) {
+  return strstr(quoin_operator_kernels(op), what) != nullptr;
 }
 
 LEVEL_TEST(matmul, large_pairs_are_exact) {
@@ -34,7 +36,7 @@ LEVEL_TEST(matmul, large_pairs_are_exact) {
     const quoin_type input_type = rng().pick({kU8, kS8, kF32});
     MatmulCase matmul = random_matmul(input_type, rng().pick({kS8, kU8}), rng().log_size(1, 20),
                                       size_t{4} * rng().log_size(1, 80), rng().log_size(1, 140));
-    draw_pairs(matmul.layer.weight_type, rng().pick({20U, 60U, 200U}), matmul.weights);
+    draw_pairs(matmul.layer.weight_type, rng().pick({20U, 60U, 200U, 1000U}), matmul.weights);
     if (input_type != kF32) make_mostly_largest(input_type, matmul.input);
     const Sums sums = reference(matmul);
     draw_output_range(matmul.layer, sums);
@@ -49,11 +51,32 @@ LEVEL_TEST(matmul, pairs_are_used_only_if_few_are_large) {
   const std::string name = level();
   for (const uint32_t rarity : {200U, 1U}) {
     MatmulCase matmul = random_matmul(kU8, kS8, 1, 256, 32);
-    draw_pairs(kS8, rarity, matmul.weights);
+    draw_pairs(kS8, rarity, matmul.weights, 64);
     Operator op;
     ASSERT_OK(create(matmul, op));
-    EXPECT_EQ(multiplies_pairs(op), rarity != 1 && (name == "avx2" || name == "avx512"));
+    EXPECT_EQ(multiplies(op, "pairs"), rarity != 1 && (name == "avx2" || name == "avx512"));
   }
+}
+
+// A quad is weights k, k + 1, k + 4 and k + 5 of a column.
+LEVEL_TEST(matmul, large_quads_are_exact) {
+  constexpr int kQuads[][4] = {{127, 127, 127, 127}, {-128, -128, -128, -128}, {32, 32, 32, 33},
+                               {-32, -33, -32, -32}, {127, -128, -128, 127},   {0, 64, 65, 0},
+                               {32, 32, 32, 32},     {-128, 0, 0, -1}};
+  MatmulCase matmul = random_matmul(kU8, kS8, 9, 256, 16);
+  for (double& weight : matmul.weights) weight = rng().integer(-32, 32);
+  std::fill(matmul.input.begin(), matmul.input.end(), 255);
+  for (size_t i = 0; i < std::size(kQuads); ++i) {
+    for (size_t j = 0; j < 4; ++j) {
+      matmul.weights[2 * i * matmul.k + 8 * i + i % 2 * 2 + j / 2 * 4 + j % 2] = kQuads[i][j];
+    }
+  }
+  const Sums sums = reference(matmul);
+  draw_output_range(matmul.layer, sums);
+  Operator op;
+  ASSERT_OK(create(matmul, op));
+  EXPECT_EQ(multiplies(op, "quads"), std::string(level()) == "avx2");
+  expect_output(matmul, op, finish(matmul.layer, sums));
 }
 
 // Every layer whose passes have one tap: 1x1, grouped, strided or padded, and transposed.
@@ -71,7 +94,7 @@ LEVEL_TEST(conv2d, large_pairs_are_exact) {
     conv.set_stride(rng().size(side, 2));
     if (!conv.transposed && rng().one_in(3)) conv.set_padding(1, 0, 0, 1);
     draw_values(conv);
-    draw_pairs(conv.layer.weight_type, rng().pick({40U, 200U}), conv.weights);
+    draw_pairs(conv.layer.weight_type, rng().pick({40U, 200U, 1000U}), conv.weights);
     make_mostly_largest(conv.layer.input_type, conv.input);
     draw_output_range(conv.layer, reference(conv));
     expect_reference(conv);

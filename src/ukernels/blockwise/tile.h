@@ -93,13 +93,15 @@ class BlockReader {
 };
 
 // Tall tiles take turns to bring the next columns' weights into L2. A tile of few rows is as fast
-// as memory instead, and one core reads memory fastest in several streams, each with a short lead.
+// as memory instead. It does the same, in the order of the addresses, which AMD Zen 4 reads
+// fastest. Intel Ice Lake does better with a stream for each panel, each with a short lead.
 class Prefetcher {
  public:
   QUOIN_INLINE Prefetcher(const BlockwiseArgs& args, uintptr_t next)
       : stride_(args.panels.stride),
         next_w_(args.next_w),
         pace_(args.pace),
+        many_streams_(args.many_streams),
         next_(next),
         weight_bytes_(args.panels.scales_offset),
         end_(address(args.w) + weight_bytes_) {}
@@ -115,7 +117,7 @@ class Prefetcher {
   QUOIN_INLINE void step(const uint8_t* w, const BlockReader& blocks) {
     constexpr size_t kStepBytes = kStepWeights * kBits / 8 * kPanelWidth;
     constexpr size_t kPanels = kVectors / kPanelVectors;
-    if constexpr (kRows > (kLanes == 16 ? 4 : 2)) {
+    if (kLanes < 8 || kRows > (kLanes == 16 ? 4 : 2) || !many_streams_) {
       take_turn<kPanels*(kStepBytes + 4 * kPanelWidth)>();
     } else {
       uintptr_t lead = address(w) + kLeadBytes;
@@ -143,6 +145,7 @@ class Prefetcher {
   size_t stride_;
   size_t next_w_;
   size_t pace_;
+  bool many_streams_;
   uintptr_t next_;
   size_t weight_bytes_;
   uintptr_t end_;

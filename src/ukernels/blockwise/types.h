@@ -56,6 +56,7 @@ struct BlockwiseArgs {
   float min;
   float max;
   bool f16_output;
+  bool many_streams;  // See Prefetcher.
 };
 
 struct BlockwiseTile {

@@ -161,20 +161,25 @@ class TileKernel {
       constexpr bool kFloats = Product::kIsDense && kVectors >= 2;
       return finish_if(kStoreCodes) ||
              (Product::kIsDense && finish_if(kWeightZeroPoints | kStoreCodes)) ||
-             (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32));
+             (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32)) ||
+             (kFloats && kRows >= 4 && kRows <= 6 && kVectors % 2 == 0 &&
+              finish_if(kAddBias | kStoreF32));
     }
     return false;
   }
 };
+
+template <class Product, class Size>
+inline constexpr Tile kTile = {
+    Size::kRows, Size::kVectors* Product::Simd::kLanes,
+    TileKernel<Product, Size::kRows, Size::kVectors, Size::kInlinesEpilogue>::run};
 
 template <class Product, size_t kMainVectors, class... Shapes>
 TileSet tile_set(Tiles<kMainVectors, Shapes...> /*list*/ = {}) {
   constexpr size_t kLanes = Product::Simd::kLanes;
   static_assert(((Shapes::kVectors * kLanes <= kMostTileColumns) && ...));
   static_assert(((Shapes::kVectors % Product::kPanelVectors == 0) && ...));
-  static constexpr Tile kTiles[] = {
-      {Shapes::kRows, Shapes::kVectors * kLanes,
-       TileKernel<Product, Shapes::kRows, Shapes::kVectors, Shapes::kInlinesEpilogue>::run}...};
+  static constexpr Tile kTiles[] = {kTile<Product, Shapes>...};
   return {kTiles,
           sizeof...(Shapes),
           kMainVectors * kLanes,

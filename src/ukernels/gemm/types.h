@@ -138,12 +138,19 @@ struct GemmKernels {
 // fits, so only a *large pair* can saturate: two weights whose sum is above 128 in size. Trained
 // weights have few. So each is cut down to 128 beforehand, and what it lost goes in a list, whose
 // products the tile adds in one further step each. The sums are exact for any input.
+//
+// Where weights are smaller still, the pairs of two steps can be added in 16 bits too, which saves
+// a quarter of the multiplies. Such a *quad* is large if its positive weights, or its negative
+// ones, add up to more than 128 in size. Below, `steps` is 1 for pairs and 2 for quads.
 struct BytePairKernels {
-  TileSet tiles;  // For a window of one tap and an even number of steps.
-  // For one panel of `depth` weights a column, as the widening tiles read it.
-  size_t (*count_large_pairs)(const uint8_t* panel, size_t depth);
-  // Rewrites such a panel for `tiles`, and returns the end of its list.
-  Excess* (*split_large_pairs)(uint8_t* panel, size_t depth, Excess* list);
+  // By `steps` less 1; those for quads are optional. The window is one tap.
+  TileSet tiles[2];
+  // For one panel of `depth` weights a column, as the widening tiles read it. `depth` is a multiple
+  // of 4 * steps.
+  size_t (*count_large)(const uint8_t* panel, size_t depth, size_t steps);
+  // Rewrites such a panel for `tiles`, and returns the end of its list. A large pair takes one
+  // entry, and a large quad up to three.
+  Excess* (*split_large)(uint8_t* panel, size_t depth, size_t steps, Excess* list);
 };
 
 // Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A
