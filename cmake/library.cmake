@@ -72,5 +72,6 @@ else()
   set_property(TARGET quoin PROPERTY LINK_DEPENDS ${exports})
   target_link_options(quoin PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
     LINKER:--as-needed LINKER:-z,max-page-size=16384
+    LINKER:-z,noseparate-code  # As on AArch64. Padding each segment to such a page costs 30 KiB.
     LINKER:-Bsymbolic-functions)  # Calls to its own API stay here if another copy is loaded.
 endif()
