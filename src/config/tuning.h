@@ -47,24 +47,24 @@ namespace tuning {
 namespace {  // So that kernels hold no weak symbol.
 
 // The patches of 8-bit depthwise convolution, on every level. Timed on Intel Ice Lake.
-constexpr size_t kDepthwisePatchBytes = 24 << 10;
-constexpr size_t kDepthwisePatchHeight = 8;
+inline constexpr size_t kDepthwisePatchBytes = 24 << 10;
+inline constexpr size_t kDepthwisePatchHeight = 8;
 
 // Winograd's portions, on every level. Timed on Intel Ice Lake. The transformed weights of a chunk
 // of channels stay in L2. Unless all of them do, each batch of tiles must repay their transform.
-constexpr size_t kWinogradChunkBytes = 300 << 10;
-constexpr size_t kWinogradTiles = 64;
-constexpr size_t kWinogradTilesWithKeptWeights = 16;
+inline constexpr size_t kWinogradChunkBytes = 300 << 10;
+inline constexpr size_t kWinogradTiles = 64;
+inline constexpr size_t kWinogradTilesWithKeptWeights = 16;
 // The cost of a call that transforms one tile, which matters where a tile is a thin line; and
 // `direct_product` on Zen 3 and 4, where Winograd's products too run at peak. Timed on AMD Zen 4.
-constexpr double kWinogradCall = 100;
-constexpr float kDirectProductOnZen = 1;
+inline constexpr double kWinogradCall = 100;
+inline constexpr float kDirectProductOnZen = 1;
 
 // Each large pair costs BytePairKernels a step, and with more than this, widening is as fast. Timed
 // on Intel Ice Lake.
-constexpr size_t kMostExcessesIn16Steps = 5;
+inline constexpr size_t kMostExcessesIn16Steps = 5;
 // With more large quads than one in so many steps, pairs are as fast. Timed on AMD Zen 4.
-constexpr size_t kStepsForEachLargeQuad = 10;
+inline constexpr size_t kStepsForEachLargeQuad = 10;
 
 // Not timed: the tiles fit 16 registers.
 struct scalar {

@@ -16,7 +16,7 @@ size_t PairSplitter::most_excesses() const {
 
 Size PairSplitter::table_bytes() const {
   if (panels_ == 0) return 0;
-  return Size(panels_ + 1) * sizeof(Excess*) + Size(most_excesses()) * sizeof(Excess);
+  return Size(panels_ + 1) * sizeof(void*) + Size(most_excesses()) * sizeof(Excess);
 }
 
 bool PairSplitter::has_few_large(const uint8_t* weights, size_t panel_stride, size_t steps,
@@ -37,7 +37,7 @@ void PairSplitter::split(uint8_t* weights, size_t panel_stride, void* table, Gem
   const size_t steps = has_few_large(weights, panel_stride, 2, most_quads) ? 2 : 1;
   if (steps == 1 && !has_few_large(weights, panel_stride, 1, most_excesses())) return;
   auto* starts = static_cast<Excess**>(table);
-  starts[0] = at<Excess>(table, (panels_ + 1) * sizeof(Excess*));
+  starts[0] = at<Excess>(table, (panels_ + 1) * sizeof(void*));
   for (size_t panel = 0; panel < panels_; ++panel) {
     starts[panel + 1] =
         kernels_.split_large(weights + panel * panel_stride, depth_, steps, starts[panel]);

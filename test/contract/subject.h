@@ -28,7 +28,7 @@ struct Struct {
 };
 
 struct Subject {
-  explicit Subject(const quoin_cases::Row& row);
+  explicit Subject(const quoin_cases::Row& source);
 
   const quoin_cases::Row& row;
   std::string name;

@@ -112,7 +112,7 @@ LEVEL_TEST(binary, split_among_threads) {
 }
 
 LEVEL_TEST(binary, special_values) {
-  const Values specials = {NAN, INFINITY, -INFINITY, 0, -3, 2, 0x1p-149, 0x1p127};
+  const Values specials = {NAN, INFINITY, -INFINITY, 0, -3, 2, flushed(0x1p-149), 0x1p127};
   for (quoin_binary_operation operation = 0; operation <= QUOIN_BINARY_PRELU; ++operation) {
     for (const quoin_type output : {kF32, kS8}) {
       check_binary(random_binary(operation, kF32, kF32, output), {8, 1}, specials, {8}, specials);

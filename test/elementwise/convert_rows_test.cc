@@ -57,6 +57,8 @@ Values qp8_bytes(const quoin_qp8_geometry& geometry, size_t channels, const Conv
 // Checks all three outputs against the reference.
 void check_rows(quoin_type type, size_t rows, const Values& values) {
   const size_t channels = rows == 0 ? 0 : values.size() / rows;
+  Values seen = values;
+  std::transform(seen.begin(), seen.end(), seen.begin(), flushed);
   for (const quoin_type output : {kQd8, kQdu8, kQp8}) {
     quoin_convert_desc desc = convert_desc(type, output);
     desc.qp8.mr = rng().pick({1U, 1U, 2U, 3U, 4U, 16U, 64U});
@@ -66,7 +68,7 @@ void check_rows(quoin_type type, size_t rows, const Values& values) {
                         type_name(output), desc.qp8.mr, desc.qp8.kr, desc.qp8.sr));
     Converted expected;
     for (size_t r = 0; r < rows; ++r) {
-      quantize_row(values.data() + r * channels, channels, output == kQp8, expected);
+      quantize_row(seen.data() + r * channels, channels, output == kQp8, expected);
     }
     if (output == kQp8) expected = {qp8_bytes(desc.qp8, channels, expected), {}};
     if (output == kQdu8) {

@@ -75,7 +75,7 @@ void check_function(const Definition& definition, const Desc& desc, const Dims& 
         desc.output_type == kF32 && y >= desc.output_min && y <= std::min(desc.output_max, FLT_MAX);
     expected.push_back(exact ? y : output(y));
     if (desc.output_type != kF32) bound = output(y + bound) - output(y - bound);
-    bounds.push_back(bound);
+    bounds.push_back(flushed(y) != y ? 0x1p-126 : bound);
   }
   const Values results = apply_function(context(), desc, dims, values);
   EXPECT_TRUE(within(results, expected, bounds));

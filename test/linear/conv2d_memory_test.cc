@@ -77,6 +77,11 @@ LEVEL_TEST(conv2d, workspace_is_small_for_any_shape) {
     for (int j = 0; j < 10; ++j) {
       conv.set_input(rng().log_size(1, 64), rng().log_size(1, 2000), rng().log_size(1, 2000),
                      conv.desc.input_channels);
+      const uint32_t stride = conv.transposed ? conv.desc.stride_height : 1;
+      const double most_bytes = 4.0 * stride * stride * conv.sizes.batch * conv.sizes.height *
+                                conv.sizes.width *
+                                std::max(conv.desc.input_channels, conv.desc.output_channels);
+      if (most_bytes > static_cast<double>(PTRDIFF_MAX)) continue;  // On 32-bit targets.
       conv.sizes.winograd = rng().pick({QUOIN_WINOGRAD_IF_FASTER, QUOIN_WINOGRAD_ALWAYS});
       conv.sizes.max_threads = rng().pick({1, 1, 2, 8});
       expect_small_workspace(conv, op);

@@ -64,6 +64,8 @@ bool small_run() {
   return small;
 }
 
+bool flushes_subnormals() { return sizeof(void*) == 4 && std::strcmp(level(), "neon") == 0; }
+
 int draws(int native) { return small_run() ? (native + 7) / 8 : native; }
 
 Random& rng() {

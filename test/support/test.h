@@ -39,6 +39,13 @@ Random& rng();
 const char* level();
 const quoin_context* context();
 
+// Armv7's NEON counts subnormal floats as zero. No other level does.
+bool flushes_subnormals();
+// `value`, or 0 if the running level would take it for that.
+inline double flushed(double value) {
+  return flushes_subnormals() && std::fabs(value) < 0x1p-126 ? 0 : value;
+}
+
 // The levels that this CPU has, lowest first.
 std::vector<const char*> supported_levels();
 quoin_context context_for(const char* level_name);

@@ -133,6 +133,7 @@ LEVEL_TEST(norm, extreme_rows) {
   for (const quoin_norm_function function : kFunctions) {
     for (const float epsilon : {0.0F, 1e-44F, 1e-5F}) {
       for (const float size : {FLT_MAX, 1e25F, 1e19F, 0.1F, 1e-16F, 1e-23F, 1e-38F, 1e-44F, 0.0F}) {
+        if (flushed(size) != size) continue;
         SCOPED_TRACE(size);
         Values rows = random_values(kCount, size);
         rows.resize(3 * kCount, size);

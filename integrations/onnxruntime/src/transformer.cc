@@ -31,22 +31,40 @@ Tensor with_positive_strides(Planner& planner, const Tensor& tensor) {
   return tensor;
 }
 
+// With a constant count and step, the compiler makes vectors of these loops.
+template <size_t kCount, typename Element>
+void add_entries(const Element* from, int64_t step, const MaskTerm& term, bool first, float* to) {
+  const float if_set = term.if_set;
+  const float if_clear = term.if_clear;
+  float added[kCount];
+  for (size_t i = 0; i < kCount; ++i) {
+    const Element entry = from[static_cast<int64_t>(i) * step];
+    const float chosen = entry > 0 ? if_set : if_clear;
+    added[i] = std::is_same_v<Element, float> ? static_cast<float>(entry) : chosen;
+  }
+  if (!first) {
+    for (size_t i = 0; i < kCount; ++i) added[i] += to[i];
+  }
+  std::copy_n(added, kCount, to);
+}
+
 template <typename Element>
 void add_term(const Frame& frame, const MaskTerm& term, const Tensor& sum, bool first) {
+  constexpr int64_t kBlock = 16;
   const Dims& dims = sum.dims;
   const Dims& strides = term.tensor.strides;
-  const float choices[] = {term.if_clear, term.if_set};
+  const int64_t count = dims[3];
+  const int64_t step = strides[3];
   auto* to = frame.data<float>(sum);
-  for (int64_t row = 0; row < dims[0] * dims[1] * dims[2]; ++row) {
+  for (int64_t row = 0; row < dims[0] * dims[1] * dims[2]; ++row, to += count) {
     const Element* from = frame.data<const Element>(term.tensor) + row % dims[2] * strides[2] +
                           row / dims[2] % dims[1] * strides[1] +
                           row / dims[2] / dims[1] * strides[0];
-    for (int64_t i = 0, count = dims[3], step = strides[3]; i < count; ++i, ++to) {
-      const Element entry = from[i * step];
-      const float added =
-          std::is_same_v<Element, float> ? static_cast<float>(entry) : choices[entry > 0];
-      *to = first ? added : *to + added;
+    int64_t i = 0;
+    for (; step == 1 && i + kBlock <= count; i += kBlock) {
+      add_entries<kBlock>(from + i, 1, term, first, to + i);
     }
+    for (; i < count; ++i) add_entries<1>(from + i * step, step, term, first, to + i);
   }
 }
 

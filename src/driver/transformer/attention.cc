@@ -214,8 +214,9 @@ size_t attention_threads(const Attention& a, size_t max_threads) {
   const size_t rows = std::min(a.size.queries, kEnough) * a.size.group;
   const size_t heads = a.size.batch * a.size.key_heads;
   const size_t vectors = divide_up(a.size.head_size + a.size.value_size, a.kernels.lanes);
+  const size_t cycles_for_a_row = std::min(a.size.keys, kEnough) * (vectors / 2 + 1);
   const double cycles = static_cast<double>(heads) * (static_cast<double>(rows) + kStagingInRows) *
-                        static_cast<double>(std::min(a.size.keys, kEnough) * (vectors / 2 + 1));
+                        static_cast<double>(cycles_for_a_row);
   return std::min(useful_threads(max_threads, cycles), heads * divide_up(rows, kStrip));
 }
 

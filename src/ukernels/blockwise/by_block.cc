@@ -180,8 +180,8 @@ BlockwiseTiles by_block_tiles() {
 #if defined(QUOIN_LEVEL_SCALAR)
   return tiles_of<Product, false, 1>();
 #elif defined(__AVX2__)
-  return set_of<Product, kTile<Product, 1, 4>, kSharedTile<Unpacked<kBits> >, kTile<Product, 4>,
-                kTile<Product, 2>, kTile<Product, 1> >();
+  return set_of<Product, TileOf<Product, 1, 4>, SharedTileOf<Unpacked<kBits> >, TileOf<Product, 4>,
+                TileOf<Product, 2>, TileOf<Product, 1> >();
 #elif defined(__ARM_FEATURE_DOTPROD) && !defined(QUOIN_LEVEL_NEON)
   return tiles_of<Product, true, kTallest, 4, 2, 1>();
 #elif defined(__aarch64__)

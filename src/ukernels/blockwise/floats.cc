@@ -125,10 +125,10 @@ void copy_rows(const StageArgs& args) {
 template <class Product>
 BlockwiseTiles float_tiles() {
   if constexpr (kLanes == 8 || kRegisters == 32) {
-    return set_of<Product, kTile<Product, 1, 4>, kSharedTile<Widened>, kTile<Product, 4>,
-                  kTile<Product, 2>, kTile<Product, 1>>();
+    return set_of<Product, TileOf<Product, 1, 4>, SharedTileOf<Widened>, TileOf<Product, 4>,
+                  TileOf<Product, 2>, TileOf<Product, 1>>();
   } else {
-    return set_of<Product, kSharedTile<Widened>, kTile<Product, 1>>();
+    return set_of<Product, SharedTileOf<Widened>, TileOf<Product, 1>>();
   }
 }
 

@@ -225,8 +225,11 @@ void run_tile(const BlockwiseArgs& args, size_t first_row, size_t /*count*/, uin
 }
 
 template <class Product, size_t kRows, size_t kVectors = kMainVectors>
-inline constexpr BlockwiseTile kTile = {kRows, kVectors* kLanes, false,
-                                        run_tile<Product, kRows, kVectors>};
+struct TileOf {
+  static constexpr BlockwiseTile entry() {
+    return {kRows, kVectors * kLanes, false, run_tile<Product, kRows, kVectors>};
+  }
+};
 
 // Many rows share the unpacking of the weights, a stretch of K at a time. `Shared` has:
 //
@@ -258,14 +261,18 @@ void run_shared(const BlockwiseArgs& args, size_t first_row, size_t rows, uintpt
 }
 
 template <class Shared>
-inline constexpr BlockwiseTile kSharedTile = {Shared::kRows, kMainVectors* kLanes, true,
-                                              run_shared<Shared>};
+struct SharedTileOf {
+  static constexpr BlockwiseTile entry() {
+    return {Shared::kRows, kMainVectors * kLanes, true, run_shared<Shared>};
+  }
+};
 
-template <class Product, const BlockwiseTile&... kList>
+// The list is of types. Given constants instead, Clang 22 leaves some of the tiles undefined.
+template <class Product, class... List>
 BlockwiseTiles set_of() {
-  static constexpr BlockwiseTile kTiles[] = {kList...};
+  static constexpr BlockwiseTile kTiles[] = {List::entry()...};
   return {kTiles,
-          sizeof...(kList),
+          sizeof...(List),
           {kPanelWidth, Product::kGroup},
           finish<Product::kHasRowQuantization>};
 }
@@ -274,9 +281,9 @@ BlockwiseTiles set_of() {
 template <class Product, bool kHasWide, size_t... kHeights>
 BlockwiseTiles tiles_of() {
   if constexpr (kHasWide)
-    return set_of<Product, kTile<Product, 1, 4>, kTile<Product, kHeights>...>();
+    return set_of<Product, TileOf<Product, 1, 4>, TileOf<Product, kHeights>...>();
   else
-    return set_of<Product, kTile<Product, kHeights>...>();
+    return set_of<Product, TileOf<Product, kHeights>...>();
 }
 
 }  // namespace blockwise

@@ -17,9 +17,10 @@ enum Mark : uint8_t { kPadding, kInteger, kFloat, kPointer, kSameField };
 
 struct Marker {
   template <typename T, typename = std::enable_if_t<std::is_scalar_v<T>>>
-  operator T() const {  // NOLINT(google-explicit-constructor)
-    static_assert(sizeof(T) >= 4 && !std::is_enum_v<T>, "use 32-bit or wider numbers");
-    uint8_t marks[sizeof(T)];
+  operator T() const {                   // NOLINT(google-explicit-constructor)
+    constexpr size_t kSize = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
+    static_assert(kSize >= 4 && !std::is_enum_v<T>, "use 32-bit or wider numbers");
+    uint8_t marks[kSize];
     std::memset(marks, kSameField, sizeof marks);
     marks[0] = std::is_pointer_v<T> ? kPointer : std::is_floating_point_v<T> ? kFloat : kInteger;
     T value;
@@ -45,9 +46,9 @@ const T& marked(std::index_sequence<kIndexes...> /*fields*/) {
 #pragma GCC diagnostic pop
 
 template <typename T, size_t kCount, typename = void>
-constexpr bool kTakes = false;
+inline constexpr bool kTakes = false;
 template <typename T, size_t kCount>
-constexpr bool
+inline constexpr bool
     kTakes<T, kCount, std::void_t<decltype(marked<T>(std::make_index_sequence<kCount>()))>> = true;
 
 // A binary search for the most initializers that T takes.
