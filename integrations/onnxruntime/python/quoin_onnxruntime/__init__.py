@@ -17,6 +17,7 @@ __all__ = ["PROVIDER", "InferenceSession", "library_path", "register"]
 PROVIDER = "QuoinExecutionProvider"
 _CPU = "CPUExecutionProvider"
 _OPTION_PREFIX = f"ep.{PROVIDER.lower()}."
+_VERBOSE, _INFO = 0, 1  # ONNX Runtime's log levels.
 _registering = threading.Lock()
 
 _Provider = str | tuple[str, dict[Any, Any]]
@@ -58,7 +59,10 @@ class InferenceSession(ort.InferenceSession):
         chosen = _with_quoin(_by_name(providers or [], provider_options), options)
         # Otherwise one failed run moves the session to the CPU provider for good.
         kwargs.setdefault("enable_fallback", False)
-        if PROVIDER in ort.get_available_providers() and not options.has_providers():
+        # A provider that is given by name logs to the process's logger, not to the session's.
+        wants_reasons = options.log_severity_level in (_VERBOSE, _INFO)
+        by_name = PROVIDER in ort.get_available_providers() and not wants_reasons
+        if by_name and not options.has_providers():
             super().__init__(path_or_bytes, options, list(chosen.items()), **kwargs)
         else:
             _add_to_options(chosen, options)
@@ -114,7 +118,7 @@ def _thread_count(options: ort.SessionOptions) -> int:
 
 
 def _add_to_options(providers: _Providers, options: ort.SessionOptions) -> None:
-    """For releases that take no plugin by name, and options that already hold providers."""
+    """For sessions that cannot be given their providers by name."""
     if options.has_providers() and _entry(options, _OPTION_PREFIX + "max_threads") is not None:
         # An earlier session added Quoin. Options can be neither copied nor rid of a provider.
         for name, value in providers[PROVIDER].items():

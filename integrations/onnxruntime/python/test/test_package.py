@@ -56,8 +56,20 @@ def test_options_serve_again_and_set_the_threads() -> None:
     options = ort.SessionOptions()
     for threads in (3, 3, 1):
         options.intra_op_num_threads = threads
-        held = InferenceSession(MODEL, options).get_session_options()
-        assert held.get_session_config_entry(f"ep.{PROVIDER.lower()}.max_threads") == str(threads)
+        session = InferenceSession(MODEL, options)
+        if options.has_providers():  # ONNX Runtime 1.24 keeps a plugin's options there.
+            held = session.get_session_options()
+            given = held.get_session_config_entry(f"ep.{PROVIDER.lower()}.max_threads")
+        else:
+            given = session.get_provider_options()[PROVIDER]["max_threads"]
+        assert given == str(threads)
+
+
+def test_the_session_logs_the_reasons(capfd: pytest.CaptureFixture[str]) -> None:
+    options = ort.SessionOptions()
+    options.log_severity_level = 1
+    InferenceSession("decoder.onnx", options)
+    assert "Quoin leaves Conv" in capfd.readouterr().err
 
 
 def test_a_bad_option_is_an_error() -> None:
