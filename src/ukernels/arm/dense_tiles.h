@@ -34,8 +34,17 @@ struct FusedDot {
   template <int kLane>
   static QUOIN_INLINE void add(F32* sums, F32 inputs, F32 weights) {
 #if defined(__arm__)
-    const float32x2_t half = kLane < 2 ? vget_low_f32(inputs) : vget_high_f32(inputs);
-    *sums = vmlaq_lane_f32(*sums, weights, half, kLane % 2);
+    // Given the intrinsic, compilers copy sums between registers or change their order, and the
+    // next step then waits for them. Lanes come from the first eight registers.
+    if constexpr (kLane < 2) {
+      asm volatile("vmla.f32 %q0, %q1, %e2[%c3]"
+                   : "+w"(*sums)
+                   : "w"(weights), "t"(inputs), "i"(kLane));
+    } else {
+      asm volatile("vmla.f32 %q0, %q1, %f2[%c3]"
+                   : "+w"(*sums)
+                   : "w"(weights), "t"(inputs), "i"(kLane - 2));
+    }
 #else
     // Given the intrinsic, GCC shares one broadcast of the lane, and runs out of registers.
     asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(*sums) : "w"(weights), "w"(inputs), "i"(kLane));
