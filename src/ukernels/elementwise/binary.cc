@@ -39,7 +39,13 @@ void prelu_codes(const StepArgs& args, const Step& step) {
   const F32 factor = Simd::splat(step.factors[0]);
   map_to_codes<1, 4>(args, step.range, [&](const Inputs& in) QUOIN_BODY {
     const F32 x = a(in.values[0]) * factor;
-    return round_or_lowest(x < 0.0F ? x * in.as<F32>(1) : x);
+    const F32 y = x < 0.0F ? x * in.as<F32>(1) : x;
+#if defined(__x86_64__) && !defined(QUOIN_LEVEL_SCALAR)
+    // NaN and values that are too low round to INT32_MIN here, so they need no clamp.
+    return Simd::round(Simd::at_most(y, Simd::splat(kSaturated)));
+#else
+    return round_or_lowest(y);
+#endif
   });
 }
 

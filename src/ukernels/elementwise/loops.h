@@ -14,6 +14,13 @@ template <class V>
 QUOIN_INLINE V maximum(V a, V b) {
   return a > b ? a : b;
 }
+#if defined(__x86_64__) && !defined(QUOIN_LEVEL_SCALAR)
+// One instruction does just that, but given a constant, GCC 12 compares and blends.
+template <>
+[[maybe_unused]] QUOIN_INLINE Simd::F32 maximum(Simd::F32 a, Simd::F32 b) {
+  return Simd::at_least(b, a);
+}
+#endif
 
 template <class Simd>
 QUOIN_INLINE typename Simd::I32 round_any(typename Simd::F32 v) {
