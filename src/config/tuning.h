@@ -66,6 +66,9 @@ inline constexpr size_t kMostExcessesIn16Steps = 5;
 // With more large quads than one in so many steps, pairs are as fast. Timed on AMD Zen 4.
 inline constexpr size_t kStepsForEachLargeQuad = 10;
 
+// How far past the next tile a lone row prefetches blockwise weights. Timed on AMD Zen 4.
+inline constexpr size_t kStreamLeadBytes = 4096;
+
 // Not timed: the tiles fit 16 registers.
 struct scalar {
   static constexpr Blocking kBlocking = {6, 160, 15};

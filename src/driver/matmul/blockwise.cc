@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/tuning.h"
 #include "core/size.h"
 
 namespace quoin {
@@ -33,6 +34,9 @@ void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, si
   const size_t width = set.layout.panel_width;
   BlockwiseArgs part = args;
   part.w += first / width * args.panels.stride;
+  // A lone row waits for memory, so it prefetches further ahead. It goes on past the last column,
+  // since a model's layers are packed in turn, and the next one's weights usually lie there.
+  const bool streams = rows == 1 && !args.many_streams;
   const BlockwiseTile* tile = set.tiles;
   for (size_t column = first; column < end;) {
     while (tile->rows > rows ||
@@ -50,8 +54,9 @@ void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, si
       // Where the tile has two panels and only one is left, it reads that one twice.
       if (part.columns <= width) part.panels.stride = 0;
       column += part.columns;
-      part.next_w = column != args.columns ? bytes : 0;
-      part.pace = column != args.columns ? pace : 0;
+      const bool prefetches = streams || column != args.columns;
+      part.next_w = prefetches ? bytes + (streams ? tuning::kStreamLeadBytes : 0) : 0;
+      part.pace = prefetches ? pace : 0;
       multiply_rows(set, tile, part, rows);
       if (column != end) part.w += bytes;
     } while (end - column >= tile->columns);

@@ -118,7 +118,8 @@ class Prefetcher {
     constexpr size_t kStepBytes = kStepWeights * kBits / 8 * kPanelWidth;
     constexpr size_t kPanels = kVectors / kPanelVectors;
     if (kLanes < 8 || kRows > (kLanes == 16 ? 4 : 2) || !many_streams_) {
-      take_turn<kPanels*(kStepBytes + 4 * kPanelWidth)>();
+      // With a scale and a zero point for each column. A line that is left out stalls the stream.
+      take_turn<kPanels*(kStepBytes + 5 * kPanelWidth)>();
     } else {
       uintptr_t lead = address(w) + kLeadBytes;
       if (lead >= end_) lead += next_w_ - weight_bytes_;
