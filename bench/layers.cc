@@ -74,6 +74,7 @@ void check_axis(const Layer& layer, const Axis& axis, const std::string& name) {
 
 void check_layer(const Layer& layer) {
   if (layer.name.empty()) throw std::runtime_error("name is empty");
+  if (layer.name.find('\0') != std::string::npos) throw std::runtime_error("name holds a NUL");
   check_axis(layer, layer.y, "h");
   check_axis(layer, layer.x, "w");
   if (!layer.is_convolution() && (layer.x.size != 1 || layer.groups != 1)) {
