@@ -5,7 +5,8 @@ target_include_directories(quoin PRIVATE .)
 
 # Code that checks arguments or makes plans takes no time worth saving.
 quoin_flags(for_size $<${optimized}:-Os>)
-list(FILTER sources INCLUDE REGEX "/src/(operators/|driver/.*(format|formats|plan|source)[.]cc)")
+list(FILTER sources INCLUDE REGEX
+  "/src/(operators/|core/arguments|driver/.*(format|formats|plan|source|schedule)[.]cc)")
 set_source_files_properties(${sources} TARGET_DIRECTORY quoin PROPERTIES COMPILE_OPTIONS ${for_size})
 
 # The levels of this architecture, lowest first, each with its instructions and the level whose
