@@ -44,9 +44,17 @@ QUOIN_INLINE F32 error_function(F32 x, F32 /*alpha*/, F32 /*beta*/) {
   return with_sign<Simd>(expm1_of_nonpositive<Simd>(log_of_erfc(magnitude_of<Simd>(x))), x);
 }
 
-QUOIN_INLINE F32 gelu(F32 x, F32 /*alpha*/, F32 /*beta*/) {
-  const F32 tails = exp_of_nonpositive<Simd>(log_of_erfc(magnitude_of<Simd>(x) * 0.707106781F));
-  return x * 0.5F * (x < 0.0F ? tails : 2.0F - tails);
+// GELU is x times the normal distribution's share below x. This is log2 of its share beyond -|x|
+// and |x|: log_of_erfc for |x| / sqrt(2), with both changes of scale folded into the coefficients.
+QUOIN_INLINE F32 log2_of_tails(F32 x) {
+  x = magnitude_of<Simd>(x);
+  return x * polynomial<Simd>(x, -1.15110416F, -0.459221668F, -0.0524427625F, 0.00696931007F,
+                              -5.29187746e-05F, -0.000225512062F, 4.85298964e-05F, -3.6654721e-06F);
+}
+
+QUOIN_INLINE F32 gelu(F32 x, F32 log2_of_tails) {
+  const F32 tail = half_of_exp2<Simd>(log2_of_tails);
+  return x * (x < 0.0F ? tail : 1.0F - tail);
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), where u is sqrt(2 / pi) * (x + 0.044715 * x^3).
@@ -68,6 +76,33 @@ void apply(const StepArgs& args, const Step& step) {
   });
 }
 
+// GELU's steps each wait for the last, and are too many for a CPU to overlap one vector's with the
+// next one's. So it takes two passes over a stretch of the row.
+void apply_gelu(const StepArgs& args, const Step& step) {
+  constexpr size_t kStretch = 256;
+  const F32 min = Simd::splat(step.min);
+  const F32 max = Simd::splat(step.max);
+  const bool clamps = step.min != -__builtin_inff() || step.max != __builtin_inff();
+  const auto write = [&](uint8_t* output, size_t columns, bool /*apart*/,
+                         const auto& inputs_at) QUOIN_BODY {
+    for (size_t first = 0; first < columns; first += kStretch) {
+      const size_t count = smaller(kStretch, columns - first);
+      const auto x = [&](size_t i, size_t lanes)
+                         QUOIN_BODY { return bits<F32>(inputs_at(first + i, lanes).values[0]); };
+      F32 logs[kStretch / Simd::kLanes];
+      const size_t whole = count / Simd::kLanes;
+      for (size_t v = 0; v < whole; ++v) logs[v] = log2_of_tails(x(v * Simd::kLanes, Simd::kLanes));
+      write_words<Simd, 1>(output + 4 * first, count, [&](size_t i, size_t lanes) QUOIN_BODY {
+        const F32 given = x(i, lanes);
+        const F32 y =
+            gelu(given, lanes == Simd::kLanes ? logs[i / Simd::kLanes] : log2_of_tails(given));
+        return __builtin_expect(clamps, 0) ? clamp(y, min, max) : y;
+      });
+    }
+  };
+  for_each_row<false, 4>(args, write);
+}
+
 void install(FunctionKernels& kernels) {
   StepKernel* f32 = kernels.f32;
   f32[QUOIN_FUNCTION_IDENTITY] = apply<identity, false>;
@@ -83,7 +118,7 @@ void install(FunctionKernels& kernels) {
   f32[QUOIN_FUNCTION_SILU] = apply<silu, true>;
   f32[QUOIN_FUNCTION_TANH] = apply<hyperbolic_tangent, true>;
   f32[QUOIN_FUNCTION_ERF] = apply<error_function, true>;
-  f32[QUOIN_FUNCTION_GELU] = apply<gelu, true>;
+  f32[QUOIN_FUNCTION_GELU] = apply_gelu;
   f32[QUOIN_FUNCTION_GELU_TANH] = apply<gelu_tanh, true>;
 #if defined(QUOIN_LEVEL_SCALAR) || defined(QUOIN_LEVEL_SSE2)
   // These levels fuse no multiplication with an addition.

@@ -35,12 +35,12 @@ QUOIN_INLINE typename Simd::F32 with_sign(typename Simd::F32 value, typename Sim
 template <class Simd>
 struct Exponential {
   using F32 = typename Simd::F32;
+  // Adding this rounds to a whole number, and leaves the exponent's field in the lowest bits.
+  static constexpr float kShift = 0x1.8p23F + 126;
 
   // For x up to 89.
   QUOIN_INLINE explicit Exponential(F32 x) {
     x = Simd::at_least(x, Simd::splat(-87.4F));
-    // Adding this rounds to a whole number, and leaves the exponent's field in the lowest bits.
-    constexpr float kShift = 0x1.8p23F + 126;
     const F32 shifted = Simd::multiply_add(Simd::splat(kShift), x, Simd::splat(1.44269504F));
     half_power = bits<F32>(bits<typename Simd::U32>(shifted) << 23);
     const F32 n = shifted - kShift;
@@ -76,6 +76,18 @@ QUOIN_INLINE typename Simd::F32 one_plus_exp_of(typename Simd::F32 x) {
   const Exponential<Simd> e(Simd::at_most(x, Simd::splat(89.0F)));
   return Simd::multiply_add(Simd::splat(1.0F), e.half_power,
                             Simd::multiply_add(Simd::splat(2.0F), e.r, e.slope));
+}
+
+// 2^x / 2 for an x of at most 0, by Exponential's method and fit. Base 2 spares two
+// multiplications.
+template <class Simd>
+QUOIN_INLINE typename Simd::F32 half_of_exp2(typename Simd::F32 x) {
+  x = Simd::at_least(x, Simd::splat(-126.0F));
+  const auto shifted = x + Exponential<Simd>::kShift;
+  const auto r = x - (shifted - Exponential<Simd>::kShift);
+  return bits<typename Simd::F32>(bits<typename Simd::U32>(shifted) << 23) *
+         polynomial<Simd>(r, 1.0F, 0.693147181F, 0.240222813F, 0.0555056041F, 0.00966975086F,
+                          0.00133002587F);
 }
 
 // e^x - 1, which keeps its precision near 0.
