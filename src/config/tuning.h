@@ -68,6 +68,10 @@ inline constexpr size_t kStepsForEachLargeQuad = 10;
 
 // How far past the next tile a lone row prefetches blockwise weights. Timed on AMD Zen 4.
 inline constexpr size_t kStreamLeadBytes = 4096;
+// The lead within each panel, for the CPUs that read several streams faster than one. Timed on
+// Intel Ice Lake and on AMD Zen 3.
+inline constexpr uint16_t kPanelLeadOnIntel = 768;
+inline constexpr uint16_t kPanelLeadBeforeZen4 = 512;
 
 // Not timed: the tiles fit 16 registers.
 struct scalar {

@@ -252,7 +252,7 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
   QUOIN_TRY(op.allocate(kMatmul, checked.context, error, at_setup ? derived_bytes : 0));
   Matmul& matmul = op->matmul = checked.matmul;
   matmul.move = select_kernels<MoveKernels>(level);
-  matmul.many_streams = (level.features & kIntel) != 0;
+  matmul.panel_lead = panel_lead(level.features);
   matmul.quantize = select_kernels<QuantizeRowsKernels>(level);
   matmul.staged_input = matmul.gemm.staged(desc.input_quantization, matmul.input_is_signed());
   op->quantization_at_setup = at_setup;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/cpu.h"
 #include "config/tuning.h"
 #include "core/size.h"
 
@@ -29,6 +30,11 @@ void multiply_rows(const BlockwiseTiles& set, const BlockwiseTile* tile, Blockwi
 
 }  // namespace
 
+uint16_t panel_lead(uint32_t cpu_features) {
+  if ((cpu_features & kIntel) != 0) return tuning::kPanelLeadOnIntel;
+  return (cpu_features & (kAvx2 | kAvx512)) == kAvx2 ? tuning::kPanelLeadBeforeZen4 : 0;
+}
+
 void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, size_t rows,
                         size_t first, size_t end) {
   const size_t width = set.layout.panel_width;
@@ -36,7 +42,7 @@ void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, si
   part.w += first / width * args.panels.stride;
   // A lone row waits for memory, so it prefetches further ahead. It goes on past the last column,
   // since a model's layers are packed in turn, and the next one's weights usually lie there.
-  const bool streams = rows == 1 && !args.many_streams;
+  const bool streams = rows == 1 && args.panel_lead == 0;
   const BlockwiseTile* tile = set.tiles;
   for (size_t column = first; column < end;) {
     while (tile->rows > rows ||

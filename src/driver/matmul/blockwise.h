@@ -5,6 +5,9 @@
 
 namespace quoin {
 
+// The value of BlockwiseArgs::panel_lead that suits a CPU.
+uint16_t panel_lead(uint32_t cpu_features);
+
 // The columns of the tiles for many rows.
 inline size_t main_columns(const BlockwiseTiles& set) { return set.tiles[set.count - 1].columns; }
 

@@ -25,7 +25,7 @@ struct Matmul {
   // For blockwise weights this only says how rows are staged, and `blockwise` has the tiles.
   Gemm gemm;
   BlockwiseTiles blockwise;
-  bool many_streams;                           // For them.
+  uint16_t panel_lead;                         // For them.
   void (*stage_steps)(const StageArgs& args);  // Unless those take rows of codes.
   MoveKernels move;
   QuantizeRowsKernels quantize;

@@ -121,7 +121,7 @@ class Band {
         {args_.a, args_.a_strides.x, matmul_.blob + format_.panels_offset, format_.panels, 0, 0,
          workspace_ + schedule_.panels, args_.out, args_.out_strides.x, format_.matrix.n,
          row_quantization_, static_cast<const float*>(sums), epilogue.columns.bias, epilogue.min,
-         epilogue.max, matmul_.output_stage.type == QUOIN_TYPE_F16, matmul_.many_streams},
+         epilogue.max, matmul_.output_stage.type == QUOIN_TYPE_F16, matmul_.panel_lead},
         rows_, first, end);
   }
 

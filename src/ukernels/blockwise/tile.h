@@ -94,14 +94,14 @@ class BlockReader {
 
 // Tall tiles take turns to bring the next columns' weights into L2. A tile of few rows is as fast
 // as memory instead. It does the same, in the order of the addresses, which AMD Zen 4 reads
-// fastest. Intel Ice Lake does better with a stream for each panel, each with a short lead.
+// fastest. Other CPUs do better with a stream for each panel, each with a short lead.
 class Prefetcher {
  public:
   QUOIN_INLINE Prefetcher(const BlockwiseArgs& args, uintptr_t next)
       : stride_(args.panels.stride),
         next_w_(args.next_w),
         pace_(args.pace),
-        many_streams_(args.many_streams),
+        panel_lead_(args.panel_lead),
         next_(next),
         weight_bytes_(args.panels.scales_offset),
         end_(address(args.w) + weight_bytes_) {}
@@ -117,11 +117,11 @@ class Prefetcher {
   QUOIN_INLINE void step(const uint8_t* w, const BlockReader& blocks) {
     constexpr size_t kStepBytes = kStepWeights * kBits / 8 * kPanelWidth;
     constexpr size_t kPanels = kVectors / kPanelVectors;
-    if (kLanes < 8 || kRows > (kLanes == 16 ? 4 : 2) || !many_streams_) {
+    if (kLanes < 8 || kRows > (kLanes == 16 ? 4 : 2) || panel_lead_ == 0) {
       // With a scale and a zero point for each column. A line that is left out stalls the stream.
       take_turn<kPanels*(kStepBytes + 5 * kPanelWidth)>();
     } else {
-      uintptr_t lead = address(w) + kLeadBytes;
+      uintptr_t lead = address(w) + panel_lead_;
       if (lead >= end_) lead += next_w_ - weight_bytes_;
       QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
         touch<3, kStepBytes>(lead + p * stride_);
@@ -131,8 +131,6 @@ class Prefetcher {
   }
 
  private:
-  static constexpr size_t kLeadBytes = 768;  // Measured on Intel Ice Lake.
-
   // An integer, because what is prefetched may lie past the weights.
   static QUOIN_INLINE uintptr_t address(const uint8_t* w) { return reinterpret_cast<uintptr_t>(w); }
   template <int kLocality, size_t kBytes>
@@ -146,7 +144,7 @@ class Prefetcher {
   size_t stride_;
   size_t next_w_;
   size_t pace_;
-  bool many_streams_;
+  size_t panel_lead_;
   uintptr_t next_;
   size_t weight_bytes_;
   uintptr_t end_;

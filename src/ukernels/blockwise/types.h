@@ -56,7 +56,7 @@ struct BlockwiseArgs {
   float min;
   float max;
   bool f16_output;
-  bool many_streams;  // See Prefetcher.
+  uint16_t panel_lead;  // In bytes, or 0 for no stream for each panel; see Prefetcher.
 };
 
 struct BlockwiseTile {
