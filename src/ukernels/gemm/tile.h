@@ -159,7 +159,10 @@ class TileKernel {
       if (kSums == Sums::kF32) return finish_if(0) || finish_if(kClamp);
       // Matmuls with float outputs are wide, so their narrow tiles are only remainders.
       constexpr bool kFloats = Product::kIsDense && kVectors >= 2;
+      // Trained networks often have dead channels, whose huge biases need the extra stages.
+      constexpr bool kHugeBiases = Product::kIsDense && kRows == 6;
       return finish_if(kStoreCodes) ||
+             (kHugeBiases && finish_if(kAddBias | kClamp | kStoreCodes)) ||
              (Product::kIsDense && finish_if(kWeightZeroPoints | kStoreCodes)) ||
              (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32)) ||
              (kFloats && kRows >= 4 && kRows <= 6 && kVectors % 2 == 0 &&
