@@ -83,13 +83,18 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
          tallest[1].rows * tallest->columns >= tiles.blocking.fewest_busy_vectors * tiles.lanes) {
     ++tallest;
   }
-  const size_t whole = rows - rows % tallest->rows;
+  size_t whole = rows - rows % tallest->rows;
   const Tile* shortest = tallest;
   while (whole != rows && shortest + 1 != end && shortest[1].columns == tallest->columns &&
          shortest[1].rows >= rows - whole) {
     ++shortest;
   }
   if (shortest == tallest) return tallest->run(args, 0, rows);
+  // A small tile of floats waits for its own sums, so two middling tiles take the last rows sooner.
+  if (is_float() && whole != 0 && shortest == tallest + 2 && tallest->columns == 2 * tiles.lanes) {
+    --shortest;
+    whole -= tallest->rows;
+  }
   if (whole != 0) tallest->run(args, 0, whole);
   shortest->run(args, whole, rows);
 }
