@@ -21,6 +21,11 @@ enum CpuFeature : uint32_t {
   kZen3Or4 = 1U << 10,
 };
 
+// AMD's CPUs with AVX2 and no AVX-512. Their own prefetchers follow many streams of weights well.
+inline bool is_early_zen(uint32_t features) {
+  return (features & (kAvx2 | kAvx512 | kIntel)) == kAvx2;
+}
+
 struct Cpu {
   uint32_t features;
   size_t l2_bytes;  // One core's share, or a cautious guess.

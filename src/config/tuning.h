@@ -71,7 +71,9 @@ inline constexpr size_t kStreamLeadBytes = 4096;
 // The lead within each panel, for the CPUs that read several streams faster than one. Timed on
 // Intel Ice Lake and on AMD Zen 3.
 inline constexpr uint16_t kPanelLeadOnIntel = 768;
-inline constexpr uint16_t kPanelLeadBeforeZen4 = 512;
+inline constexpr uint16_t kPanelLeadOnEarlyZen = 512;
+// Dense tiles up to this height are faster there without prefetches. Timed on AMD Zen 3.
+inline constexpr size_t kTallestTileWithoutPrefetchOnEarlyZen = 4;
 
 // Not timed: the tiles fit 16 registers.
 struct scalar {

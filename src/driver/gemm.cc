@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "config/tuning.h"
+
 namespace quoin {
 namespace {
 
@@ -71,6 +73,16 @@ void Gemm::select_columns(GemmArgs& args, size_t first, size_t count, bool prefe
   skip_columns(args.epilogue.columns, first);
 }
 
+void Gemm::run_tile(const Tile& tile, const GemmArgs& args, size_t row, size_t end_row) const {
+  if (!is_early_zen || args.next_w == 0 ||
+      tile.rows > tuning::kTallestTileWithoutPrefetchOnEarlyZen) {
+    return tile.run(args, row, end_row);
+  }
+  GemmArgs unaided = args;
+  unaided.next_w = 0;
+  tile.run(unaided, row, end_row);
+}
+
 void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* end = tiles.tiles + tiles.count;
   const Tile* tallest = tiles.tiles;
@@ -89,14 +101,14 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
          shortest[1].rows >= rows - whole) {
     ++shortest;
   }
-  if (shortest == tallest) return tallest->run(args, 0, rows);
+  if (shortest == tallest) return run_tile(*tallest, args, 0, rows);
   // A small tile of floats waits for its own sums, so two middling tiles take the last rows sooner.
   if (is_float() && whole != 0 && shortest == tallest + 2 && tallest->columns == 2 * tiles.lanes) {
     --shortest;
     whole -= tallest->rows;
   }
-  if (whole != 0) tallest->run(args, 0, whole);
-  shortest->run(args, whole, rows);
+  if (whole != 0) run_tile(*tallest, args, 0, whole);
+  run_tile(*shortest, args, whole, rows);
 }
 
 // Halves the window until a block of its weights, and the next as it is prefetched, stay in L2.

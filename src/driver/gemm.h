@@ -19,6 +19,7 @@ struct Gemm {
   RowSums row_sums;
   size_t l2_bytes;
   bool depthwise;
+  bool is_early_zen = false;
   // Set by PairSplitter: the first panel of the weights, and the lists of all panels.
   const uint8_t* split_weights = nullptr;
   const Excess* const* excess = nullptr;
@@ -74,6 +75,7 @@ struct Gemm {
   void multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const;
 
  private:
+  void run_tile(const Tile& tile, const GemmArgs& args, size_t row, size_t end_row) const;
   void run_tiles(const GemmArgs& args, size_t rows) const;
   void split_depth(const GemmArgs& args, size_t rows) const;
 };

@@ -16,7 +16,7 @@ bool plan(const Level& level, bool may_mix, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
   const auto kernels = select_kernels<GemmKernels>(level);
   conv.gemm = {layer.is_float() ? kernels.f32 : kernels.int8, kernels.row_sums, level.l2_bytes,
-               false};
+               false, is_early_zen(level.features)};
   conv.fold(choose_folding(layer, conv.gemm, may_mix));
   conv.tap_depth = round_up(conv.group_inputs, conv.gemm.k_group());
   conv.reads_exactly = conv.tap_depth == conv.group_inputs;

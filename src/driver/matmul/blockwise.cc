@@ -32,7 +32,7 @@ void multiply_rows(const BlockwiseTiles& set, const BlockwiseTile* tile, Blockwi
 
 uint16_t panel_lead(uint32_t cpu_features) {
   if ((cpu_features & kIntel) != 0) return tuning::kPanelLeadOnIntel;
-  return (cpu_features & (kAvx2 | kAvx512)) == kAvx2 ? tuning::kPanelLeadBeforeZen4 : 0;
+  return is_early_zen(cpu_features) ? tuning::kPanelLeadOnEarlyZen : 0;
 }
 
 void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, size_t rows,
