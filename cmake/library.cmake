@@ -24,7 +24,7 @@ if(NOT WIN32)
 endif()
 
 quoin_flags(flags
-  -Wshadow -fno-exceptions -fno-rtti
+  -Wshadow
   -ffp-contract=off                     # Float epilogues give the same bits on every CPU.
   -fno-builtin-bcmp                     # Clang would import it for memcmp; Android lacks it.
   -ffunction-sections -fdata-sections)  # A static link can drop the operators it does not use.
@@ -37,6 +37,8 @@ if(MSVC)
   # out of the C++ runtime.
   target_compile_options(quoin PRIVATE $<${optimized}:/Ob2> /EHs-c- /GR-)
   target_compile_definitions(quoin PRIVATE _USE_STD_VECTOR_ALGORITHMS=0)
+else()
+  target_compile_options(quoin PRIVATE -fno-exceptions -fno-rtti)
 endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

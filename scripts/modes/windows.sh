@@ -45,6 +45,7 @@ check_clang_cl() {
   mkdir -p "$tree/include"
   echo '#include <stddef.h>' >"$tree/include/cstddef"
   echo '#include <stdint.h>' >"$tree/include/cstdint"
+  : >"$tree/include/math.h" # base.h includes it for macros that kernels do not use.
   cmake --preset standalone -B "$tree" --log-level=WARNING -DCMAKE_SYSTEM_NAME=Windows \
     -DCMAKE_{C,CXX}_COMPILER=clang-cl-14 -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY \
     -DCMAKE_AR=llvm-lib-14 -DCMAKE_MT=llvm-mt-14 -DCMAKE_RC_COMPILER=llvm-rc-14 \
