@@ -41,6 +41,12 @@ void skip_columns(ColumnArrays& arrays, size_t count) {
   skip_words(arrays.bias, count);
 }
 
+Gemm dense_gemm(const Level& level, bool is_float) {
+  const auto kernels = select_kernels<GemmKernels>(level);
+  return {is_float ? kernels.f32 : kernels.int8, kernels.row_sums, level.l2_bytes, false,
+          is_early_zen(level.features)};
+}
+
 void Gemm::stage(const MoveKernels& move, MoveArgs rows, bool is_signed) const {
   if (tiles.input == InputFormat::kWidenedU8) return move.widen(rows, input_flip(is_signed));
   rows.columns *= input_bytes();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "config/levels.h"
 #include "core/size.h"
 #include "ukernels/gemm/types.h"
 #include "ukernels/move/types.h"
@@ -79,6 +80,9 @@ struct Gemm {
   void run_tiles(const GemmArgs& args, size_t rows) const;
   void split_depth(const GemmArgs& args, size_t rows) const;
 };
+
+// A level's dense tiles, for floats or for 8-bit codes.
+Gemm dense_gemm(const Level& level, bool is_float);
 
 struct Share {
   size_t begin;

@@ -184,9 +184,7 @@ quoin_status describe_format(const quoin_matmul_desc& desc, DescribedWeights& we
 }
 
 PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& matmul) {
-  const auto dense = select_kernels<GemmKernels>(level);
-  matmul.gemm = {matrix.family() == Family::kFloat ? dense.f32 : dense.int8, dense.row_sums,
-                 level.l2_bytes, false, is_early_zen(level.features)};
+  matmul.gemm = dense_gemm(level, matrix.family() == Family::kFloat);
   if (matrix.family() != Family::kBlockwise) return matmul.gemm.tiles.layout;
   const auto by_row = select_kernels<ByRowKernels>(level);
   matmul.gemm.tiles.input = by_row.input;

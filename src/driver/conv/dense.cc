@@ -14,9 +14,7 @@ constexpr size_t kShallowestClippedTap = 32;
 
 bool plan(const Level& level, bool may_mix, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
-  const auto kernels = select_kernels<GemmKernels>(level);
-  conv.gemm = {layer.is_float() ? kernels.f32 : kernels.int8, kernels.row_sums, level.l2_bytes,
-               false, is_early_zen(level.features)};
+  conv.gemm = dense_gemm(level, layer.is_float());
   conv.fold(choose_folding(layer, conv.gemm, may_mix));
   conv.tap_depth = round_up(conv.group_inputs, conv.gemm.k_group());
   conv.reads_exactly = conv.tap_depth == conv.group_inputs;

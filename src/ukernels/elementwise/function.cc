@@ -62,6 +62,10 @@ QUOIN_INLINE F32 gelu_tanh(F32 x, F32 /*alpha*/, F32 /*beta*/) {
   return x / one_plus_exp_of<Simd>(x * polynomial<Simd>(x * x, -1.59576912F, -0.0713548163F));
 }
 
+QUOIN_INLINE bool has_clamp(const Step& step) {
+  return step.min != -__builtin_inff() || step.max != __builtin_inff();
+}
+
 // A costly function keeps the vector units busy, so its clamp lies behind a branch.
 template <F32 (*kFunction)(F32, F32, F32), bool kCostly>
 void apply(const StepArgs& args, const Step& step) {
@@ -69,7 +73,7 @@ void apply(const StepArgs& args, const Step& step) {
   const F32 beta = Simd::splat(step.factors[1]);
   const F32 min = Simd::splat(step.min);
   const F32 max = Simd::splat(step.max);
-  const bool clamps = !kCostly || step.min != -__builtin_inff() || step.max != __builtin_inff();
+  const bool clamps = !kCostly || has_clamp(step);
   map_to_words<4>(args, [&](const Inputs& in) QUOIN_BODY {
     const F32 y = kFunction(in.as<F32>(0), alpha, beta);
     return __builtin_expect(clamps, 0) ? clamp(y, min, max) : y;
@@ -82,7 +86,7 @@ void apply_gelu(const StepArgs& args, const Step& step) {
   constexpr size_t kStretch = 256;
   const F32 min = Simd::splat(step.min);
   const F32 max = Simd::splat(step.max);
-  const bool clamps = step.min != -__builtin_inff() || step.max != __builtin_inff();
+  const bool clamps = has_clamp(step);
   const auto write = [&](uint8_t* output, size_t columns, bool /*apart*/,
                          const auto& inputs_at) QUOIN_BODY {
     for (size_t first = 0; first < columns; first += kStretch) {
