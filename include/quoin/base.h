@@ -96,7 +96,8 @@ enum {
   QUOIN_FLAG_F32_WINOGRAD = 16,         /* An f32 convolution may trade accuracy for speed. */
   QUOIN_FLAG_QUANTIZE_BY_BLOCK = 32,    /* Matmul gives each 32 inputs a scale of their own. */
   QUOIN_FLAG_FLOAT_ACTIVATIONS = 64,    /* Matmul does not quantize its input. */
-  QUOIN_FLAG_PACKED_CHECKSUM = 128      /* A blob gets a checksum of all its bytes. */
+  QUOIN_FLAG_PACKED_CHECKSUM = 128,     /* A blob gets a checksum of all its bytes. */
+  QUOIN_FLAG_HIDDEN_ROWS_NAN = 256      /* Softmax of a row of -Inf is NaN, not zeros. */
 };
 
 /* real = (code - zero_point) * scale. The zero point lies in its tensor's range. The scale is
