@@ -11,7 +11,7 @@
   EACH(conv2d_check) EACH(conv2d_create) EACH(conv2d_transpose_create) EACH(conv2d_reshape)      \
   EACH(conv2d_setup) EACH(matmul_create) EACH(matmul_reshape) EACH(matmul_setup)                 \
   EACH(convert_create) EACH(convert_reshape) EACH(convert_setup) EACH(run) EACH(delete)          \
-  EACH(operator_kernels) EACH(best_level) EACH(version)
+  EACH(matmul_check) EACH(operator_kernels) EACH(best_level) EACH(version)
 // clang-format on
 
 namespace bench {

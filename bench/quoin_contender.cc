@@ -121,6 +121,9 @@ quoin_matmul_desc QuoinContender::matmul_desc() const {
     desc.weight_quantization = {scales.data(), nullptr, scales.size(), 0};
     desc.block_size = kBlockSize;
     desc.scale_type = QUOIN_TYPE_F16;
+    // The peers quantize by row. So do the releases that lack this flag.
+    desc.flags = QUOIN_FLAG_QUANTIZE_BY_ROW;
+    if (build_.quoin_matmul_check(nullptr, &desc, nullptr) != QUOIN_OK) desc.flags = 0;
   }
   return desc;
 }

@@ -66,7 +66,20 @@ enum {
   QUOIN_TYPE_U4 = 9,    /* Two weights a byte, low nibble first, as in ONNX MatMulNBits. */
   QUOIN_TYPE_S4 = 10,   /* The same in two's complement, with no zero points. */
   QUOIN_TYPE_Q4_0 = 11, /* GGUF blocks of 18 bytes: an f16 scale and 32 weights. */
-  QUOIN_TYPE_Q8_0 = 12  /* The same in 34 bytes, with s8 weights. */
+  QUOIN_TYPE_Q8_0 = 12, /* The same in 34 bytes, with s8 weights. */
+  /* More of GGUF's blocks, as ggml defines them: of 32 weights, */
+  QUOIN_TYPE_Q4_1 = 13,
+  QUOIN_TYPE_Q5_0 = 14,
+  QUOIN_TYPE_Q5_1 = 15,
+  QUOIN_TYPE_IQ4_NL = 16,
+  QUOIN_TYPE_MXFP4 = 17,
+  /* and of 256. */
+  QUOIN_TYPE_Q2_K = 18,
+  QUOIN_TYPE_Q3_K = 19,
+  QUOIN_TYPE_Q4_K = 20,
+  QUOIN_TYPE_Q5_K = 21,
+  QUOIN_TYPE_Q6_K = 22,
+  QUOIN_TYPE_IQ4_XS = 23
 };
 
 /* The order of an activation tensor's axes. */
@@ -96,8 +109,10 @@ enum {
   QUOIN_FLAG_F32_WINOGRAD = 16,         /* An f32 convolution may trade accuracy for speed. */
   QUOIN_FLAG_QUANTIZE_BY_BLOCK = 32,    /* Matmul gives each 32 inputs a scale of their own. */
   QUOIN_FLAG_FLOAT_ACTIVATIONS = 64,    /* Matmul does not quantize its input. */
-  QUOIN_FLAG_PACKED_CHECKSUM = 128,     /* A blob gets a checksum of all its bytes. */
-  QUOIN_FLAG_HIDDEN_ROWS_NAN = 256      /* Softmax of a row of -Inf is NaN, not zeros. */
+  QUOIN_FLAG_PACKED_CHECKSUM = 128,     /* No effect: every new blob has a checksum. */
+  QUOIN_FLAG_HIDDEN_ROWS_NAN = 256,     /* Softmax of a row of -Inf is NaN, not zeros. */
+  QUOIN_FLAG_QUANTIZE_BY_ROW = 512,     /* Matmul gives each row of its input one scale. */
+  QUOIN_FLAG_SKIP_CHECKSUM = 1024       /* Matmul reads only the header of a blob to check it. */
 };
 
 /* real = (code - zero_point) * scale. The zero point lies in its tensor's range. The scale is

@@ -21,12 +21,13 @@ enum {
  *   F32                       F32                   F32               F32
  *   S8, U8                    S8, U8                S32, S8, U8       S32
  *                                                   F32               S32 or F32
- *   QD8, QDU8, QP8, F32, F16  S8, U8, U4, S4, Q4_0  F32, F16          F32
- *   F32, F16                  blockwise             F32, F16          F32
- * In the third case, F32 and F16 rows are quantized on the fly, to the codes of QD8. The last is
- * chosen by one of two flags, and for 8-bit blockwise weights the first of them is the default:
- * - QUOIN_FLAG_QUANTIZE_BY_BLOCK: each 32 inputs get a scale of their own, so that an
+ *   QD8, QDU8, QP8            S8, U8, U4, S4, Q4_0  F32, F16          F32
+ *   F32, F16                  S8, U8, blockwise     F32, F16          F32
+ * In the last case the input is quantized on the fly: against S8 and U8 weights without blocks, to
+ * the codes of QD8. For blockwise weights, at most one flag says how:
+ * - QUOIN_FLAG_QUANTIZE_BY_BLOCK, the default: each 32 inputs get a scale of their own, so that an
  *   outlier does not erase the rest of its row. Language models need this.
+ * - QUOIN_FLAG_QUANTIZE_BY_ROW: to the codes of QD8. For U4, S4 and Q4_0.
  * - QUOIN_FLAG_FLOAT_ACTIVATIONS: the input stays in f32, and the weights are widened to it.
  *
  * Blockwise weights are U4, S4, Q4_0 and Q8_0, and S8 or U8 with a `block_size`. They have `blocks`
@@ -54,7 +55,8 @@ typedef struct quoin_matmul_desc {
   const void* bias;      /* `n` values. NULL when `bias_type` is NONE. */
   quoin_type bias_type;  /* An S32 bias has the scale input scale * weight scale. */
   /* QUOIN_FLAG_QUANTIZATION_AT_SETUP (S8 or U8 input), QUOIN_FLAG_WEIGHTS_AT_SETUP (weights that
-   * are not blockwise), the two above, and QUOIN_FLAG_PACKED_CHECKSUM, which only packing heeds. */
+   * are not blockwise), the three above, QUOIN_FLAG_SKIP_CHECKSUM and QUOIN_FLAG_PACKED_CHECKSUM.
+   */
   uint32_t flags;
   quoin_quantization input_quantization;  /* For S8 or U8 input. */
   quoin_quantization output_quantization; /* For 8-bit output. */
@@ -65,7 +67,8 @@ typedef struct quoin_matmul_desc {
   uint32_t reserved;      /* 0. */
   /* A blob from quoin_matmul_pack, in place of `weights` and the fields that describe them.
    * `weight_type`, `k` and `n` must match it. If it is used in place, it is not copied and must
-   * stay unchanged until the operator and its clones are deleted. */
+   * stay unchanged until the operator and its clones are deleted. Check and create read all of it
+   * to verify its checksum, unless `flags` has QUOIN_FLAG_SKIP_CHECKSUM. */
   const void* packed;
   size_t packed_size;
   const quoin_post_op* post_ops; /* See post_ops.h. The fields above describe their first value. */
@@ -160,26 +163,26 @@ QUOIN_API quoin_status quoin_matmul_run_together(quoin_operator* const* ops, siz
 #define QUOIN_PACKED_ALIGNMENT 64
 
 /* The bytes that quoin_matmul_pack writes under the same context. Both read only the fields of
- * `desc` that describe the weights, and `flags`; for this one, the pointers may be NULL. */
+ * `desc` that describe the weights; for this one, the pointers may be NULL. */
 QUOIN_API quoin_status quoin_matmul_packed_size(const quoin_context* context,
                                                 const quoin_matmul_desc* desc, size_t* size,
                                                 quoin_error* error);
 
 /* Packs the weights with their scales and zero points into the caller's buffer, at any alignment.
  * Any CPU and any later release can open the blob. If `desc->packed` is set, that blob is the
- * source, which converts it to this level's layout; a checksum that it has is verified and kept. */
+ * source, which converts it to this level's layout; a checksum that it has is always verified. */
 QUOIN_API quoin_status quoin_matmul_pack(const quoin_context* context,
                                          const quoin_matmul_desc* desc, void* buffer, size_t size,
                                          quoin_error* error);
 
 /* Checks a blob's header and sets `weight_type`, `k`, `n`, `packed` and `packed_size` in an
  * initialized `desc`. A damaged header or a truncated blob is invalid; a newer format is
- * unsupported. Like create, this does not see damage past the header. */
+ * unsupported. This does not see damage past the header. */
 QUOIN_API quoin_status quoin_matmul_describe_packed(const void* packed, size_t packed_size,
                                                     quoin_matmul_desc* desc, quoin_error* error);
 
-/* Reads all of a blob that was packed with QUOIN_FLAG_PACKED_CHECKSUM. One with any damage is
- * invalid, and one that was packed without the flag is unsupported. */
+/* Reads all of a blob, as create does. One with any damage is invalid. One without a checksum,
+ * which releases before 1.2 could write, is unsupported. */
 QUOIN_API quoin_status quoin_matmul_verify_packed(const void* packed, size_t packed_size,
                                                   quoin_error* error);
 

@@ -6,6 +6,8 @@
 namespace quoin {
 namespace {
 
+constexpr quoin_type kLastType = QUOIN_TYPE_IQ4_XS;
+
 int32_t lowest_code(quoin_type type) { return type == QUOIN_TYPE_S8 ? -128 : 0; }
 
 struct CodeBounds {
@@ -54,16 +56,18 @@ quoin_status read_context(const quoin_context* given, Context& context, quoin_er
 }
 
 const char* type_name(quoin_type type) {
-  static constexpr char kNames[][5] = {"NONE", "F32", "F16", "S32", "S8",   "U8",  "QD8",
-                                       "QDU8", "QP8", "U4",  "S4",  "Q4_0", "Q8_0"};
-  return type <= QUOIN_TYPE_Q8_0 ? kNames[type] : "unknown";
+  static constexpr char kNames[][7] = {"NONE", "F32",  "F16",  "S32",  "S8",     "U8",
+                                       "QD8",  "QDU8", "QP8",  "U4",   "S4",     "Q4_0",
+                                       "Q8_0", "Q4_1", "Q5_0", "Q5_1", "IQ4_NL", "MXFP4",
+                                       "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K",   "IQ4_XS"};
+  return type <= kLastType ? kNames[type] : "unknown";
 }
 
 quoin_status check_type(quoin_type type, std::initializer_list<quoin_type> offered,
                         const char* name, quoin_error* error) {
   if (std::find(offered.begin(), offered.end(), type) != offered.end()) return QUOIN_OK;
   QUOIN_REQUIRE(type != QUOIN_TYPE_NONE, error, "%s is not set", name);
-  QUOIN_REQUIRE(type <= QUOIN_TYPE_Q8_0, error, "%s is %u, which is not a quoin_type", name, type);
+  QUOIN_REQUIRE(type <= kLastType, error, "%s is %u, which is not a quoin_type", name, type);
   return QUOIN_FAIL(QUOIN_UNSUPPORTED, error, "%s %s is not offered with these types", name,
                     type_name(type));
 }

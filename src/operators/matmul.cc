@@ -83,10 +83,12 @@ quoin_status choose_activations(const quoin_matmul_desc& desc, const WeightForma
     activations = Activations::kByTensor;
     return QUOIN_OK;
   }
-  const uint32_t asked = desc.flags & kBlockwiseFlags;
-  if (weights.family == Family::kBlockwise && (asked != 0 || weights.bits == 8)) {
-    QUOIN_REQUIRE(asked != kBlockwiseFlags, error,
-                  "flags has both QUOIN_FLAG_QUANTIZE_BY_BLOCK and QUOIN_FLAG_FLOAT_ACTIVATIONS");
+  const uint32_t asked = desc.flags & (kBlockwiseFlags | QUOIN_FLAG_QUANTIZE_BY_ROW);
+  QUOIN_REQUIRE((asked & (asked - 1)) == 0 || weights.family != Family::kBlockwise, error,
+                "flags has both of two ways to treat the input: by block, by row or in floats");
+  const bool is_real = input == QUOIN_TYPE_F32 || input == QUOIN_TYPE_F16;
+  const bool by_row = asked == QUOIN_FLAG_QUANTIZE_BY_ROW || (asked == 0 && !is_real);
+  if (weights.family == Family::kBlockwise && (!by_row || weights.bits != 4)) {
     activations =
         asked == QUOIN_FLAG_FLOAT_ACTIVATIONS ? Activations::kFloat : Activations::kByBlock;
     return check_type(input, {QUOIN_TYPE_F32, QUOIN_TYPE_F16}, "input_type", error);
@@ -102,7 +104,8 @@ quoin_status check_types(const quoin_matmul_desc& desc, const WeightFormat& weig
   QUOIN_TRY(choose_activations(desc, weights, matmul.activations, error));
   const Family family = weights.family;
   const bool by_tensor = matmul.activations == Activations::kByTensor;
-  uint32_t flags = QUOIN_FLAG_PACKED_CHECKSUM;
+  uint32_t flags = QUOIN_FLAG_PACKED_CHECKSUM | QUOIN_FLAG_SKIP_CHECKSUM;
+  if (matmul.activations == Activations::kByRow) flags |= QUOIN_FLAG_QUANTIZE_BY_ROW;
   flags |= family == Family::kBlockwise ? kBlockwiseFlags : uint32_t{QUOIN_FLAG_WEIGHTS_AT_SETUP};
   if (by_tensor) flags |= QUOIN_FLAG_QUANTIZATION_AT_SETUP;
   QUOIN_TRY(check_flags(desc.flags, flags, error));
@@ -172,6 +175,9 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
     matmul.format =
         PackedFormat(source.matrix, choose_kernels(source.matrix, checked.context.level, matmul));
   } else {
+    if (source.packed != nullptr && (desc.flags & QUOIN_FLAG_SKIP_CHECKSUM) == 0) {
+      QUOIN_TRY(verify_payload(*source.packed, source.data, error));
+    }
     QUOIN_TRY(describe_weights(desc, checked.context.level, data, checked.weights, matmul, error));
     QUOIN_TRY(summarize(source, desc.bias, data, matmul, error));
   }

@@ -154,11 +154,8 @@ quoin_status plan_packing(const quoin_context* context, const quoin_matmul_desc*
   QUOIN_TRY(read_context(context, packing.context, error));
   QUOIN_TRY(read_matmul_desc(given, desc, error));
   QUOIN_TRY(describe_format(desc, packing.weights, error));
-  QUOIN_TRY(
-      describe_weights(desc, packing.context.level, data, packing.weights, packing.matmul, error));
-  packing.matmul.format.has_checksum =
-      (desc.flags & QUOIN_FLAG_PACKED_CHECKSUM) != 0 || packing.weights.stored.has_checksum;
-  return QUOIN_OK;
+  return describe_weights(desc, packing.context.level, data, packing.weights, packing.matmul,
+                          error);
 }
 
 }  // namespace
@@ -253,8 +250,9 @@ quoin_status quoin_matmul_pack(const quoin_context* context, const quoin_matmul_
   auto* blob = static_cast<uint8_t*>(buffer);
   const quoin::DescribedWeights& weights = packing.weights;
   // A new checksum must not vouch for old damage.
-  if (weights.stored.has_checksum)
+  if (weights.source.packed != nullptr) {
     QUOIN_TRY(verify_payload(weights.stored, weights.source.data, error));
+  }
   quoin::MatrixPacker{packing.matmul.gemm, move, weights.source, format}.pack(blob);
   write_header(format, blob);
   return QUOIN_OK;
@@ -280,6 +278,6 @@ quoin_status quoin_matmul_verify_packed(const void* packed, size_t packed_size,
   quoin::PackedFormat format{};
   QUOIN_TRY(read_header(packed, packed_size, format, error));
   QUOIN_SUPPORT(format.has_checksum, error,
-                "packed has no checksum of its payload; pack it with QUOIN_FLAG_PACKED_CHECKSUM");
+                "packed has no checksum of its payload; packing it again adds one");
   return verify_payload(format, static_cast<const uint8_t*>(packed), error);
 }

@@ -125,7 +125,7 @@ Matmul blockwise(uint32_t flags, quoin_type weights, uint32_t block_size, size_t
 
 void add_tests(Table& table) {
   table.test("f32", matmul(kF32, kF32, kF32, 95, 255, 67));
-  table.test("u4", matmul(kF32, QUOIN_TYPE_U4, kF32, 95, 256, 67));
+  table.test("u4", blockwise(QUOIN_FLAG_QUANTIZE_BY_ROW, QUOIN_TYPE_U4, 256, 95, 256, 67));
   table.test("at_setup", with_weights_at_setup(matmul(kF32, kS8, kF32, 95, 255, 67)));
   table.test("q4_0", matmul(kF16, QUOIN_TYPE_Q4_0, kF16, 3, 64, 21));
 

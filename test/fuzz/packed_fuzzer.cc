@@ -48,6 +48,7 @@ void multiply(Input& in, const Case& any_matmul, quoin_matmul_desc desc) {
   const auto input_type = in.pick<quoin_type>({kF32, QUOIN_TYPE_S8, QUOIN_TYPE_QD8});
   desc.input_type = desc.weight_type == kF32 ? kF32 : input_type;
   desc.output_type = kF32;
+  desc.flags = in.rarely() ? 0 : QUOIN_FLAG_SKIP_CHECKSUM;  // Or damage would reach no kernel.
   quoin_matmul_sizes sizes = QUOIN_MATMUL_SIZES_INIT;
   sizes.input_shape = {2, {in.size(1, 9), desc.k}};
   Instance matmul(any_matmul, kLimits);
@@ -84,6 +85,12 @@ void fuzz(Input& in) {
   if (!source.make_constants()) return;
   std::vector<uint8_t> bytes = pack(in, *reinterpret_cast<quoin_matmul_desc*>(source.desc()));
   if (bytes.empty()) return;
+  // Converting always verifies a checksum, so most blobs lose theirs.
+  if (!in.rarely()) {
+    forge_field(bytes.data(), 44, bytes[44] & ~4U);
+    forge_field(bytes.data(), 56, 0);
+    forge_field(bytes.data(), quoin_test::kVersionOffset, 1 + in.byte() % 3);
+  }
   damage(in, bytes);
 
   // The block ends where the blob does, so that ASan sees any read past it.

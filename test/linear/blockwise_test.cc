@@ -82,22 +82,24 @@ LEVEL_TEST(blockwise, batch_invariance) {
   }
 }
 
-// With one scale for the row, the ones would round to 0.
+// With one scale for the row, the ones round to 0.
 LEVEL_TEST(blockwise, an_outlier_spares_other_blocks) {
-  for (const uint32_t flags : kModes) {
+  for (const uint32_t flags : {0U, kByBlock, kInFloats, kByRow}) {
     MatmulCase matmul = uniform(flags, kS4, {1, 64, 1}, 1);
     matmul.input[0] = 1000;
     std::fill_n(matmul.weights.begin(), 32, 0);
-    expect_output(matmul, {{32}, {32 * 0x1p-22}});
+    expect_output(matmul, {{flags == kByRow ? 0.0 : 32.0}, {32 * 0x1p-22}});
   }
 }
 
-LEVEL_TEST(blockwise, eight_bits_quantize_by_block_unless_told) {
-  MatmulCase matmul = random_blockwise(0, kQ80, 3, 64, 5);
-  Operator op;
-  ASSERT_OK(create(matmul, op));
-  EXPECT_NE(std::strstr(quoin_operator_kernels(op), "int8, input by block"), nullptr);
-  expect_blockwise(matmul);
+LEVEL_TEST(blockwise, quantizes_by_block_unless_told) {
+  for (const quoin_type type : kWeightTypes) {
+    const MatmulCase matmul = random_blockwise(0, type, 3, 64, 5);
+    Operator op;
+    ASSERT_OK(create(matmul, op));
+    EXPECT_NE(std::strstr(quoin_operator_kernels(op), "input by block"), nullptr);
+    expect_blockwise(matmul);
+  }
 }
 
 // The largest codes of either sign show that no partial sum saturates or wraps.
@@ -169,6 +171,8 @@ TEST(blockwise, refusals) {
   };
   EXPECT_OK(check([](auto& /*desc*/) {}));
   EXPECT_INVALID(check([](auto& desc) { desc.flags |= kInFloats; }), "both");
+  EXPECT_INVALID(check([](auto& desc) { desc.flags |= kByRow; }), "both");
+  EXPECT_UNSUPPORTED(check([](auto& desc) { desc.flags = kByRow; }), "flags");
   EXPECT_UNSUPPORTED(check([](auto& desc) { desc.input_type = kQd8; }), "input_type");
   EXPECT_UNSUPPORTED(check([](auto& desc) { desc.input_type = kU8; }), "input_type");
   EXPECT_UNSUPPORTED(check([](auto& desc) { desc.block_size = 0; }), "flags");

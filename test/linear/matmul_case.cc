@@ -67,6 +67,8 @@ MatmulCase random_matmul(quoin_type input_type, quoin_type weight_type, size_t m
     if (rng().one_in(3)) quoin_qp8_fastest_geometry(context(), &matmul.qp8, nullptr);
   }
   if (is_4_bit(weight_type)) {
+    // Rows of codes need no flag.
+    if (input_type == kF32 || input_type == kF16 || rng().one_in(2)) layer.flags = kByRow;
     matmul.block_size = weight_type == kQ40 ? 32 : rng().pick<uint32_t>({0, 32, 32, 64, 96, 256});
     if (k == 0) matmul.block_size = 32;
     layer.scale_type = weight_type == kQ40 ? kF16 : rng().pick({kF32, kF16});

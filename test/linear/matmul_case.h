@@ -7,6 +7,7 @@
 namespace quoin_test {
 
 constexpr quoin_type kQ80 = QUOIN_TYPE_Q8_0;
+constexpr uint32_t kByRow = QUOIN_FLAG_QUANTIZE_BY_ROW;
 
 struct MatmulCase {
   // For blockwise weights, `scales` and `zero_points` are [n, blocks].
@@ -34,7 +35,8 @@ struct MatmulCase {
   Dims output_batch() const;
 };
 
-// Random values and parameters, apart from the output's range. Strides are dense.
+// Random values and parameters, apart from the output's range. Strides are dense, and 4-bit weights
+// have their input quantized by row.
 MatmulCase random_matmul(quoin_type input_type, quoin_type weight_type, size_t m, size_t k,
                          size_t n);
 void draw_input(MatmulCase& matmul);

@@ -47,6 +47,7 @@ LEVEL_TEST(matmul, large_4_bit_block) {
       if (small_run() && shape[1] * shape[2] > 10000) continue;
       MatmulCase matmul = of_ones(input_type, shape[0], shape[1], shape[2]);
       matmul.layer.weight_type = kU4;
+      matmul.layer.flags = kByRow;
       matmul.block_size = matmul.k;
       matmul.weights.assign(matmul.weights.size(), static_cast<double>(shape[3]));
       matmul.layer.scales.assign(matmul.n, 0.5);

@@ -78,6 +78,7 @@ void shared_by_unlike_operators(quoin_type weight_type) {
   for (int i = 0; i < draws(6) && !failed(); ++i) {
     MatmulCase other = first;
     other.layer = random_layer(draw_case(weight_type).layer.input_type, weight_type, first.n);
+    if (is_4_bit(weight_type)) other.layer.flags = kByRow;
     other.layer.scales = first.layer.scales;
     other.layer.zero_points = first.layer.zero_points;
     draw_input(other);
@@ -115,13 +116,14 @@ void damaged(quoin_type weight_type) {
 
 // With a good checksum, a wrong field is refused, or else describes weights inside the blob.
 void forged(quoin_type weight_type) {
-  const MatmulCase matmul = random_matmul(kF32, weight_type, 2, 40, 5);
+  MatmulCase matmul = random_matmul(kF32, weight_type, 2, 40, 5);
+  matmul.layer.flags |= QUOIN_FLAG_SKIP_CHECKSUM;
   const Blob good = pack(matmul, context());
   Operator op;
   Blob newer = good;
-  forge_field(newer.data(), kVersionOffset, 1);
-  ASSERT_TRUE(newer == good) << "the version or the checksum is not as documented";
   forge_field(newer.data(), kVersionOffset, 2);
+  ASSERT_TRUE(newer == good) << "the version or the checksum is not as documented";
+  forge_field(newer.data(), kVersionOffset, 3);
   EXPECT_UNSUPPORTED(create_from(newer.data(), newer.size(), matmul, op), "version");
 
   for (size_t offset = 0; offset < kChecksumOffset && !failed(); offset += 4) {

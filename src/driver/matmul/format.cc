@@ -1,5 +1,6 @@
 #include "driver/matmul/format.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/arguments.h"
@@ -52,7 +53,7 @@ Header make_header(const PackedFormat& format, uint32_t payload) {
   const Matrix& matrix = format.matrix;
   const WeightFormat& weights = *matrix.format;
   Header header = {{},
-                   format.has_checksum ? 2U : weights.blob_version,
+                   std::max<uint32_t>(format.has_checksum ? 2 : 1, weights.blob_version),
                    weights.type,
                    static_cast<uint32_t>(matrix.k),
                    static_cast<uint32_t>(matrix.n),
@@ -131,8 +132,7 @@ PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panel_layout)
 }
 
 void write_header(const PackedFormat& format, uint8_t* blob) {
-  const Header header =
-      make_header(format, format.has_checksum ? payload_checksum(format, blob) : 0);
+  const Header header = make_header(format, payload_checksum(format, blob));
   memcpy(blob, &header, sizeof header);
 }
 
@@ -170,6 +170,7 @@ quoin_status read_header(const void* blob, size_t size, PackedFormat& format, qu
 }
 
 quoin_status verify_payload(const PackedFormat& format, const uint8_t* blob, quoin_error* error) {
+  if (!format.has_checksum) return QUOIN_OK;
   Header header{};
   memcpy(&header, blob, sizeof header);
   QUOIN_REQUIRE(header.payload_checksum == payload_checksum(format, blob), error,

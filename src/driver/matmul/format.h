@@ -34,7 +34,7 @@ struct PackedFormat {
 
   Matrix matrix;
   PanelLayout layout;
-  bool has_checksum = false;  // Of the payload, which is all that follows the header.
+  bool has_checksum = true;  // Of all that follows the header. Old blobs may lack it.
 
   size_t padded_k;
   size_t column_bytes;  // A column's padded weights.
@@ -63,7 +63,7 @@ void write_header(const PackedFormat& format, uint8_t* blob);
 // After this, every offset of `format` lies within `size`.
 quoin_status read_header(const void* blob, size_t size, PackedFormat& format, quoin_error* error);
 
-// For a blob whose header has been read, and has a checksum.
+// For a blob whose header has been read. One without a checksum passes.
 quoin_status verify_payload(const PackedFormat& format, const uint8_t* blob, quoin_error* error);
 
 }  // namespace quoin
