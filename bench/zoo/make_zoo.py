@@ -19,25 +19,22 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from pydoc_data.topics import topics
-from typing import Any, TypeAlias
+from typing import Any
 
+import forms
 import numpy as np
 import onnx
 import skimage.data
 import timm
 import torch
 import transformers
+from forms import Array, Feeds
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization as q
-from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from PIL import Image
 from tflite_to_onnx import convert
 from torch import nn
-
-Array: TypeAlias = NDArray[Any]
-Feeds: TypeAlias = dict[str, Array]
 
 # Builders. Each writes the float model and returns feeds: the first is saved, the rest calibrate.
 
@@ -269,30 +266,19 @@ def smollm2(path: Path) -> list[Feeds]:
 # Forms. Each takes the float model, the path to write, and the calibration feeds.
 
 
-class Reader(q.CalibrationDataReader):
-    def __init__(self, feeds: list[Feeds]) -> None:
-        self.feeds = iter(feeds)
-
-    def get_next(self) -> Feeds | None:
-        return next(self.feeds, None)
-
-
 def static(source: Path, target: Path, feeds: list[Feeds], **options: Any) -> None:
     with tempfile.TemporaryDirectory() as folder:
         prepared = Path(folder, "prepared.onnx")
         q.quant_pre_process(str(source), str(prepared), skip_symbolic_shape=True)
-        q.quantize_static(prepared, target, Reader(feeds), **options)
+        forms.static(prepared, target, feeds, **options)
 
 
 def dynamic(source: Path, target: Path, _: list[Feeds]) -> None:
-    # Shape inference cannot see through contrib operators.
-    q.quantize_dynamic(source, target, extra_options={"DefaultTensorType": TensorProto.FLOAT})
+    forms.dynamic(source, target)
 
 
 def blockwise(source: Path, target: Path, _: list[Feeds], **options: Any) -> None:
-    quantizer = MatMulNBitsQuantizer(onnx.load(source), **options)
-    quantizer.process()
-    onnx.save(quantizer.model.model, target)
+    forms.blockwise(source, target, **options)
 
 
 def xenova(_: Path, target: Path, __: list[Feeds]) -> None:
@@ -340,11 +326,11 @@ def main() -> None:
     logging.disable(logging.WARNING)
     torch.set_grad_enabled(False)
     args.out.mkdir(parents=True, exist_ok=True)
-    for model, forms in wanted.items():
+    for model, chosen in wanted.items():
         torch.manual_seed(0)
         source = args.out / f"{model}_f32.onnx"
         feeds = MODELS[model][0](source)
-        for form in dict.fromkeys(["f32", *forms]):
+        for form in dict.fromkeys(["f32", *chosen]):
             target = args.out / f"{model}_{form}.onnx"
             if form != "f32":
                 FORMS[form](source, target, feeds[1:] or feeds)
