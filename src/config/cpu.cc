@@ -58,8 +58,11 @@ uint32_t query_features() {
   const bool has_xgetbv = (answers.leaf1_ecx >> 27 & 1) != 0;
   if (has_xgetbv) asm volatile("xgetbv" : "=a"(answers.saved_state) : "c"(0) : "edx");
 #if defined(__APPLE__)
-  // macOS starts to keep a thread's AVX-512 registers when it first uses them.
-  if (system_number("hw.optional.avx512f") != 0) answers.saved_state |= 0xE0;
+  char release[32] = {};
+  size_t size = sizeof release - 1;
+  sysctlbyname("kern.osrelease", release, &size, nullptr, 0);
+  answers.saved_state =
+      saved_state_on_macos(answers.saved_state, system_number("hw.optional.avx512f") != 0, release);
 #endif
   const bool is_family_19h = (ask(1, 0).eax & 0x0FF00F00) == 0x00A00F00;
   return x86_features(answers) | (is_family_19h ? kZen3Or4 : 0U) |
@@ -87,7 +90,9 @@ uint32_t query_features() {
          (system_number("hw.optional.arm.FEAT_I8MM") != 0 ? kNeonI8mm : 0U);
 #elif defined(__aarch64__) && defined(_WIN32)
   constexpr int kDotProductFeature = 43;
-  return IsProcessorFeaturePresent(kDotProductFeature) != 0 ? kNeonDot : 0U;
+  constexpr int kI8mmFeature = 66;  // Older systems answer no.
+  return (IsProcessorFeaturePresent(kDotProductFeature) != 0 ? kNeonDot : 0U) |
+         (IsProcessorFeaturePresent(kI8mmFeature) != 0 ? kNeonI8mm : 0U);
 #elif defined(__arm__) && defined(__linux__)
   return (getauxval(AT_HWCAP) >> 12 & 1) != 0 ? kNeon : 0U;
 #elif defined(__ARM_NEON)
@@ -143,13 +148,15 @@ uint32_t l2_share_kib() {
 Cpu detect_cpu() {
   // CPUID traps under a hypervisor, so the answer is kept. The first call to finish decides, since
   // the cores of one CPU may have different caches.
-  static std::atomic<uint32_t> known{0};
-  uint32_t word = known.load(std::memory_order_relaxed);
-  if (word == 0) {
-    const uint32_t found = l2_share_kib() << 16 | query_features();
-    if (known.compare_exchange_strong(word, found, std::memory_order_relaxed)) word = found;
+  static std::atomic<uint32_t> features{0};
+  static std::atomic<uint32_t> l2_kib{0};  // 0 until both are known.
+  uint32_t kib = l2_kib.load(std::memory_order_acquire);
+  if (kib == 0) {
+    features.store(query_features(), std::memory_order_relaxed);
+    const uint32_t found = l2_share_kib();
+    if (l2_kib.compare_exchange_strong(kib, found, std::memory_order_acq_rel)) kib = found;
   }
-  return {word & 0xFFFF, size_t{word >> 16} * 1024};
+  return {features.load(std::memory_order_relaxed), size_t{kib} * 1024};
 }
 
 }  // namespace quoin

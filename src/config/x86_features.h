@@ -13,6 +13,22 @@ struct X86Answers {
   uint32_t saved_state;  // XCR0: the registers that the operating system keeps for each thread.
 };
 
+// macOS starts to keep a thread's AVX-512 registers when it first uses them, so XCR0 does not tell.
+// Before Darwin 21.3, which is macOS 12.2, returning from a signal can corrupt the mask registers.
+// `release` is the kernel's, such as "21.3.0".
+constexpr uint32_t saved_state_on_macos(uint32_t xcr0, bool has_avx512, const char* release) {
+  constexpr uint32_t kAvx512State = 0xE0;
+  uint32_t version[2] = {};
+  for (uint32_t& number : version) {
+    for (; *release >= '0' && *release <= '9'; ++release) {
+      number = 10 * number + static_cast<uint32_t>(*release - '0');
+    }
+    if (*release == '.') ++release;
+  }
+  const bool is_safe = version[0] > 21 || (version[0] == 21 && version[1] >= 3);
+  return has_avx512 && is_safe ? xcr0 | kAvx512State : xcr0 & ~kAvx512State;
+}
+
 constexpr uint32_t x86_features(const X86Answers& cpu) {
   constexpr uint32_t kSsse3AndSse41 = 1U << 9 | 1U << 19;
   constexpr uint32_t kFmaAvxAndF16c = 1U << 12 | 1U << 28 | 1U << 29;

@@ -208,5 +208,17 @@ TEST(process, each_x86_level_needs_all_of_its_features) {
   expect_loss(&X86Answers::saved_state, {5, 6, 7}, kZmm);
 }
 
+TEST(process, macos_gets_avx512_from_12_2) {
+  for (const uint32_t xcr0 : {0x07U, 0xE7U}) {
+    for (const char* release : {"", "9.8.0", "19.6.0", "20.6.0", "21", "21.2.0"}) {
+      EXPECT_EQ(quoin::saved_state_on_macos(xcr0, true, release), 0x07U) << release;
+    }
+    for (const char* release : {"21.3.0", "21.10.0", "22.0.0"}) {
+      EXPECT_EQ(quoin::saved_state_on_macos(xcr0, true, release), 0xE7U) << release;
+    }
+  }
+  EXPECT_EQ(quoin::saved_state_on_macos(0x07, false, "22.0.0"), 0x07U);
+}
+
 }  // namespace
 }  // namespace quoin_test
