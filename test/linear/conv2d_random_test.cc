@@ -154,9 +154,9 @@ void test_family(const Family& family, bool transposed, quoin_type input_type,
 }
 
 // The outputs within a non-finite input's reach are not finite, and all others are right.
-void test_reach(const Family& family) {
+void test_reach(const Family& family, bool transposed) {
   for (int i = 0; i < draws(family.draws) && !failed(); ++i) {
-    ConvCase conv = draw_case(family, false, kF32, kF32);
+    ConvCase conv = draw_case(family, transposed, kF32, kF32);
     const size_t position = rng().size(0, conv.input.size() - 1);
     conv.input[position] = rng().pick<double>({NAN, INFINITY, -INFINITY});
     SCOPED_TRACE(format("input %zu is %g", position, conv.input[position]));
@@ -195,8 +195,11 @@ bool add_tests() {
       }
     }
     if (family.min_input_bytes != 0) continue;
-    add_level_test("conv2d", format("%s_nan_and_inf", family.name), __FILE__, __LINE__,
-                   [=] { test_reach(family); });
+    for (const bool transposed : {false, true}) {
+      add_level_test(transposed ? "conv2d_transpose" : "conv2d",
+                     format("%s_nan_and_inf", family.name), __FILE__, __LINE__,
+                     [=] { test_reach(family, transposed); });
+    }
   }
   for (const quoin_type type : {kF32, kS8}) {
     add_level_test("conv2d", format("nchw_planes_%s", type_name(type)), __FILE__, __LINE__,

@@ -273,30 +273,21 @@ void sparse_geometry(bool transposed) {
 LEVEL_TEST(conv2d, sparse_geometry) { sparse_geometry(false); }
 LEVEL_TEST(conv2d_transpose, sparse_geometry) { sparse_geometry(true); }
 
-// Folded phases may carry a NaN one stride beyond its reach, and no further.
-LEVEL_TEST(conv2d_transpose, nan_stays_near_its_reach) {
-  for_each_layer(true, [](ConvCase& conv, Operator& op) {
-    if (conv.layer.input_type != kF32) return;
-    conv.set_input(1, 9, 21, conv.desc.input_channels);
-    conv.input = rng().values(kF32, product(conv.input_dims()));
-    const int y = rng().integer(0, 8);
-    const int x = rng().integer(0, 20);
-    conv.input[static_cast<size_t>(y * 21 + x) * conv.desc.input_channels] = NAN;
-    SCOPED_TRACE(to_string(conv) + format("; NaN at %d, %d", y, x));
-    Values result;
-    compute(conv, op, 1, result);
-    Expected expected = finish(conv.layer, reference(conv));
-    const Dims dims = conv.output_dims();
-    const int near = static_cast<int>(conv.desc.kernel_width / 2 + conv.desc.stride_width);
-    for (size_t i = 0; i < result.size(); ++i) {
-      const int dy = static_cast<int>(i / dims[3] / dims[2]) - 2 * y;
-      const int dx = static_cast<int>(i / dims[3] % dims[2]) - 2 * x;
-      if (std::isnan(result[i]) && std::abs(dy) <= near && std::abs(dx) <= near) {
-        expected.values[i] = NAN;
-      }
+// Folded phases have zeros for the taps that they lack, and those must not meet a NaN.
+LEVEL_TEST(conv2d_transpose, nan_stays_within_its_reach) {
+  for (const uint32_t kernel : {1, 2, 3, 4, 5}) {
+    for (const uint32_t outputs : {1, 3, 8, 24}) {
+      ConvCase conv;
+      conv.transposed = true;
+      conv.layer = random_layer(kF32, kF32, outputs);
+      conv.set_input(1, 5, 9, rng().size(1, 20));
+      conv.set_kernel(kernel, kernel, outputs);
+      conv.set_stride(2);
+      draw_values(conv);
+      conv.input[rng().size(0, conv.input.size() - 1)] = NAN;
+      expect_reference(conv);
     }
-    EXPECT_TRUE(within(result, expected.values, expected.bounds));
-  });
+  }
 }
 
 }  // namespace

@@ -197,23 +197,72 @@ LEVEL_TEST(winograd, f32_bits_do_not_depend_on_the_batch) {
   EXPECT_TRUE(same(both, cycled(alone, 2 * alone.size())));
 }
 
-// NaN spoils the outputs that depend on it, and others at most 4 pixels further.
-LEVEL_TEST(winograd, nan_stays_within_its_tiles) {
-  ConvCase conv = square(kF32, 16, 32, 16);
+// Puts NaN, Inf, outliers or zeros in a rectangle of one image, in one channel or in all.
+void disturb(ConvCase& conv) {
+  const auto value = rng().pick<double>({NAN, INFINITY, -INFINITY, 0, 0, 0x1p27, -0x1p13, 0x1p118});
+  const Dims dims = conv.input_dims();
+  const size_t side = value == 0 ? rng().size(3, 12) : 1;
+  const size_t image = rng().size(0, dims[0] - 1);
+  const size_t top = rng().size(0, dims[1] - 1);
+  const size_t left = rng().size(0, dims[2] - 1);
+  for (size_t y = top; y < std::min(top + side, dims[1]); ++y) {
+    for (size_t x = left; x < std::min(left + side, dims[2]); ++x) {
+      double* pixel = &conv.input[((image * dims[1] + y) * dims[2] + x) * dims[3]];
+      if (value == 0) std::fill_n(pixel, dims[3], 0);
+      pixel[rng().size(0, dims[3] - 1)] = value;
+    }
+  }
+}
+
+// Each output's bound comes from the inputs of its own window, so that of a window of zeros is 0.
+LEVEL_TEST(winograd, outputs_see_only_their_windows) {
+  if (!has_winograd(kF32)) GTEST_SKIP() << "this level has no Winograd kernels";
+  for (int i = 0; i < draws(60) && !failed(); ++i) {
+    ConvCase conv = draw_case(kF32, kF32);
+    for (size_t count = rng().size(1, 3); count != 0; --count) disturb(conv);
+    ConvCase ones = conv;
+    std::fill(ones.weights.begin(), ones.weights.end(), 1);
+    Sums sums = reference(conv);
+    sums.magnitudes = reference(ones).magnitudes;
+    sums.roundings = 400;
+    expect_output(conv, finish(conv.layer, sums));
+  }
+}
+
+LEVEL_TEST(winograd, only_disturbed_tiles_fall_back) {
+  if (!has_winograd(kF32)) GTEST_SKIP() << "this level has no Winograd kernels";
+  ConvCase conv = square(kF32, 8, 32, 16);
   conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
   draw_values(conv);
-  const int y = rng().integer(0, 15);
-  const int x = rng().integer(0, 15);
-  conv.input[(y * 16 + x) * 32 + rng().size(0, 31)] = rng().pick<double>({NAN, INFINITY});
+  conv.input[0] = 0x1p27;
   Operator op;
   ASSERT_OK(create(conv, op));
-  Values result;
-  compute(conv, op, 1, result);
-  for (int i = 0; i < static_cast<int>(result.size()); ++i) {
-    const int distance = std::max(std::abs(i / 16 / 16 - y), std::abs(i / 16 % 16 - x));
-    if (distance <= 1 || distance > 5) {
-      ASSERT_EQ(std::isfinite(result[i]), distance > 5) << i;
+  Values guarded;
+  compute(conv, op, 1, guarded);
+  conv.sizes.winograd = QUOIN_WINOGRAD_NEVER;
+  Values direct;
+  compute(conv, op, 1, direct);
+  size_t differences[2][2] = {};
+  for (size_t i = 0; i < direct.size(); ++i) {
+    differences[i / 16 / 8 / 4][i / 16 % 8 / 4] += guarded[i] != direct[i] ? 1 : 0;
+  }
+  EXPECT_EQ(differences[0][0], 0U);
+  EXPECT_GT(std::min({differences[0][1], differences[1][0], differences[1][1]}), 0U);
+}
+
+// A filter of one sign, or with many zeros, can give exact zeros beside large results.
+LEVEL_TEST(winograd, leaves_filters_whose_zeros_and_signs_matter) {
+  for (const bool is_sparse : {false, true}) {
+    ConvCase conv = square(kF32, 9, 32, 24);
+    conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
+    draw_values(conv);
+    double* filter = &conv.weights[rng().size(0, 23) * 9 * 32];
+    for (size_t k = 0; k < 9 * 32; ++k) {
+      filter[k] = !is_sparse ? std::fabs(filter[k]) : k % 32 < 4 ? filter[k] : 0;
     }
+    for (double& x : conv.input) x = rng().one_in(30) ? std::fabs(x) : 0;
+    EXPECT_EQ(algorithm_of(conv), "gemm");
+    expect_reference(conv);
   }
 }
 

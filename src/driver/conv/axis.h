@@ -44,6 +44,11 @@ class Axis {
   Phase phase(int64_t index) const;
   int64_t most_taps() const;
   int64_t total_taps() const;
+  // Whether some outputs of a cell skip some of its taps, and so have zeros for those weights.
+  bool has_absent_taps() const {
+    return outputs_ > 1 && most_taps() * outputs_ !=
+                               geometry_.kernel * (geometry_.transposed ? input_step_ : outputs_);
+  }
 
   // The inputs that cell 0 reads in any phase.
   Range reach() const { return reach_; }

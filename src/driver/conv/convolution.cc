@@ -46,7 +46,7 @@ quoin_status plan_convolution(const ConvLayer& layer, bool may_mix, const Level&
 
 bool mixes_outputs(const Convolution& conv) {
   return !conv.gemm.depthwise &&
-         (conv.folding.merged_groups > 1 || conv.folding.y > 1 || conv.folding.x > 1);
+         (conv.folding.merged_groups > 1 || conv.y.has_absent_taps() || conv.x.has_absent_taps());
 }
 
 }  // namespace quoin

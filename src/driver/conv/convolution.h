@@ -150,8 +150,8 @@ struct Convolution {
 // Segments of cells at the borders are kept on the stack, which bounds the taps of an axis.
 constexpr int64_t kMostClippedTaps = 16;
 
-// Chooses the algorithm for a checked layer, and sizes the arrays. Without `may_mix`, a GEMM row
-// holds no more than one group of one output pixel, or of one input pixel's stride phases.
+// Chooses the algorithm for a checked layer, and sizes the arrays. Without `may_mix`, no output
+// is multiplied by an input that lies outside its window or its group.
 quoin_status plan_convolution(const ConvLayer& layer, bool may_mix, const Level& level,
                               Convolution& conv, quoin_error* error);
 

@@ -141,7 +141,8 @@ DepthwiseAxis describe(const Axis& axis, const AxisExtent& extent, const Phase& 
           tap_step,      std::max<int64_t>(size, 0),      input.stride, output_stride};
 }
 
-void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
+void run_depthwise_pass(const Band& band, const Pass& pass, const Rectangle& cells,
+                        const BandInput& input) {
   const Convolution& conv = band.conv;
   const Share channels = band.slice.columns;
   const InputImage& image = input.image;
@@ -185,7 +186,7 @@ void run_band(const Band& band) {
     const Rectangle cells = cells_in_pass(band, pass);
     if (std::min(cells.y.size(), cells.x.size()) <= 0) return;
     if (!stages_once || input.image.data == nullptr) input = band.read_input(pass);
-    run_pass(band, pass, cells, input);
+    run_depthwise_pass(band, pass, cells, input);
   });
 }
 

@@ -71,8 +71,8 @@ Folding choose_folding(const ConvLayer& layer, const Gemm& gemm, bool may_mix) {
   for (const int64_t fold_y : {0, 1, 2, 4}) {
     const Axis y(layer.y, fold_y);
     for (const int64_t fold_x : {0, 1, 2, 3, 4, 5, 8, 16}) {
-      if (!may_mix && std::max(fold_y, fold_x) > 1) continue;
       const Axis x(layer.x, fold_x);
+      if (!may_mix && (y.has_absent_taps() || x.has_absent_taps())) continue;
       if ((fold_y != 0 && y.reach().size() > kMostFoldedReach) ||
           (fold_x != 0 && x.reach().size() > kMostFoldedReach)) {
         continue;

@@ -221,26 +221,6 @@ void PassRunner::run(size_t group, const OutputImage& output) const {
   }
 }
 
-void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
-  const Convolution& conv = band.conv;
-  const PassRunner runner(band, pass, cells, input);
-  const Share groups = band.slice.groups;
-  for (size_t group = groups.begin; group < groups.end; ++group) {
-    const size_t channel = (group - groups.begin) * conv.group_outputs;
-    if (!conv.is_folded()) {
-      runner.run(group, output_by_cell(band, pass, cells).from(0, channel));
-      continue;
-    }
-    const OutputImage folded = dense_image(band.workspace + band.schedule.folded, cells,
-                                           conv.columns, type_size(conv.layer.output_type));
-    runner.run(group, folded);
-    for (size_t image = 0; image < band.images; ++image) {
-      unfold_cells(conv, band.sizes, pass, cells, folded.from(image, 0).data,
-                   band.output.from(image, channel));
-    }
-  }
-}
-
 void run_passes(const Band& band) {
   const bool stages_each_pass = band.stages_each_pass();
   BandInput input{};
@@ -260,6 +240,26 @@ Range cells_in_phase(const Axis& axis, const AxisExtent& extent, const Phase& ph
 }
 
 }  // namespace
+
+void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
+  const Convolution& conv = band.conv;
+  const PassRunner runner(band, pass, cells, input);
+  const Share groups = band.slice.groups;
+  for (size_t group = groups.begin; group < groups.end; ++group) {
+    const size_t channel = (group - groups.begin) * conv.group_outputs;
+    if (!conv.is_folded()) {
+      runner.run(group, output_by_cell(band, pass, cells).from(0, channel));
+      continue;
+    }
+    const OutputImage folded = dense_image(band.workspace + band.schedule.folded, cells,
+                                           conv.columns, type_size(conv.layer.output_type));
+    runner.run(group, folded);
+    for (size_t image = 0; image < band.images; ++image) {
+      unfold_cells(conv, band.sizes, pass, cells, folded.from(image, 0).data,
+                   band.output.from(image, channel));
+    }
+  }
+}
 
 void use_passes(const Convolution& conv, const ConvSizes& sizes, bool fits,
                 ConvSchedule& schedule) {

@@ -9,6 +9,9 @@ namespace quoin {
 // caller's pixels.
 void use_passes(const Convolution& conv, const ConvSizes& sizes, bool fits, ConvSchedule& schedule);
 
+// Computes some of the band's cells in a pass, for each of its images and groups.
+void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input);
+
 // The cells that have an output in the band during a pass. Either range may be empty or reversed.
 Rectangle cells_in_pass(const Band& band, const Pass& pass);
 

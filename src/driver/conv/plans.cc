@@ -10,10 +10,10 @@ namespace {
 
 bool input_is_finite(const ConvPlans& plans, const ConvSizes& sizes, const uint8_t* input,
                      const Threads& threads) {
-  const bool nchw = sizes.input.channel != 4;
+  const bool nchw = sizes.input.channel != sizeof(float);
   const auto width = static_cast<size_t>(sizes.x.input_size);
   const size_t channels = nchw ? 1 : plans.layer.input_channels;
-  const size_t pixels_in_run = sizes.input.pixel == channels * 4 ? width : 1;
+  const size_t pixels_in_run = sizes.input.pixel == channels * sizeof(float) ? width : 1;
   const size_t rows = sizes.batch * static_cast<size_t>(sizes.y.input_size) *
                       (nchw ? plans.layer.input_channels : 1);
   const size_t rows_in_item = divide_up<size_t>(16384, width * channels);
@@ -45,8 +45,10 @@ quoin_status make_plans(const ConvLayer& layer, const Level& level, ConvPlans& p
     QUOIN_TRY(plan_convolution(layer, true, level, first, error));
   }
   plans.count = layer.is_float() && mixes_outputs(first) ? 2 : 1;
-  return plans.count == 1 ? QUOIN_OK
-                          : plan_convolution(first.layer, false, level, plans.list[1], error);
+  if (plans.count == 1) return QUOIN_OK;
+  planned = first.layer;
+  planned.allows_f32_winograd = false;  // Both plans must give the same bits.
+  return plan_convolution(planned, false, level, plans.list[1], error);
 }
 
 void schedule_job(const ConvPlans& plans, ConvJob& job) {

@@ -117,7 +117,9 @@ class Scheduler {
     schedule_.own = layout.add(schedule_.own_bytes);
     schedule_.gathered = layout.add(layer.planar_input ? gathered : 0);
     schedule_.staged = layout.add(schedule_.stages ? staged + kStagingSlack : 0);
-    schedule_.row_sums = layout.add(conv_.needs_row_sums ? cells() * 4 : 0);
+    schedule_.row_sums = layout.add(conv_.needs_row_sums ? cells() * sizeof(int32_t) : 0);
+    const Size magnitudes = as_size(down.length) * as_size(across.length) * sizeof(int32_t);
+    schedule_.magnitudes = layout.add(schedule_.measures_input ? magnitudes + kAlignment : 0);
     schedule_.folded = layout.add(conv_.is_folded() ? folded : 0);
     schedule_.results = layout.add(layer.result_copies() > 0 ? output_bytes() : 0);
     schedule_.planes = layout.add(layer.result_copies() > 1 ? output_bytes() : 0);
@@ -157,7 +159,7 @@ class Scheduler {
   // What the cache must hold. Passes finish the rows of one phase before they start on the next.
   Size working_set() const {
     const auto turns = static_cast<size_t>(std::max<int64_t>(conv_.y.phases() / 2, 1));
-    return input_bytes() + output_bytes().value() / turns + cells() * 4;
+    return input_bytes() + output_bytes().value() / turns + cells() * sizeof(int32_t);
   }
   bool fits() {
     return working_set().value() <= cache_budget_ && lay_out().value() <= workspace_budget_;

@@ -50,6 +50,7 @@ struct ConvSchedule {
   bool stages;             // The input is copied, rather than read where it is.
   bool reads_whole_spans;  // It must not be staged in strips.
   bool wants_large_bands;  // Each has a cost of its own, and is cut further to fit the cache.
+  bool measures_input;     // It keeps a magnitude for each pixel that an image of a band reads.
   StagedForm form;
   WinogradSchedule winograd;
   size_t own_bytes;  // The workspace that run_band wants for itself, whatever the band.
@@ -65,6 +66,7 @@ struct ConvSchedule {
   size_t gathered;  // For the Stager.
   size_t staged;    // The band as the kernels read it.
   size_t row_sums;
+  size_t magnitudes;
   size_t folded;   // One group's GEMM output, before its cells are unfolded.
   size_t results;  // The band as NHWC, before it is transposed or post-operations run.
   size_t planes;   // The band as NCHW, before post-operations run.

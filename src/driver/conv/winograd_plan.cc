@@ -35,30 +35,32 @@ bool has_slots(const Axis& axis) {
   return axis.phases() == axis.phases_with_taps() && (axis.phases() == 1 || axis.tap_step() == 1);
 }
 
-bool is_exact(const Convolution& conv, const WinogradPlan& plan) {
+// For 8 bits, whether the transforms are exact. For f32, see WinogradSet::are_mixed.
+bool weights_suit(const Convolution& conv, const WinogradPlan& plan) {
+  const bool is_float = conv.layer.is_float();
   const uint32_t limit = (plan.points() == kMostPoints ? kSquareSumLimit : kLineSumLimit) / 128;
-  bool exact = true;
+  bool suit = true;
   conv.for_each_pass([&](const Pass& pass) {
     const size_t depth = pass.window.height * pass.window.width * conv.tap_depth;
-    if (depth > kDeepestSum) exact = false;
-    if (depth * 255 < limit) return;
+    if (depth > kDeepestSum) suit = false;
+    if (!is_float && depth * 255 < limit) return;
     for (size_t group = 0; group < conv.groups; ++group) {
-      for (size_t n = 0; exact && n < conv.padded_columns; n += plan.block_columns()) {
+      for (size_t n = 0; suit && n < conv.padded_columns; n += plan.block_columns()) {
+        const size_t column = pass.first_column + group * conv.padded_columns + n;
         // A panel's taps follow each other, so they pass for one deep tap.
-        exact =
-            plan.kernels.largest_magnitude(
-                {{conv.weights + pass.weights_offset + group * pass.group_bytes +
-                  n / conv.gemm.panel_width() * pass.panel_stride},
-                 pass.panel_stride,
-                 conv.gemm.tiles.layout,
-                 std::min(plan.block_columns(), conv.padded_columns - n),
-                 depth,
-                 conv.weight_zero_points + pass.first_column + group * conv.padded_columns + n}) <
-            limit;
+        const PackedTaps block = {{conv.weights + pass.weights_offset + group * pass.group_bytes +
+                                   n / conv.gemm.panel_width() * pass.panel_stride},
+                                  pass.panel_stride,
+                                  conv.gemm.tiles.layout,
+                                  std::min(plan.block_columns(), conv.padded_columns - n),
+                                  depth,
+                                  is_float ? nullptr : conv.weight_zero_points + column};
+        suit = is_float ? plan.kernels.are_mixed(block)
+                        : plan.kernels.largest_magnitude(block) < limit;
       }
     }
   });
-  return exact;
+  return suit;
 }
 
 // The pairs of an output and a tap that the plain GEMMs multiply along an axis.
@@ -116,8 +118,10 @@ int64_t count_tiles(const WinogradAxis& axis, int64_t tap_step, int64_t cells) {
 
 WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
   const bool is_float = conv.layer.is_float();
-  if (conv.algorithm != &kDense || (is_float && !conv.layer.allows_f32_winograd) ||
-      conv.is_folded() || conv.joins_taps || conv.folding.merged_groups > 1 || !has_slots(conv.y) ||
+  // Floats may fall back on the plain GEMMs, which then get an input without a border.
+  if (conv.algorithm != &kDense ||
+      (is_float && !(conv.layer.allows_f32_winograd && conv.can_clip)) || conv.is_folded() ||
+      conv.joins_taps || conv.folding.merged_groups > 1 || !has_slots(conv.y) ||
       !has_slots(conv.x)) {
     return {};
   }
@@ -129,8 +133,7 @@ WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
   }
   plan.possible = plan.kernels.packed_group == conv.gemm.k_group() && plan.points() > 1 &&
                   conv.group_inputs >= plan.kernels.least_channels &&
-                  std::max(plan.y.slots, plan.x.slots) <= kMostSlots &&
-                  (is_float || is_exact(conv, plan));
+                  std::max(plan.y.slots, plan.x.slots) <= kMostSlots && weights_suit(conv, plan);
   return plan;
 }
 
@@ -154,7 +157,7 @@ bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule&
   const size_t parts = plan.pieces() * own.chunks;
   own.input_tile_stride = round_up<size_t>(chunk, kernels.least_channels) * kernels.element_size;
   own.weight_point_stride = odd_lines(chunk * channel_bytes);
-  own.sum_tile_stride = odd_lines(points * block_columns * 4);
+  own.sum_tile_stride = odd_lines(points * block_columns * sizeof(float));
 
   const size_t part_weights = points * own.weight_point_stride;
   const Size all_weights = Size(part_weights) * parts *
@@ -179,7 +182,8 @@ bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule&
                           static_cast<size_t>(span_of(conv.x, sizes.x, width, true));
       const Size outputs = Size(static_cast<size_t>(height * conv.y.phases())) *
                            static_cast<size_t>(width * conv.x.phases());
-      return inputs * (stages ? 2 * padding_bytes : 0) +
+      return inputs *
+                 ((stages ? 2 * padding_bytes : 0) + (layer.is_float() ? sizeof(int32_t) : 0)) +
              outputs * result_copies * conv.group_outputs * type_size(layer.output_type);
     };
     const Size taken = fixed + band_bytes(std::min(unit_y, rows), std::min(unit_x, columns)) +
@@ -216,6 +220,7 @@ bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule&
   schedule.method = "winograd";
   schedule.run_band = run_winograd;
   schedule.clips = schedule.reads_whole_spans = true;
+  schedule.measures_input = layer.is_float();
   schedule.stages = layer.planar_input;
   schedule.wants_large_bands = !own.keeps_weights;
   schedule.y.unit = unit_y;

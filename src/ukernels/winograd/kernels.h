@@ -36,7 +36,12 @@ class Winograd {
   // What a level with VNNI changes: the multiplies, and whatever reads the packed weights.
   static void set_products(WinogradCosts costs, WinogradSet& set) {
     set.transform_weights = transform_weights;
-    if constexpr (!kIsFloat) set.largest_magnitude = largest_magnitude;
+    if constexpr (kIsFloat) {
+      set.are_mixed = are_mixed;
+      set.measure_pixels = measure_pixels;
+    } else {
+      set.largest_magnitude = largest_magnitude;
+    }
     list_products<kVectors>(set);
     set.packed_group = Type::kPackedGroup;
     set.costs = costs;
@@ -169,6 +174,53 @@ class Winograd {
       if (sum > largest) largest = sum;
     }
     return static_cast<uint32_t>(largest);
+  }
+
+  static bool are_mixed(const PackedTaps& from) {
+    Simd::I32 positives[kVectors] = {};
+    Simd::I32 negatives[kVectors] = {};
+    Sum magnitudes[kVectors] = {};
+    for_each_operand(from, [&](const auto& read, size_t operand) QUOIN_BODY {
+      const Operand weights = read(from.taps[0]);
+      positives[operand] -= weights > 0;  // True is -1.
+      negatives[operand] -= weights < 0;
+      magnitudes[operand] += bits<Sum>(bits<Simd::I32>(weights) & INT32_MAX);
+    });
+    for (size_t column = 0; column < from.columns; ++column) {
+      const auto own = [&](const auto& all) {
+        return all[column / Simd::kLanes][column % Simd::kLanes];
+      };
+      if (own(magnitudes) == 0) continue;
+      const size_t zeros = from.channels - static_cast<size_t>(own(positives) + own(negatives));
+      const bool is_mixed = own(positives) != 0 && own(negatives) != 0 &&
+                            16 * zeros <= from.channels && own(magnitudes) <= 0x1p40F;
+      if (!is_mixed) return false;
+    }
+    return true;
+  }
+
+  static void measure_pixels(const uint8_t* from, size_t stride, size_t pixels, size_t channels,
+                             int32_t* to) {
+    constexpr size_t kLanes = Simd::kLanes;
+    for (size_t first = 0; first < pixels; first += kLanes) {
+      Simd::I32 largest[kLanes] = {};
+      for (size_t next = 0; next < channels; next += kLanes) {
+        const uint8_t* pixel =
+            from + first * stride + smaller(next, channels - kLanes) * sizeof(float);
+        QUOIN_UNROLL for (size_t i = 0; i < kLanes; ++i) {
+          const Simd::I32 magnitude = load<Simd::I32>(pixel) & INT32_MAX;
+          largest[i] = largest[i] > magnitude ? largest[i] : magnitude;
+          if (first + i + 1 == pixels) break;
+          pixel = opaque(pixel + stride);
+        }
+      }
+      QUOIN_UNROLL for (size_t count = kLanes / 2; count != 0; count /= 2) {
+        QUOIN_UNROLL for (size_t i = 0; i < kLanes / 2; ++i) {
+          if (i < count) largest[i] = Simd::pair_max(largest[2 * i], largest[2 * i + 1]);
+        }
+      }
+      store(to + first, largest[0]);
+    }
   }
 
   template <size_t kTileRows, size_t kWidth>

@@ -9,7 +9,7 @@
 #include "ukernels/simd.h"
 // After the intrinsics.
 #include "ukernels/gemm/epilogue.h"
-#if !defined(QUOIN_LEVEL_NEON)
+#if defined(__x86_64__)
 #include "ukernels/x86/integer.h"
 #endif
 
@@ -25,7 +25,7 @@ struct Floats {
   static constexpr size_t kGroup = 1;
   static constexpr size_t kSumsPerOperand = 1;
   static constexpr size_t kPackedGroup = 1;
-  static constexpr size_t kSourceSize = 4;
+  static constexpr size_t kSourceSize = sizeof(float);
 
   template <bool kSigned>
   static QUOIN_INLINE Operand load_inputs(const uint8_t* from) {
@@ -76,7 +76,7 @@ struct Words {
     sums[0] = vmlal_s16(sums[0], vget_low_s16(w), vget_low_s16(a));
     sums[1] = vmlal_high_s16(sums[1], w, a);
   }
-#else
+#elif defined(__x86_64__)
   static constexpr size_t kGroup = 2;
   static constexpr size_t kSumsPerOperand = 1;
 #if defined(QUOIN_LEVEL_AVX512VNNI)

@@ -89,6 +89,14 @@ struct WinogradSet {
   void (*transform_outputs)(const OutputTile& tile, const Epilogue& epilogue);
   // For 8 bits: the largest sum of |weight - zero point| of a column, over tap 0.
   uint32_t (*largest_magnitude)(const PackedTaps& from);
+  // For f32: whether each column of tap 0 is all zeros, or else has weights of both signs, at most
+  // one zero in 16, and magnitudes that sum to 2^40 at most. Other weights promise what rounding
+  // errors would break: a result's sign, or that an input is ignored.
+  bool (*are_mixed)(const PackedTaps& from);
+  // For f32: writes the bits of each pixel's largest absolute value, and up to a vector more. There
+  // are at least `least_channels`.
+  void (*measure_pixels)(const uint8_t* from, size_t stride, size_t pixels, size_t channels,
+                         int32_t* to);
 
   uint8_t element_size;  // Of transformed inputs and weights.
   uint8_t k_group;       // Elements in a step.
