@@ -5,7 +5,8 @@
  *   slice, split    point `input` at the first element, and give the whole tensor's strides
  *   concatenate     one copy for each part, with the whole result's strides as `output_strides`
  *   depth to space  split the channels into three axes, and permute
- *   pad             `pads_before` and `pads_after` */
+ *   pad             `pads_before` and `pads_after`
+ *   broadcast       `broadcast_axes` */
 #ifndef QUOIN_COPY_H
 #define QUOIN_COPY_H
 
@@ -53,10 +54,13 @@ typedef struct quoin_copy_sizes {
   /* By output axis. Only QUOIN_PAD_CONSTANT can pad an empty axis. */
   size_t pads_before[QUOIN_MAX_RANK];
   size_t pads_after[QUOIN_MAX_RANK];
+  /* Bit i is set if input axis i repeats one slice. Its stride is then ignored, and the axis counts
+   * as size 1 in the strides that are left at 0. */
+  size_t broadcast_axes;
 } quoin_copy_sizes;
 /* clang-format off */
 #define QUOIN_COPY_SIZES_INIT \
-  {sizeof(quoin_copy_sizes), {0, {0}}, 1, {0}, {0}, {0, 1, 2, 3, 4, 5}, 0, {0}, {0}}
+  {sizeof(quoin_copy_sizes), {0, {0}}, 1, {0}, {0}, {0, 1, 2, 3, 4, 5}, 0, {0}, {0}, 0}
 /* clang-format on */
 QUOIN_API quoin_status quoin_copy_sizes_init(quoin_copy_sizes* sizes, size_t size,
                                              quoin_error* error);

@@ -60,9 +60,12 @@ typedef struct quoin_pool_sizes {
   size_t output_pixel_stride;
   size_t input_row_stride;
   size_t output_row_stride;
+  /* Room for windows past the end of the padding, which no average counts. Below 2^31. */
+  uint32_t overhang_bottom;
+  uint32_t overhang_right;
 } quoin_pool_sizes;
 #define QUOIN_POOL_SIZES_INIT \
-  { sizeof(quoin_pool_sizes), 1, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0 }
+  { sizeof(quoin_pool_sizes), 1, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }
 QUOIN_API quoin_status quoin_pool_sizes_init(quoin_pool_sizes* sizes, size_t size,
                                              quoin_error* error);
 

@@ -38,11 +38,16 @@ typedef struct quoin_resize_desc {
   quoin_interpolation interpolation;
   quoin_coordinates coordinates;
   uint32_t reserved; /* 0. */
+  /* For HALF_DOWN and HALF_UP: a position this close to halfway counts as halfway. 0 to 0.25. */
+  float tie_tolerance;
+  /* 0 or 1. With 1, a bilinear position that lies on a pixel multiplies the next one by 0, as ONNX
+   * Runtime does, so that a NaN or Inf there gives NaN. */
+  uint32_t multiplies_zero_weights;
 } quoin_resize_desc;
 /* clang-format off */
 #define QUOIN_RESIZE_DESC_INIT \
   {sizeof(quoin_resize_desc), QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, {0, 1.0f}, {0, 1.0f}, 0, \
-   QUOIN_RESIZE_BILINEAR, QUOIN_COORDINATES_HALF_PIXEL, 0}
+   QUOIN_RESIZE_BILINEAR, QUOIN_COORDINATES_HALF_PIXEL, 0, 0.0f, 0}
 /* clang-format on */
 QUOIN_API quoin_status quoin_resize_desc_init(quoin_resize_desc* desc, size_t size,
                                               quoin_error* error);

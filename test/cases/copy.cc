@@ -13,7 +13,11 @@ struct Copy {
 
   void constants(Memory& /*memory*/) {}
   void tensors(Memory& memory, const quoin_plan& plan) {
-    lend_tensors(*this, memory, plan);
+    quoin_shape stored = sizes.input_shape;
+    for (size_t axis = 0; axis < stored.rank; ++axis) {
+      if ((sizes.broadcast_axes >> axis & 1) != 0 && stored.dims[axis] != 0) stored.dims[axis] = 1;
+    }
+    lend_tensors(*this, memory, plan, stored);
     memory.input(buffers.pad_value, desc.output_type, 1);
   }
 };
@@ -42,7 +46,15 @@ Copy half(quoin_type type, size_t pixels, size_t channels, bool rescales) {
   return c;
 }
 
+Copy with_axes(Copy c, size_t broadcast, size_t reversed) {
+  c.sizes.broadcast_axes = broadcast;
+  c.sizes.reversed_axes = reversed;
+  return c;
+}
+
 QUOIN_CASES(copy) {
+  table.test("broadcast", with_axes(copy(kF32, {3, {3, 5, 131}}, {}), 4, 1));
+  table.test("reverse", with_axes(copy(kU8, {2, {3, 131}}, {}), 0, 2));
   table.test("transpose", copy(kF32, {3, {2, 37, 67}}, {0, 2, 1}));
   table.test("rescale", half(kU8, 131, 21, true));
   table.test("pad", pad(kS8, {3, {9, 11, 5}}, QUOIN_PAD_CONSTANT, 2));
@@ -58,6 +70,8 @@ QUOIN_CASES(copy) {
   table.bench("depth_to_space_u8", copy(kU8, {5, {56, 56, 16, 2, 2}}, {0, 3, 1, 4, 2}));
   table.bench("shuffle_f32", copy(kF32, {3, {784, 2, 58}}, {0, 2, 1}));
   table.bench("shuffle_u8", copy(kU8, {3, {784, 2, 58}}, {0, 2, 1}));
+  table.bench("broadcast_f32", with_axes(copy(kF32, {2, {256, 256}}, {}), 2, 0));
+  table.bench("reverse_f32", with_axes(copy(kF32, {2, {256, 256}}, {}), 0, 2));
   table.cliff("planes_2", copy(kU8, {2, {2, 65536}}, {1, 0}), copy(kU8, {2, {64, 2048}}, {1, 0}));
   table.cliff("planes_7", copy(kU8, {2, {7, 18724}}, {1, 0}), copy(kU8, {2, {64, 2048}}, {1, 0}));
   table.cliff("channels_8", half(kU8, 16384, 8, true), half(kU8, 2048, 64, true));

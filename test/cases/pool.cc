@@ -34,6 +34,8 @@ QUOIN_CASES(pool) {
   table.test("max_f32", pool(kF32, kMax, 3, 2, 13, 37));
   table.test("max_u8", pool(kU8, kMax, 2, 2, 41, 3));
   table.test("average_f32", pool(kF32, QUOIN_POOL_AVERAGE_PADDED, 3, 1, 19, 1));
+  table.test("max_planes_f32", pool(kF32, kMax, 3, 2, 41, 1));
+  table.test("long_average_f32", pool(kF32, kAverage, 17, 9, 19, 17));
   table.test("average_s8", pool(kS8, kAverage, 3, 1, 13, 67));
 
   table.bench("max_3x3_f32", pool(kF32, kMax, 3, 2, 56, 64));

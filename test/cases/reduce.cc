@@ -10,7 +10,7 @@ struct Reduce {
 
   void constants(Memory& /*memory*/) {}
   void tensors(Memory& memory, const quoin_plan& plan) {
-    lend_tensors(*this, memory, plan);
+    lend_tensors(*this, memory, plan, sizes.input_shape);
     memory.work(count(sizes.input_shape));
   }
 };

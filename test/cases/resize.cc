@@ -28,6 +28,7 @@ QUOIN_CASES(resize) {
   constexpr quoin_interpolation kBilinear = QUOIN_RESIZE_BILINEAR;
   table.test("bilinear_f32", resize(kF32, kBilinear, 7, 17, 21));
   table.test("bilinear_u8", resize(kU8, kBilinear, 67, 41, 3));
+  table.test("nearest_planes_f32", resize(kF32, kNearest, 19, 41, 1));
   table.test("nearest_s8", resize(kS8, kNearest, 9, 19, 67));
 
   table.bench("bilinear_f32", resize(kF32, kBilinear, 32, 64, 24));

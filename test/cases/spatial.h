@@ -27,9 +27,8 @@ inline double strided_span(const quoin_shape& shape, const size_t* strides) {
 }
 
 template <typename Case>
-void lend_tensors(Case& c, Memory& memory, const quoin_plan& plan) {
-  memory.input(c.buffers.input, c.desc.input_type,
-               strided_span(c.sizes.input_shape, c.sizes.input_strides));
+void lend_tensors(Case& c, Memory& memory, const quoin_plan& plan, const quoin_shape& stored) {
+  memory.input(c.buffers.input, c.desc.input_type, strided_span(stored, c.sizes.input_strides));
   memory.output(c.buffers.output, c.desc.output_type,
                 strided_span(plan.output_shape, c.sizes.output_strides));
 }

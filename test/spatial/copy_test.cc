@@ -35,11 +35,16 @@ Values check_copy(const quoin_copy_desc& desc, quoin_copy_sizes sizes, bool gaps
   }
   SCOPED_TRACE(describe(in, desc.input_type, desc.output_type) + to_string(out) +
                to_string({sizes.permutation, sizes.permutation + in.size()}) +
-               format(" padding %u, reversed %zu", desc.padding, sizes.reversed_axes));
+               format(" padding %u, reversed %zu, broadcast %zu", desc.padding, sizes.reversed_axes,
+                      sizes.broadcast_axes));
   const bool draws_pad = values.empty() && rng().one_in(2);
-  if (values.empty()) values = draw_values(desc.input_type, product(in));
+  Dims stored = in;
+  for (size_t axis = 0; axis < in.size(); ++axis) {
+    if ((sizes.broadcast_axes >> axis & 1) != 0 && in[axis] != 0) stored[axis] = 1;
+  }
+  if (values.empty()) values = draw_values(desc.input_type, product(stored));
   const Tensor input(desc.input_type,
-                     draw_strides(in, sizes.input_strides, gaps, gaps && rng().one_in(4)),
+                     draw_strides(stored, sizes.input_strides, gaps, gaps && rng().one_in(4)),
                      rng().guard(), values);
   const Tensor output(desc.output_type,
                       draw_strides(out, sizes.output_strides, gaps, gaps && rng().one_in(4)),
@@ -64,7 +69,9 @@ Values check_copy(const quoin_copy_desc& desc, quoin_copy_sizes sizes, bool gaps
                                                           : static_cast<size_t>(at);
     }
     size_t index = 0;
-    for (size_t axis = 0; axis < in.size(); ++axis) index = index * in[axis] + source[axis];
+    for (size_t axis = 0; axis < in.size(); ++axis) {
+      index = index * stored[axis] + (stored[axis] == 1 ? 0 : source[axis]);
+    }
     value = inside ? recoded(desc, values[index]) : pad[0];
     advance(position, out);
   }
@@ -97,6 +104,7 @@ LEVEL_TEST(copy, random) {
       sizes.input_shape.dims[rank - 1 - axis] = empty ? 0 : size;
       if (permutes) std::swap(sizes.permutation[axis], sizes.permutation[rng().size(0, axis)]);
       if (rng().one_in(6)) sizes.reversed_axes |= size_t{1} << axis;
+      if (rng().one_in(6)) sizes.broadcast_axes |= size_t{1} << axis;
     }
     for (size_t side = 0; pads && side < std::min<size_t>(rank, 3); ++side) {
       (rng().one_in(2) ? sizes.pads_before : sizes.pads_after)[rng().size(0, rank - 1)] =
@@ -115,6 +123,25 @@ LEVEL_TEST(copy, planes_and_pixels) {
       check_copy(copy_desc(type), copy_sizes({7, channels, 33}, {0, 2, 1}), rng().one_in(2));
     }
   }
+}
+
+LEVEL_TEST(copy, rows_repeated_and_reversed) {
+  for (const quoin_type type : {kF32, kF16, kU8, kS8}) {
+    for (const size_t length : Dims{2, 3, 17, 64, 67, 601}) {
+      quoin_copy_sizes sizes = copy_sizes({rng().size(1, 40), length});
+      sizes.reversed_axes = rng().size(2, 3);
+      check_copy(copy_desc(type), sizes, false);
+      sizes.reversed_axes = 0;
+      sizes.broadcast_axes = rng().size(2, 3);
+      check_copy(copy_desc(type), sizes, false);
+    }
+  }
+}
+
+TEST(copy, broadcast_as_documented) {
+  quoin_copy_sizes sizes = copy_sizes({2, 2, 2});
+  sizes.broadcast_axes = 5;
+  EXPECT_EQ(check_copy(copy_desc(kF32), sizes, false, {1, 2}), (Values{1, 1, 2, 2, 1, 1, 2, 2}));
 }
 
 LEVEL_TEST(copy, many_tiles) {
@@ -161,6 +188,7 @@ TEST(copy, bad_arguments) {
   EXPECT_INVALID(reshape([](auto& s) { s.permutation[1] = 0; }), "permutation[1]");
   EXPECT_INVALID(reshape([](auto& s) { s.permutation[0] = 2; }), "permutation[0]");
   EXPECT_INVALID(reshape([](auto& s) { s.reversed_axes = 4; }), "reversed_axes");
+  EXPECT_INVALID(reshape([](auto& s) { s.broadcast_axes = 4; }), "broadcast_axes");
   EXPECT_INVALID(reshape([](auto& s) { s.output_strides[0] = 2; }), "overlap");
   EXPECT_INVALID(reshape([](auto& s) { s.input_shape.dims[0] = 0, s.pads_after[0] = 1; }), "pads");
   EXPECT_UNSUPPORTED(reshape([](auto& s) { s.input_shape.rank = 7; }), "rank");

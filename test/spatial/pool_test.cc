@@ -13,29 +13,24 @@ quoin_pool_desc pool_desc(quoin_type type, quoin_pooling pooling, uint32_t kerne
 }
 
 quoin_pool_sizes pool_sizes(const Dims& dims, uint32_t pad) {
-  return {sizeof(quoin_pool_sizes),
-          dims[0],
-          dims[1],
-          dims[2],
-          dims[3],
-          random_threads(),
-          pad,
-          pad,
-          pad,
-          pad,
-          0,
-          0,
-          0,
-          0};
+  quoin_pool_sizes sizes = QUOIN_POOL_SIZES_INIT;
+  sizes.batch = dims[0];
+  sizes.height = dims[1];
+  sizes.width = dims[2];
+  sizes.channels = dims[3];
+  sizes.max_threads = random_threads();
+  sizes.pad_top = sizes.pad_left = sizes.pad_bottom = sizes.pad_right = pad;
+  return sizes;
 }
 
 // For each output along an axis, the positions of its taps within the padded input.
-std::vector<Dims> windows(size_t size, size_t before, size_t after, size_t kernel, size_t stride,
-                          size_t dilation, bool ceil_mode) {
+std::vector<Dims> windows(size_t size, size_t before, size_t after, size_t overhang, size_t kernel,
+                          size_t stride, size_t dilation, bool ceil_mode) {
   const size_t padded = before + size + after;
   const size_t span = (kernel - 1) * dilation + 1;
   std::vector<Dims> all;
-  for (size_t start = 0; start + span < padded + (ceil_mode ? stride : 1); start += stride) {
+  for (size_t start = 0; start + span < padded + overhang + (ceil_mode ? stride : 1);
+       start += stride) {
     all.emplace_back();
     for (size_t at = start; at < std::min(start + span, padded); at += dilation)
       all.back().push_back(at);
@@ -46,10 +41,12 @@ std::vector<Dims> windows(size_t size, size_t before, size_t after, size_t kerne
 
 Values check_pool(const quoin_pool_desc& desc, quoin_pool_sizes sizes, bool gaps,
                   Values values = {}) {
-  const auto rows = windows(sizes.height, sizes.pad_top, sizes.pad_bottom, desc.kernel_height,
-                            desc.stride_height, desc.dilation_height, desc.ceil_mode != 0);
-  const auto columns = windows(sizes.width, sizes.pad_left, sizes.pad_right, desc.kernel_width,
-                               desc.stride_width, desc.dilation_width, desc.ceil_mode != 0);
+  const auto rows =
+      windows(sizes.height, sizes.pad_top, sizes.pad_bottom, sizes.overhang_bottom,
+              desc.kernel_height, desc.stride_height, desc.dilation_height, desc.ceil_mode != 0);
+  const auto columns =
+      windows(sizes.width, sizes.pad_left, sizes.pad_right, sizes.overhang_right, desc.kernel_width,
+              desc.stride_width, desc.dilation_width, desc.ceil_mode != 0);
   const Dims in = {sizes.batch, sizes.height, sizes.width, sizes.channels};
   const Dims out = {sizes.batch, rows.size(), columns.size(), sizes.channels};
   SCOPED_TRACE(describe(in, desc.input_type, desc.output_type) + to_string(out) +
@@ -115,8 +112,56 @@ LEVEL_TEST(pool, random) {
                                         0);
     for (uint32_t* pad : {&sizes.pad_top, &sizes.pad_left, &sizes.pad_bottom, &sizes.pad_right})
       *pad = rng().one_in(2) ? 0 : rng().log_size(1, 4);
+    for (uint32_t* overhang : {&sizes.overhang_bottom, &sizes.overhang_right})
+      *overhang = rng().one_in(4) ? rng().size(1, 4) : 0;
     check_pool(desc, sizes, rng().one_in(2));
   }
+}
+
+// Floats of a few channels are pooled along their rows, in strips and bands.
+LEVEL_TEST(pool, planes) {
+  for (int i = 0; i < draws(60) && !failed(); ++i) {
+    quoin_pool_desc desc = pool_desc(kF32, rng().size(0, 2), rng().size(1, 4), rng().size(1, 3));
+    desc.kernel_width = rng().log_size(1, 12);
+    desc.stride_width = rng().log_size(1, 6);
+    desc.dilation_width = rng().one_in(4) ? rng().size(2, 3) : 1;
+    desc.ceil_mode = rng().size(0, 1);
+    const size_t channels = rng().one_in(2) ? 1 : rng().size(2, 4);
+    const size_t width = rng().log_size(3, 1200 / channels);
+    const size_t rows = 3000 / width / channels;
+    const size_t height = rng().log_size(2, rows);
+    quoin_pool_sizes sizes =
+        pool_sizes({rng().log_size(1, rows / height), height, width, channels}, rng().size(0, 2));
+    if (rng().one_in(10)) sizes.pad_left = 600 / std::min<size_t>(rows, 20);
+    check_pool(desc, sizes, false);
+  }
+}
+
+// One after another in f32, the terms of 0.1 would come out 5.7% off.
+LEVEL_TEST(pool, long_sums_do_not_drift) {
+  for (const size_t channels : Dims{1, 17}) {
+    quoin_pool_desc desc = pool_desc(kF32, QUOIN_POOL_AVERAGE, 1, 1);
+    desc.kernel_width = channels == 1 ? 4096 : 128;
+    desc.kernel_height = small_run() || channels != 1 ? 32 : 2048;
+    const Dims dims = {1, desc.kernel_height, desc.kernel_width, channels};
+    for (const double mean :
+         check_pool(desc, pool_sizes(dims, 0), false, Values(product(dims), 0.1F))) {
+      EXPECT_NEAR(mean, 0.1, 1e-6);
+    }
+  }
+}
+
+TEST(pool, window_larger_than_the_input) {
+  const auto pool = [](quoin_pooling pooling, uint32_t pad) {
+    quoin_pool_sizes sizes = pool_sizes({1, 2, 2, 1}, 0);
+    sizes.pad_bottom = sizes.pad_right = pad;
+    sizes.overhang_bottom = sizes.overhang_right = 1 - pad;
+    return check_pool(pool_desc(kF32, pooling, 3, 2), sizes, false, {1, 2, 3, 4});
+  };
+  EXPECT_EQ(pool(QUOIN_POOL_MAX, 0), Values{4});
+  EXPECT_EQ(pool(QUOIN_POOL_AVERAGE, 0), Values{2.5});
+  EXPECT_EQ(pool(QUOIN_POOL_AVERAGE_PADDED, 0), Values{2.5});
+  EXPECT_EQ(pool(QUOIN_POOL_AVERAGE_PADDED, 1), Values{10.0F / 9});
 }
 
 LEVEL_TEST(pool, long_rows_and_threads) {
@@ -175,6 +220,7 @@ TEST(pool, bad_arguments) {
   EXPECT_INVALID(reshape([](auto& s) { s.input_pixel_stride = 2; }), "input_pixel_stride");
   EXPECT_INVALID(reshape([](auto& s) { s.output_row_stride = 8; }), "output_row_stride");
   EXPECT_UNSUPPORTED(reshape([](auto& s) { s.pad_left = UINT32_MAX; }), "pads");
+  EXPECT_UNSUPPORTED(reshape([](auto& s) { s.overhang_right = UINT32_MAX; }), "overhang");
   EXPECT_UNSUPPORTED(reshape([](auto& s) { s.pad_top = s.pad_bottom = INT32_MAX; }), "output's");
   EXPECT_UNSUPPORTED(reshape([](auto& s) { s.batch = SIZE_MAX / 8; }), "overflow");
 }

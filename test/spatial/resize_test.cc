@@ -17,8 +17,9 @@ quoin_resize_sizes resize_sizes(const Dims& dims, size_t height, size_t width) {
 }
 
 // ONNX's formulas. Without a scale, each is one division of whole numbers.
-double position(quoin_coordinates coordinates, size_t index, size_t inputs, size_t outputs,
+double position(const quoin_resize_desc& desc, size_t index, size_t inputs, size_t outputs,
                 float scale) {
+  const quoin_coordinates coordinates = desc.coordinates;
   const auto i = static_cast<float>(index);
   const auto n = static_cast<float>(inputs);
   const auto m = static_cast<float>(outputs);
@@ -29,20 +30,29 @@ double position(quoin_coordinates coordinates, size_t index, size_t inputs, size
     at = outputs == 1 ? 0 : scale != 0 ? i * (n - 1) / (m - 1) : 1.0 * i * (n - 1) / (m - 1);
   }
   if (coordinates == QUOIN_COORDINATES_HALF_PIXEL_SYMMETRIC && scale != 0) {
-    at = n / 2 * (1 - m / (scale * n)) + (i + 0.5F) / scale - 0.5F;
+    const float shift = n / 2 * (1 - m / (scale * n));
+    at = desc.interpolation == QUOIN_RESIZE_BILINEAR
+             ? shift + (i + 0.5F) / scale - 0.5F
+             : static_cast<float>(shift + (i + 0.5) / scale - 0.5);
   }
   return std::clamp<double>(at, 0, n - 1);
 }
 
-double nearest(quoin_interpolation interpolation, double at) {
-  if (interpolation == QUOIN_RESIZE_NEAREST_FLOOR) return std::floor(at);
-  if (interpolation == QUOIN_RESIZE_NEAREST_CEIL) return std::ceil(at);
-  return interpolation == QUOIN_RESIZE_NEAREST_HALF_UP ? std::floor(at + 0.5) : std::ceil(at - 0.5);
+double nearest(const quoin_resize_desc& desc, double at) {
+  if (desc.interpolation == QUOIN_RESIZE_NEAREST_FLOOR) return std::floor(at);
+  if (desc.interpolation == QUOIN_RESIZE_NEAREST_CEIL) return std::ceil(at);
+  if (std::fabs(at - std::floor(at) - 0.5) > desc.tie_tolerance) return std::round(at);
+  return desc.interpolation == QUOIN_RESIZE_NEAREST_HALF_UP ? std::ceil(at) : std::floor(at);
 }
 
-double between(double a, double b, double at) {
-  const double weight = at - std::floor(at);
-  return weight == 0 ? a : a * (1 - weight) + b * weight;
+// Blends value(i) for the pixels on either side of `at`, among `count`.
+template <class Value>
+double between(const quoin_resize_desc& desc, double at, size_t count, const Value& value) {
+  const double first = std::floor(at);
+  const double weight = at - first;
+  const bool has_next = first + 1 < static_cast<double>(count);
+  if (weight == 0 && !(desc.multiplies_zero_weights != 0 && has_next)) return value(first);
+  return value(first) * (1 - weight) + value(first + 1) * weight;
 }
 
 // Also checks that the scalar level, on one thread, gives the same bits.
@@ -62,8 +72,8 @@ Values check_resize(const quoin_resize_desc& desc, quoin_resize_sizes sizes, boo
   Expected expected;
   Dims at(4);
   for (size_t left = product(out); left != 0; --left, advance(at, out)) {
-    const double y = position(desc.coordinates, at[1], in[1], out[1], sizes.scale_height);
-    const double x = position(desc.coordinates, at[2], in[2], out[2], sizes.scale_width);
+    const double y = position(desc, at[1], in[1], out[1], sizes.scale_height);
+    const double x = position(desc, at[2], in[2], out[2], sizes.scale_width);
     const auto pixel = [&](double row, double column) {
       return values[((at[0] * in[1] + static_cast<size_t>(row)) * in[2] +
                      static_cast<size_t>(column)) *
@@ -71,14 +81,12 @@ Values check_resize(const quoin_resize_desc& desc, quoin_resize_sizes sizes, boo
                     at[3]];
     };
     if (desc.interpolation != QUOIN_RESIZE_BILINEAR) {
-      expected.add(
-          recoded(desc, pixel(nearest(desc.interpolation, y), nearest(desc.interpolation, x))));
+      expected.add(recoded(desc, pixel(nearest(desc, y), nearest(desc, x))));
       continue;
     }
-    const auto line = [&](double row) {
-      return between(pixel(row, x), pixel(row, std::ceil(x)), x);
-    };
-    const double value = between(line(y), line(std::ceil(y)), y);
+    const double value = between(desc, y, in[1], [&](double row) {
+      return between(desc, x, in[2], [&](double column) { return pixel(row, column); });
+    });
     if (desc.input_type == kF32) {
       expected.add(value, 7 * 0x1p-24);  // No input is above 1 in magnitude.
       continue;
@@ -117,9 +125,51 @@ LEVEL_TEST(resize, random) {
           static_cast<float>(sizes.output_height) / static_cast<float>(sizes.height);
       sizes.scale_width = rng().scale(-2, 2);
     }
-    check_resize(resize_desc(random_type(), interpolation, rng().size(0, 4)), sizes,
-                 rng().one_in(2));
+    quoin_resize_desc desc = resize_desc(random_type(), interpolation, rng().size(0, 4));
+    desc.tie_tolerance = rng().pick({0.0F, 1e-6F, 0.1F});
+    desc.multiplies_zero_weights = rng().size(0, 1);
+    check_resize(desc, sizes, rng().one_in(2));
   }
+}
+
+// With few channels, a vector holds several pixels.
+LEVEL_TEST(resize, planes) {
+  for (int i = 0; i < draws(60) && !failed(); ++i) {
+    const size_t channels = rng().one_in(2) ? 1 : rng().size(2, 8);
+    const size_t width = rng().log_size(2, 700 / channels);
+    const size_t outputs = rng().one_in(3) ? 2 * width : rng().log_size(2, 1300 / channels);
+    check_resize(
+        resize_desc(random_type(), rng().one_in(2) ? 4 : rng().size(0, 3), rng().size(0, 4)),
+        resize_sizes({rng().size(1, 2), 2, width, channels}, rng().size(1, 3), outputs), false);
+  }
+}
+
+// The pixels that ONNX Runtime takes: 1.24 without the tolerance, and 1.32 with it.
+TEST(resize, ties_in_f32) {
+  const auto pixels = [](quoin_interpolation interpolation, size_t inputs, size_t outputs,
+                         float tolerance) {
+    quoin_resize_desc desc = resize_desc(kF32, interpolation, QUOIN_COORDINATES_ASYMMETRIC);
+    desc.tie_tolerance = tolerance;
+    quoin_resize_sizes sizes = resize_sizes({1, 1, inputs, 1}, 1, outputs);
+    sizes.scale_width = static_cast<float>(outputs) / static_cast<float>(inputs);
+    Values ramp;
+    while (ramp.size() < inputs) ramp.push_back(static_cast<double>(ramp.size()));
+    return check_resize(desc, sizes, false, ramp);
+  };
+  EXPECT_EQ(pixels(QUOIN_RESIZE_NEAREST_HALF_UP, 7, 2, 0), (Values{0, 3}));
+  EXPECT_EQ(pixels(QUOIN_RESIZE_NEAREST_HALF_UP, 7, 2, 1e-6F), (Values{0, 4}));
+  EXPECT_EQ(pixels(QUOIN_RESIZE_NEAREST_HALF_DOWN, 23, 14, 0)[7], 12);
+  EXPECT_EQ(pixels(QUOIN_RESIZE_NEAREST_HALF_DOWN, 23, 14, 1e-6F)[7], 11);
+}
+
+TEST(resize, weights_of_zero) {
+  quoin_resize_desc desc = resize_desc(kF32, QUOIN_RESIZE_BILINEAR, QUOIN_COORDINATES_ASYMMETRIC);
+  const auto doubled = [&] {
+    return check_resize(desc, resize_sizes({1, 1, 3, 1}, 1, 6), false, {1, INFINITY, 0.5});
+  };
+  EXPECT_TRUE(same(doubled(), Values{1, INFINITY, INFINITY, INFINITY, 0.5, 0.5}));
+  desc.multiplies_zero_weights = 1;
+  EXPECT_TRUE(same(doubled(), Values{NAN, INFINITY, INFINITY, INFINITY, 0.5, 0.5}));
 }
 
 LEVEL_TEST(resize, many_strips) {
@@ -147,6 +197,11 @@ TEST(resize, bad_arguments) {
   EXPECT_INVALID(quoin_resize_check(nullptr, &desc, error()), "interpolation");
   desc = resize_desc(kF32, QUOIN_RESIZE_BILINEAR, 5);
   EXPECT_INVALID(quoin_resize_check(nullptr, &desc, error()), "coordinates");
+  desc = resize_desc(kF32, QUOIN_RESIZE_BILINEAR);
+  desc.multiplies_zero_weights = 2;
+  EXPECT_INVALID(quoin_resize_check(nullptr, &desc, error()), "multiplies_zero_weights");
+  desc.tie_tolerance = NAN;
+  EXPECT_INVALID(quoin_resize_check(nullptr, &desc, error()), "tie_tolerance");
   desc = resize_desc(kU8, QUOIN_RESIZE_BILINEAR);
   desc.output_quantization.scale = 1e-12F;
   EXPECT_UNSUPPORTED(quoin_resize_check(nullptr, &desc, error()), "2^22");

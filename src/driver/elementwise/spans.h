@@ -21,4 +21,16 @@ void for_each_span(const Threads& threads, size_t count, size_t grain, const Bod
   });
 }
 
+// The same for a grid. Calls body(row, first column, count) on spans that end where their rows do.
+template <class Body>
+void for_each_row_span(const Threads& threads, size_t rows, size_t columns, const Body& body) {
+  for_each_span(threads, rows * columns, 1, [&](size_t begin, size_t end) {
+    for (size_t row = begin / columns, first = begin % columns; begin < end; ++row, first = 0) {
+      const size_t count = std::min(columns - first, end - begin);
+      body(row, first, count);
+      begin += count;
+    }
+  });
+}
+
 }  // namespace quoin

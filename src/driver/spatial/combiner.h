@@ -16,14 +16,16 @@ struct Combiner {
   KernelsByWidth<WindowArgs> of_inputs;
   KernelsByWidth<WindowArgs> of_partials;  // Combines results that were not finished.
   size_t partial_size;
+  void (*of_lines)(const LineArgs& args);  // NULL for codes.
 
   static Combiner choose(const Level& chosen, const Elements& elements, bool sums) {
     const auto kernels = select_kernels<WindowKernels>(chosen);
-    if (elements.size == 1 && sums) return {sums, kernels.sum_codes, kernels.sum_s32, 4};
-    const auto& own = sums                 ? kernels.sum_f32
-                      : elements.size == 1 ? kernels.max_codes
-                                           : kernels.max_f32;
-    return {sums, own, own, elements.size};
+    if (elements.size != 1) {
+      const auto& own = sums ? kernels.sum_f32 : kernels.max_f32;
+      return {sums, own, own, sizeof(float), sums ? kernels.average_lines : kernels.max_lines};
+    }
+    if (sums) return {sums, kernels.sum_codes, kernels.sum_s32, sizeof(int32_t), nullptr};
+    return {sums, kernels.max_codes, kernels.max_codes, 1, nullptr};
   }
 };
 

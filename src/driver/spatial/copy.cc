@@ -34,6 +34,7 @@ struct Copier {
     while (across < box.rank && box.loops[across].from_stride != run) ++across;
     if (across >= box.rank || run > 8 || (run & (run - 1)) != 0 || box.loops[0].to_stride != run ||
         !Size(box.loops[0].from_stride).fits() ||
+        (box.loops[0].from_stride == 0 && box.loops[0].size * run >= 4 * kCallBytes) ||
         box.loops[0].size * box.loops[across].size < kCallBytes / 2) {
       return false;
     }

@@ -7,6 +7,7 @@
 namespace quoin {
 
 quoin_status check_conversion(const Conversion& conversion, bool only_moves, quoin_error* error) {
+  QUOIN_TRY(check_flags(conversion.flags, 0, error));
   const quoin_type type = conversion.input_type;
   if (!only_moves || (type != QUOIN_TYPE_F16 && type != QUOIN_TYPE_S32)) {
     QUOIN_TRY(
@@ -18,32 +19,30 @@ quoin_status check_conversion(const Conversion& conversion, bool only_moves, quo
   return check_rescaling(conversion.input, type, conversion.output, conversion.output_type, error);
 }
 
-void start_spatial(Spatial& op, const Conversion& conversion, const Level& chosen) {
-  name_kernels(op, chosen, "%s %s", op.type->name, type_name(conversion.input_type));
-  Elements& elements = op.elements;
+void Spatial::start(const Conversion& conversion, const Level& level) {
+  name_kernels(*this, level, "%s %s", type->name, type_name(conversion.input_type));
   elements.size = type_size(conversion.input_type);
-  elements.move = select_kernels<MoveKernels>(chosen);
+  elements.move = select_kernels<MoveKernels>(level);
   if (!is_8_bit(conversion.input_type)) return;
-  const quoin_quantization input = conversion.input;
-  const quoin_quantization output = conversion.output;
-  const CodeOrigin origin = code_origin(conversion.input_type, input.zero_point);
-  const CodeRange range =
-      code_range(conversion.output_type, output.zero_point, -INFINITY, INFINITY);
+  const quoin_quantization from = conversion.input;
+  const quoin_quantization to = conversion.output;
+  const CodeOrigin origin = code_origin(conversion.input_type, from.zero_point);
+  const CodeRange range = code_range(conversion.output_type, to.zero_point, -INFINITY, INFINITY);
   elements.origin = origin;
   elements.range = range;
-  elements.ratio = static_cast<double>(input.scale) / static_cast<double>(output.scale);
-  if (input.scale == output.scale && origin.zero_point == range.zero_point) {
+  elements.ratio = static_cast<double>(from.scale) / static_cast<double>(to.scale);
+  if (from.scale == to.scale && origin.zero_point == range.zero_point) {
     elements.flip = origin.flip ^ range.flip;
     return;
   }
   for (int32_t code = 0; code < 256; ++code) {
-    const float real = static_cast<float>(code - origin.zero_point) * input.scale;
-    const int32_t result = std::clamp(round_code(real / output.scale) + range.zero_point, 0, 255);
+    const float real = static_cast<float>(code - origin.zero_point) * from.scale;
+    const int32_t result = std::clamp(round_code(real / to.scale) + range.zero_point, 0, 255);
     elements.look_up.table[code ^ origin.flip] = static_cast<uint8_t>(result ^ range.flip);
   }
-  const auto kernels = select_kernels<TableKernels>(chosen);
-  const bool vbmi = kernels.look_up_vbmi != nullptr && (chosen.features & kAvx512Vbmi) != 0;
-  elements.look_up.kernel = vbmi ? kernels.look_up_vbmi : kernels.look_up;
+  const auto tables = select_kernels<TableKernels>(level);
+  const bool vbmi = tables.look_up_vbmi != nullptr && (level.features & kAvx512Vbmi) != 0;
+  elements.look_up.kernel = vbmi ? tables.look_up_vbmi : tables.look_up;
 }
 
 quoin_status read_images(size_t batch, size_t channels, size_t element_size, const char* name,
@@ -66,13 +65,13 @@ quoin_status read_images(size_t batch, size_t channels, size_t element_size, con
   return QUOIN_OK;
 }
 
-quoin_status bind_tensors(Spatial& op, const void* input, void* output, quoin_error* error) {
-  QUOIN_TRY(check_pointer(input, op.input_is_empty, op.elements.size, "input", error));
-  QUOIN_TRY(check_pointer(output, op.output_is_empty, op.elements.size, "output", error));
-  QUOIN_REQUIRE(input != output || op.input_is_empty || op.output_is_empty, error,
-                "output is input, but %s does not work in place", op.type->name);
-  op.input = static_cast<const uint8_t*>(input);
-  op.output = static_cast<uint8_t*>(output);
+quoin_status Spatial::bind(const void* given_input, void* given_output, quoin_error* error) {
+  input = static_cast<const uint8_t*>(given_input);
+  output = static_cast<uint8_t*>(given_output);
+  QUOIN_TRY(check_pointer(input, input_is_empty, elements.size, "input", error));
+  QUOIN_TRY(check_pointer(output, output_is_empty, elements.size, "output", error));
+  QUOIN_REQUIRE(input != output || input_is_empty || output_is_empty, error,
+                "output is input, but %s does not work in place", type->name);
   return QUOIN_OK;
 }
 

@@ -3,63 +3,51 @@
 
 #include <quoin/base.h>
 
-#include "core/operator.h"
+#include "core/define_operator.h"
 #include "driver/spatial/elements.h"
 
 namespace quoin {
 
-struct Spatial : quoin_operator {
-  Elements elements;
-  bool input_is_empty;
-  bool output_is_empty;
-  const uint8_t* input;
-  uint8_t* output;
-};
-
 // The fields that all four descriptors begin with.
 struct Conversion {
+  template <class Desc>
+  Conversion(const Desc& desc)  // NOLINT(google-explicit-constructor)
+      : input_type(desc.input_type),
+        output_type(desc.output_type),
+        input(desc.input_quantization),
+        output(desc.output_quantization),
+        flags(desc.flags) {}
+
   quoin_type input_type;
   quoin_type output_type;
   quoin_quantization input;
   quoin_quantization output;
+  uint32_t flags;
 };
-
-template <class Desc>
-Conversion conversion_of(const Desc& desc) {
-  return {desc.input_type, desc.output_type, desc.input_quantization, desc.output_quantization};
-}
 
 // With `only_moves`, the operator does no arithmetic, and takes F16 and S32 too.
 quoin_status check_conversion(const Conversion& conversion, bool only_moves, quoin_error* error);
-
-// `desc` holds the defaults.
-template <class Desc>
-quoin_status read_spatial_desc(const quoin_context* given_context, const Desc* given,
-                               bool only_moves, Context& context, Desc& desc, quoin_error* error) {
-  QUOIN_TRY(read_context(given_context, context, error));
-  QUOIN_TRY(read_struct(given, desc, QUOIN_THROUGH(Desc, output_type), "desc", error));
-  QUOIN_TRY(check_flags(desc.flags, 0, error));
-  return check_conversion(conversion_of(desc), only_moves, error);
-}
-
-// Fills in `elements`, and names the kernels.
-void start_spatial(Spatial& op, const Conversion& conversion, const Level& chosen);
 
 // Checks the sizes and strides of `images`, and turns the strides into bytes. `name` is "input" or
 // "output".
 quoin_status read_images(size_t batch, size_t channels, size_t element_size, const char* name,
                          Images& images, quoin_error* error);
 
-quoin_status bind_tensors(Spatial& op, const void* input, void* output, quoin_error* error);
+struct Spatial : quoin_operator {
+  // Fills in `elements`, and names the kernels.
+  void start(const Conversion& conversion, const Level& level);
 
-// `own` holds the defaults, and then the caller's buffers.
-template <class Buffers>
-quoin_status setup_spatial(quoin_operator* op, const OperatorType& type, const Buffers* buffers,
-                           Buffers& own, quoin_error* error) {
-  QUOIN_TRY(begin_setup(op, type, error));
-  QUOIN_TRY(read_struct(buffers, own, QUOIN_THROUGH(Buffers, output), "buffers", error));
-  QUOIN_TRY(bind_tensors(static_cast<Spatial&>(*op), own.input, own.output, error));
-  return finish_setup(*op, own.workspace, own.workspace_size, error);
-}
+  template <class Buffers>
+  quoin_status setup(const Buffers& buffers, quoin_error* error) {
+    return bind(buffers.input, buffers.output, error);
+  }
+  quoin_status bind(const void* given_input, void* given_output, quoin_error* error);
+
+  Elements elements;
+  bool input_is_empty;
+  bool output_is_empty;
+  const uint8_t* input;
+  uint8_t* output;
+};
 
 }  // namespace quoin

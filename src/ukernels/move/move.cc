@@ -6,6 +6,36 @@
 namespace quoin {
 namespace {
 
+template <class V, size_t... kI>
+QUOIN_INLINE V reverse_lanes(V v, std::index_sequence<kI...> /*lanes*/) {
+  return __builtin_shufflevector(v, v, sizeof...(kI) - 1 - kI...);
+}
+
+// Writes `count` neighbouring elements, of 1, 2 or 4 bytes and at least a vector in all. They all
+// are the one at `from`, or else those from there backward.
+QUOIN_CALLED void repeat_or_reverse(const uint8_t* from, uint8_t* to, size_t count, size_t size,
+                                    bool repeats, uint8_t flip) {
+  using Words = Vector<uint32_t, sizeof(Simd::U32)>;
+  const uint32_t mask = flip * 0x01010101U;
+  const size_t last = count * size - sizeof(Words);
+  if (repeats) {
+    const uint32_t word = size == 1   ? *from * 0x01010101U
+                          : size == 2 ? load<uint16_t>(from) * 0x00010001U
+                                      : load<uint32_t>(from);
+    const Words words = (word ^ mask) - Words{};
+    for (size_t i = 0; i < last; i += sizeof words) store(to + i, words);
+    return store(to + last, words);
+  }
+  for (size_t next = 0; next < count * size; next += sizeof(Words)) {
+    const size_t i = smaller(next, last);
+    Words words = load<Words>(from + size - (i + sizeof(Words)));
+    words = reverse_lanes(words, kIndices<Simd::kLanes>);
+    if (size <= 2) words = words << 16 | words >> 16;
+    if (size == 1) words = (words & 0x00FF00FF) << 8 | (words >> 8 & 0x00FF00FF);
+    store(to + i, words ^ mask);
+  }
+}
+
 // A row that is not a whole number of vectors ends with one that overlaps the one before.
 template <size_t kBytes>
 void copy_rows(const MoveArgs& given, uint8_t flip) {
@@ -19,6 +49,10 @@ void copy_rows(const MoveArgs& given, uint8_t flip) {
   const Bytes mask = flip - Bytes{};
   const size_t last = args.columns - kBytes;
   if (kBytes <= 8 && last == 0) {
+    if (kBytes <= 4 && args.to_stride == kBytes && args.rows * kBytes >= sizeof(Simd::U32) &&
+        (args.from_stride == 0 || args.from_stride == 0 - kBytes)) {
+      return repeat_or_reverse(args.from, args.to, args.rows, kBytes, args.from_stride == 0, flip);
+    }
     _Pragma("GCC unroll 4") for (size_t row = 0; row < args.rows; ++row) {
       const uint8_t* from = args.from + static_cast<ptrdiff_t>(row * args.from_stride);
       store(args.to + row * args.to_stride, load<Bytes>(from) ^ mask);

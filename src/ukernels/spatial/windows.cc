@@ -1,6 +1,7 @@
 // Provides the kernels of pooling and reducing: one loop over windows, and the ways to combine.
 #include "ukernels/elementwise/loops.h"
 #include "ukernels/move/transpose.h"
+#include "ukernels/spatial/lanes.h"
 #include "ukernels/spatial/types.h"
 
 namespace quoin {
@@ -12,7 +13,7 @@ using I32 = Simd::I32;
 template <bool kSum>
 struct Floats {
   static constexpr size_t kWidth = Simd::kLanes;
-  static constexpr size_t kSourceBytes = 4;
+  static constexpr size_t kSourceBytes = sizeof(float);
   const WindowArgs& args;
 
   static QUOIN_INLINE F32 start() { return Simd::splat(kSum ? 0.0F : -__builtin_inff()); }
@@ -28,7 +29,7 @@ struct Floats {
   }
   QUOIN_INLINE void finish(uint8_t* row, size_t column, F32 total) const {
     if (kSum && args.finish.factor != 1) total /= args.finish.factor;
-    store(row + 4 * column, total);
+    store(row + column * sizeof(float), total);
   }
 };
 
@@ -70,7 +71,7 @@ struct IntegerSum {
     return total + (bits<I32>(Simd::load_codes(from, kWidth)) ^ flip);
   }
   QUOIN_INLINE void finish(uint8_t* row, size_t column, I32 total) const {
-    if (!args.finish.to_codes) return store(row + 4 * column, total);
+    if (!args.finish.to_codes) return store(row + column * sizeof(int32_t), total);
     total = round_any<Simd>(Simd::to_float(total - args.finish.offset) * args.finish.factor);
     codes.store<1>(row + column, &total, kWidth);
   }
@@ -155,12 +156,59 @@ void sum_many_codes(const WindowArgs& args) {
   (fits ? combine_windows<ShortSum> : combine_windows<IntegerSum<1>>)(args);
 }
 
+// Pools at every pixel that a vector holds, and then picks those that the stride meets. Four rows
+// go through the taps together, and the last of them may repeat. The next store overwrites each
+// one's spare lanes.
+template <bool kSum>
+void combine_lines(const LineArgs& given) {
+  constexpr size_t kRows = 4;
+  const LineArgs args = given;
+  const MoveArgs& block = args.block;
+  const size_t apart = args.stride * args.channels;
+  int32_t picked[Simd::kLanes] = {};
+  size_t step = 0;
+  for (size_t first = 0; first + args.channels <= Simd::kLanes; first += apart) {
+    for (size_t i = 0; i < args.channels; ++i) picked[step++] = static_cast<int32_t>(first + i);
+  }
+  if (Simd::kLanes == 1) step = 1;
+  const auto order = load<I32>(picked);
+  for (size_t column = 0; column < block.columns; column += step) {
+    const size_t source = Simd::kLanes == 1
+                              ? column / args.channels * apart + column % args.channels
+                              : column * args.stride;
+    for (size_t first = 0; first < block.rows; first += kRows) {
+      size_t rows[kRows];
+      const uint8_t* lines[kRows];
+      F32 totals[kRows];
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+        rows[i] = smaller(first + i, block.rows - 1);
+        lines[i] = block.from + rows[i] * block.from_stride + source * sizeof(float);
+        totals[i] = load<F32>(lines[i]);
+      }
+      for (size_t tap = 1; tap < args.taps.count; ++tap) {
+        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+          totals[i] = Floats<kSum>::add(totals[i], lines[i] + tap * args.taps.stride);
+        }
+      }
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+        F32 results = permute(totals[i], order);
+        if (kSum) results /= load<F32>(args.column_divisors + column) * args.row_divisors[rows[i]];
+        store_start(block.to + rows[i] * block.to_stride + column * sizeof(float), results,
+                    (block.columns - column) * sizeof(float));
+      }
+    }
+  }
+  clear_upper_halves();
+}
+
 template <class Combination>
 void offer(KernelsByWidth<WindowArgs>& kernels) {
   kernels.entries[__builtin_ctz(Combination::kWidth)] = combine_windows<Combination>;
 }
 
 void install(WindowKernels& kernels) {
+  kernels.max_lines = combine_lines<false>;
+  kernels.average_lines = combine_lines<true>;
   offer<Floats<false>>(kernels.max_f32);
   offer<LargestCode<Simd::kLanes == 1 ? 1 : sizeof(I32)>>(kernels.max_codes);
   if constexpr (Simd::kLanes == 4) offer<LargestCode<4>>(kernels.max_codes);
