@@ -24,8 +24,17 @@ enum {
   QUOIN_FUNCTION_SILU = 10, /* x * sigmoid(alpha * x). An alpha of 1.702 gives "quick GELU". */
   QUOIN_FUNCTION_TANH = 11,
   QUOIN_FUNCTION_ERF = 12,
-  QUOIN_FUNCTION_GELU = 13,     /* The erf form. */
-  QUOIN_FUNCTION_GELU_TANH = 14 /* The tanh form. */
+  QUOIN_FUNCTION_GELU = 13,      /* The erf form. */
+  QUOIN_FUNCTION_GELU_TANH = 14, /* The tanh form. */
+  QUOIN_FUNCTION_SIN = 15,
+  QUOIN_FUNCTION_COS = 16,
+  QUOIN_FUNCTION_LOG = 17,      /* To the base e. */
+  QUOIN_FUNCTION_ELU = 18,      /* x < 0 ? alpha * (exp(x) - 1) : x */
+  QUOIN_FUNCTION_SOFTPLUS = 19, /* log(1 + exp(x)) */
+  QUOIN_FUNCTION_FLOOR = 20,
+  QUOIN_FUNCTION_CEIL = 21,
+  QUOIN_FUNCTION_ROUND = 22, /* Ties go to the even integer. */
+  QUOIN_FUNCTION_RSQRT = 23  /* 1 / sqrt(x) */
 };
 
 typedef struct quoin_function_desc {

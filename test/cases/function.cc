@@ -42,6 +42,9 @@ QUOIN_CASES(function) {
   table.bench("silu", function(QUOIN_FUNCTION_SILU, kF32, kF32));
   table.bench("tanh", function(QUOIN_FUNCTION_TANH, kF32, kF32));
   table.bench("gelu", function(QUOIN_FUNCTION_GELU, kF32, kF32));
+  table.bench("sin", function(QUOIN_FUNCTION_SIN, kF32, kF32));
+  table.bench("log", function(QUOIN_FUNCTION_LOG, kF32, kF32));
+  table.bench("softplus", function(QUOIN_FUNCTION_SOFTPLUS, kF32, kF32));
   table.bench("silu_u8", function(QUOIN_FUNCTION_SILU, kU8, kU8));
 }
 

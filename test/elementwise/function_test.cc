@@ -42,6 +42,18 @@ const Definition kDefinitions[] = {
      [](float x, const Desc&) {
        return x * logistic(2 * 0.7978845608028654 * (x + 0.044715 * x * x * x));
      }, 0, 3e-7},
+    {QUOIN_FUNCTION_SIN, [](float x, const Desc&) { return std::sin(double{x}); }, 3e-7, 0},
+    {QUOIN_FUNCTION_COS, [](float x, const Desc&) { return std::cos(double{x}); }, 3e-7, 0},
+    {QUOIN_FUNCTION_LOG, [](float x, const Desc&) { return std::log(flushed(x)); }, 3e-7, 0},
+    {QUOIN_FUNCTION_ELU,
+     [](float x, const Desc& desc) { return x < 0 ? desc.alpha * std::expm1(double{x}) : x; },
+     1e-6, 0},
+    {QUOIN_FUNCTION_SOFTPLUS,
+     [](float x, const Desc&) { return x > 99 ? x : std::log1p(std::exp(double{x})); }, 6e-7, 0},
+    {QUOIN_FUNCTION_FLOOR, [](float x, const Desc&) { return std::floor(flushed(x)); }, 0, 0},
+    {QUOIN_FUNCTION_CEIL, [](float x, const Desc&) { return std::ceil(flushed(x)); }, 0, 0},
+    {QUOIN_FUNCTION_ROUND, [](float x, const Desc&) { return std::nearbyint(double{x}); }, 0, 0},
+    {QUOIN_FUNCTION_RSQRT, [](float x, const Desc&) -> double { return 1 / std::sqrt(x); }, 0, 0},
 };
 // clang-format on
 
@@ -64,7 +76,8 @@ void check_function(const Definition& definition, const Desc& desc, const Dims& 
     const float x = dequantized(value, desc.input_type, desc.input_quantization);
     const double y = definition.value(x, desc);
     double bound = 0;
-    if (definition.of_result + definition.of_input != 0 && std::isfinite(x) && y <= FLT_MAX) {
+    if (definition.of_result + definition.of_input != 0 && std::isfinite(x) &&
+        std::fabs(y) <= FLT_MAX) {
       bound = definition.of_result * std::fabs(y) + definition.of_input * std::fabs(x) +
               0x1p-125 * (desc.function == QUOIN_FUNCTION_SILU ? std::max(std::fabs(x), 1.0F) : 1);
     }
@@ -88,10 +101,15 @@ LEVEL_TEST(function, error_bounds) {
   Values values = {NAN,     INFINITY, -INFINITY, 0,      FLT_MAX, -FLT_MAX,
                    FLT_MIN, 0x1p-149, -0x1p-149, 88.72F, 88.73F,  -86.9F,
                    -87.1F,  -87.5F,   -104,      3,      -3};
+  // Ties, the last floats with a fraction, and floats that lie very near a multiple of pi / 2.
+  values.insert(values.end(), {0.5, -0.5, 1.5, 2.5, 0x1.fffffep22, -0x1.000002p23, 0x1.921fb6p0,
+                               0x1.921fb6p1, 0x1.f9cbe2p7, 0x1.f9cbe2p8, 0x1.fffffep19, 0x1p20,
+                               0x1.47d0fep34, 0x1.f37c8ap95, 0x1.f37c8ap96});
   for (int i = 0; i < draws(1500); ++i) {
     values.push_back(rng().real(-6, 6));
     values.push_back(rng().real(-100, 100));
     values.push_back(rng().scale(-12, 2) * rng().pick({1.0F, -1.0F}));
+    values.push_back(rng().scale(6, 22));
     values.push_back(rng().scale(-126, 126) * rng().pick({1.0F, -1.0F}));
   }
   for (const Definition& definition : kDefinitions) {

@@ -1,5 +1,6 @@
 // The f32 kernels of the function operator. Its 8-bit tables are made by these too.
 #include "ukernels/elementwise/math.h"
+#include "ukernels/elementwise/sine.h"
 #include "ukernels/elementwise/steps.h"
 
 namespace quoin {
@@ -28,10 +29,7 @@ QUOIN_INLINE F32 silu(F32 x, F32 alpha, F32 /*beta*/) {
   return x / one_plus_exp_of<Simd>(x * -alpha);
 }
 
-QUOIN_INLINE F32 hyperbolic_tangent(F32 x, F32 /*alpha*/, F32 /*beta*/) {
-  const F32 less_one = expm1_of_nonpositive<Simd>(magnitude_of<Simd>(x) * -2.0F);
-  return with_sign<Simd>(less_one / (less_one + 2.0F), x);
-}
+QUOIN_INLINE F32 hyperbolic_tangent(F32 x, F32 /*alpha*/, F32 /*beta*/) { return tanh_of<Simd>(x); }
 
 // ln(1 - erf(x)) for x of 0 or more. A minimax fit up to 4.3, weighted so that erf's relative error
 // is 3.5e-8. Further out it keeps falling, which is all that matters there.
@@ -61,6 +59,59 @@ QUOIN_INLINE F32 gelu(F32 x, F32 log2_of_tails) {
 QUOIN_INLINE F32 gelu_tanh(F32 x, F32 /*alpha*/, F32 /*beta*/) {
   return x / one_plus_exp_of<Simd>(x * polynomial<Simd>(x * x, -1.59576912F, -0.0713548163F));
 }
+
+QUOIN_INLINE F32 sine(F32 x, F32 /*alpha*/, F32 /*beta*/) { return sine_of<false>(x); }
+QUOIN_INLINE F32 cosine(F32 x, F32 /*alpha*/, F32 /*beta*/) { return sine_of<true>(x); }
+
+// ln(1 + f) for f from -0.3 to 1, by the series of 2 * atanh(f / (2 + f)).
+QUOIN_INLINE F32 log_of_one_plus(F32 f) {
+  const F32 s = f / Simd::multiply_add(Simd::splat(1.0F), f, Simd::splat(0.5F));
+  const F32 square = s * s;
+  return Simd::multiply_add(s, s * square,
+                            polynomial<Simd>(square, 1.0F / 12, 1.0F / 80, 1.0F / 448, 1.0F / 2304,
+                                             1.0F / 11264, 1.0F / 53248));
+}
+
+QUOIN_INLINE F32 logarithm(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  constexpr float kInf = __builtin_inff();
+  constexpr uint32_t kRootOfHalf = 0x3F3504F3;
+  // A subnormal's bits, read as a whole number, are 2^149 times as large as it is.
+  const auto is_subnormal = bits<U32>(x) < 0x800000U;
+  const U32 word = bits<U32>(is_subnormal ? Simd::to_float(bits<I32>(x)) : x);
+  // x is 2^n * m, where m lies between the square roots of 1/2 and 2.
+  const I32 n = bits<I32>(word - kRootOfHalf) >> 23;
+  const F32 m = bits<F32>(word - (bits<U32>(n) << 23));
+  const F32 y =
+      Simd::multiply_add(log_of_one_plus(m - 1.0F), Simd::to_float(is_subnormal ? n - 149 : n),
+                         Simd::splat(0.693147181F));
+  const F32 at_edge = x < 0.0F ? Simd::splat(__builtin_nanf("")) : x;
+  const F32 unless_zero = bits<U32>(x) < bits<uint32_t>(kInf) ? y : at_edge;
+  return x == 0.0F ? Simd::splat(-kInf) : unless_zero;
+}
+
+QUOIN_INLINE F32 softplus(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  return Simd::at_least(x, F32{}) +
+         log_of_one_plus(exp_of_nonpositive<Simd>(-magnitude_of<Simd>(x)));
+}
+
+QUOIN_INLINE F32 elu(F32 x, F32 alpha, F32 /*beta*/) {
+  return x < 0.0F ? alpha * expm1_of_nonpositive<Simd>(-magnitude_of<Simd>(x)) : x;
+}
+
+// Floats from 2^23 up have no fraction, so adding that rounds.
+QUOIN_INLINE F32 nearest(F32 x, F32 /*alpha*/, F32 /*beta*/) {
+  const F32 size = magnitude_of<Simd>(x);
+  return size < 0x1p23F ? with_sign<Simd>((size + 0x1p23F) - 0x1p23F, x) : x;
+}
+
+QUOIN_INLINE F32 round_down(F32 x, F32 alpha, F32 beta) {
+  const F32 whole = nearest(x, alpha, beta);
+  return whole > x ? whole - 1.0F : whole;
+}
+
+QUOIN_INLINE F32 round_up(F32 x, F32 alpha, F32 beta) { return -round_down(-x, alpha, beta); }
+
+QUOIN_INLINE F32 inverse_root(F32 x, F32 /*alpha*/, F32 /*beta*/) { return 1.0F / Simd::sqrt(x); }
 
 QUOIN_INLINE bool has_clamp(const Step& step) {
   return step.min != -__builtin_inff() || step.max != __builtin_inff();
@@ -124,6 +175,15 @@ void install(FunctionKernels& kernels) {
   f32[QUOIN_FUNCTION_ERF] = apply<error_function, true>;
   f32[QUOIN_FUNCTION_GELU] = apply_gelu;
   f32[QUOIN_FUNCTION_GELU_TANH] = apply<gelu_tanh, true>;
+  f32[QUOIN_FUNCTION_SIN] = apply<sine, true>;
+  f32[QUOIN_FUNCTION_COS] = apply<cosine, true>;
+  f32[QUOIN_FUNCTION_LOG] = apply<logarithm, true>;
+  f32[QUOIN_FUNCTION_ELU] = apply<elu, true>;
+  f32[QUOIN_FUNCTION_SOFTPLUS] = apply<softplus, true>;
+  f32[QUOIN_FUNCTION_FLOOR] = apply<round_down, true>;
+  f32[QUOIN_FUNCTION_CEIL] = apply<round_up, true>;
+  f32[QUOIN_FUNCTION_ROUND] = apply<nearest, true>;
+  f32[QUOIN_FUNCTION_RSQRT] = apply<inverse_root, true>;
 #if defined(QUOIN_LEVEL_SCALAR) || defined(QUOIN_LEVEL_SSE2)
   // These levels fuse no multiplication with an addition.
   for (size_t i = 0; i < FunctionKernels::kCount; ++i) kernels.portable[i] = f32[i];

@@ -1,7 +1,7 @@
 // Elementary functions on vectors, for any kernel. NaN gives NaN.
 #pragma once
 
-#include "ukernels/simd.h"
+#include "ukernels/elementwise/several.h"
 
 namespace quoin {
 namespace {
@@ -96,6 +96,12 @@ QUOIN_INLINE typename Simd::F32 expm1_of_nonpositive(typename Simd::F32 x) {
   const Exponential<Simd> e(x);
   const auto less_one = Simd::multiply_add(Simd::splat(-1.0F), e.half_power, Simd::splat(2.0F));
   return Simd::multiply_add(less_one, e.half_power, e.r * e.slope);
+}
+
+template <class Simd>
+QUOIN_INLINE typename Simd::F32 tanh_of(typename Simd::F32 x) {
+  const auto less_one = expm1_of_nonpositive<Simd>(magnitude_of<Simd>(x) * -2.0F);
+  return with_sign<Simd>(less_one / (less_one + 2.0F), x);
 }
 
 }  // namespace

@@ -142,7 +142,7 @@ struct BinaryKernels {
 
 // By quoin_function, with NULL for TABLE. `factors` are alpha and beta.
 struct FunctionKernels {
-  static constexpr size_t kCount = QUOIN_FUNCTION_GELU_TANH + 1;
+  static constexpr size_t kCount = QUOIN_FUNCTION_RSQRT + 1;
   StepKernel f32[kCount];
   StepKernel portable[kCount];  // The fastest whose bits are the same on every CPU.
 };
