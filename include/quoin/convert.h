@@ -1,4 +1,5 @@
-/* Quantization and dequantization of rows. base.h has the rules common to all operators. */
+/* Quantization, dequantization and f16 conversion of rows. base.h has the rules common to all
+ * operators. */
 #ifndef QUOIN_CONVERT_H
 #define QUOIN_CONVERT_H
 
@@ -19,6 +20,7 @@ typedef struct quoin_qp8_geometry {
 /*   input       output         parameters
  *   F32 or F16  QD8 or QDU8    worked out for each row, and written to `computed`
  *   F32 or F16  QP8            worked out for each row, and stored in the output
+ *   F32 or F16  the other      none; ties go to even, and what is too large becomes Inf
  *   F32         S8 or U8       given: ONNX's QuantizeLinear
  *   S8 or U8    F32            given: ONNX's DequantizeLinear
  *   F32         U8, DYNAMIC    one set, written to `computed`: ONNX's DynamicQuantizeLinear */

@@ -42,12 +42,15 @@ QUOIN_CASES(convert) {
   constexpr uint32_t kByAxis = QUOIN_FLAG_QUANTIZATION_AT_SETUP;
   table.test("qp8", convert(kF32, QUOIN_TYPE_QP8, 96, 67));
   table.test("f16_qd8", convert(kF16, QUOIN_TYPE_QD8, 5, 43));
+  table.test("f16", convert(kF32, kF16, 97, 67));
   table.test("dynamic", convert(kF32, kU8, 5, 43, QUOIN_FLAG_DYNAMIC));
   table.test("dequantize", convert(kS8, kF32, 6, 43, kByAxis));
 
   table.bench_group = "elementwise";
   table.bench("f32_s8", convert(kF32, kS8, 4096, 64));
   table.bench("s8_f32", convert(kS8, kF32, 4096, 64));
+  table.bench("f32_f16", convert(kF32, kF16, 4096, 64));
+  table.bench("f16_f32", convert(kF16, kF32, 4096, 64));
   table.bench("f32_u8_dynamic", convert(kF32, kU8, 4096, 64, QUOIN_FLAG_DYNAMIC));
   table.cliff("dequantize_rows_of_9", convert(kS8, kF32, 12288, 9, kByAxis),
               convert(kS8, kF32, 12288, 8, kByAxis));

@@ -17,6 +17,11 @@ bool reports_each_row(const quoin_convert_desc& desc) {
   return desc.output_type == QUOIN_TYPE_QD8 || desc.output_type == QUOIN_TYPE_QDU8;
 }
 
+bool changes_width(const quoin_convert_desc& desc) {
+  return (desc.input_type == QUOIN_TYPE_F16 && desc.output_type == QUOIN_TYPE_F32) ||
+         (desc.input_type == QUOIN_TYPE_F32 && desc.output_type == QUOIN_TYPE_F16);
+}
+
 void run(const quoin_operator& base, const Threads& threads) {
   const auto& op = static_cast<const Convert&>(base);
   op.run(op, threads);
@@ -32,6 +37,7 @@ quoin_status check_types(const quoin_convert_desc& desc, quoin_error* error) {
     return check_type(desc.output_type, {QUOIN_TYPE_F32}, "output_type", error);
   }
   if (desc.input_type == QUOIN_TYPE_F32 && is_8_bit(desc.output_type)) return QUOIN_OK;
+  if (changes_width(desc)) return QUOIN_OK;
   return check_type(desc.output_type, {QUOIN_TYPE_QD8, QUOIN_TYPE_QDU8, QUOIN_TYPE_QP8},
                     "output_type", error);
 }
@@ -100,7 +106,11 @@ quoin_status quoin_convert_create(const quoin_context* context, const quoin_conv
   convert->row_kernels = select_kernels<QuantizeRowsKernels>(chosen.level);
   convert->steps = select_kernels<ConvertKernels>(chosen.level);
   convert->run = checked.output_type == QUOIN_TYPE_QP8 ? convert_to_qp8 : convert_to_qd8;
-  if (is_8_bit(code_type(checked))) {
+  if (changes_width(checked)) {
+    const auto kernels = select_kernels<HalvesKernels>(chosen.level);
+    convert->halves_kernel = checked.input_type == QUOIN_TYPE_F16 ? kernels.widen : kernels.narrow;
+    convert->run = convert_halves;
+  } else if (is_8_bit(code_type(checked))) {
     convert->run = checked.flags == QUOIN_FLAG_DYNAMIC ? convert_whole_tensor : convert_as_given;
     const auto kernels = select_kernels<LinearKernels>(chosen.level);
     Step& step = convert->given_step;

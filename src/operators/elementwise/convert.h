@@ -4,6 +4,7 @@
 #include <quoin/convert.h>
 
 #include "operators/elementwise/step_operator.h"
+#include "ukernels/halves/types.h"
 
 namespace quoin {
 
@@ -12,6 +13,7 @@ struct Convert : quoin_operator {
   void (*run)(const Convert& op, const Threads& threads);  // One of the functions below.
   QuantizeRowsKernels row_kernels;
   ConvertKernels steps;
+  HalvesKernel halves_kernel;
   Step given_step;  // Quantizes or dequantizes with given parameters.
   size_t rows;
   size_t channels;
@@ -23,6 +25,9 @@ struct Convert : quoin_operator {
 // In convert_rows.cc: these work out parameters for each row.
 void convert_to_qd8(const Convert& op, const Threads& threads);
 void convert_to_qp8(const Convert& op, const Threads& threads);
+
+// In convert_halves.cc.
+void convert_halves(const Convert& op, const Threads& threads);
 
 // In convert_linear.cc: ONNX's QuantizeLinear or DequantizeLinear, and DynamicQuantizeLinear.
 void convert_as_given(const Convert& op, const Threads& threads);

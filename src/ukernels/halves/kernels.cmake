@@ -1,0 +1,1 @@
+quoin_kernels(halves.cc ${vector_levels})
