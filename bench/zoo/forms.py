@@ -1,12 +1,15 @@
 """Converts a float model with ONNX Runtime's own tools. Each function reads `source`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import onnx
-from contenders import Feeds
+from numpy.typing import NDArray
 from onnxruntime import quantization as q
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+Array: TypeAlias = NDArray[Any]
+Feeds: TypeAlias = dict[str, Array]
 
 
 class Reader(q.CalibrationDataReader):

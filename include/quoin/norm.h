@@ -24,9 +24,13 @@ typedef struct quoin_norm_desc {
   quoin_type type; /* Of every tensor: F32. */
   uint32_t flags;  /* 0. */
   float epsilon;   /* Finite, and 0 or more. */
+  /* 1: what the formula gives in f32 stands. A row is not rescaled, so finite values beside an Inf
+   * in RMS norm, or whose squares overflow, have the quotient 0; and 0 / 0 is NaN. Otherwise 0. */
+  uint32_t plain_edges;
+  uint32_t reserved; /* 0. */
 } quoin_norm_desc;
 #define QUOIN_NORM_DESC_INIT \
-  { sizeof(quoin_norm_desc), QUOIN_NORM_LAYER, QUOIN_TYPE_F32, 0, 1e-5f }
+  { sizeof(quoin_norm_desc), QUOIN_NORM_LAYER, QUOIN_TYPE_F32, 0, 1e-5f, 0, 0 }
 QUOIN_API quoin_status quoin_norm_desc_init(quoin_norm_desc* desc, size_t size, quoin_error* error);
 
 /* A stride of 0 is the next axis's stride times its length. The last axis's stride is 1. */

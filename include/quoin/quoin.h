@@ -11,6 +11,8 @@
 #include "copy.h"
 #include "export.h"
 #include "function.h"
+#include "gather.h"
+#include "group_norm.h"
 #include "matmul.h"
 #include "norm.h"
 #include "pool.h"
@@ -20,6 +22,7 @@
 #include "requantize.h"
 #include "resize.h"
 #include "rotary.h"
+#include "select.h"
 #include "softmax.h"
 #include "unary.h"
 

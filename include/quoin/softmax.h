@@ -4,7 +4,8 @@
  *   x = input + residual
  *   output = exp(x - max(x)) / sum(exp(x - max(x)))
  *
- * A row that is all -Inf gives zeros. A row with a NaN or +Inf gives NaN throughout. */
+ * A row that is all -Inf gives zeros, or NaN with QUOIN_FLAG_HIDDEN_ROWS_NAN, as in ONNX. A row
+ * with a NaN or +Inf gives NaN throughout. */
 #ifndef QUOIN_SOFTMAX_H
 #define QUOIN_SOFTMAX_H
 
@@ -17,7 +18,7 @@ extern "C" {
 typedef struct quoin_softmax_desc {
   size_t struct_size;
   quoin_type type; /* Of every tensor: F32. */
-  uint32_t flags;  /* 0. */
+  uint32_t flags;  /* QUOIN_FLAG_HIDDEN_ROWS_NAN. */
 } quoin_softmax_desc;
 #define QUOIN_SOFTMAX_DESC_INIT \
   { sizeof(quoin_softmax_desc), QUOIN_TYPE_F32, 0 }

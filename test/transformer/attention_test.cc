@@ -1,133 +1,24 @@
-#include "transformer/reference.h"
+#include "transformer/attention_case.h"
 
 namespace quoin_test::transformer {
 namespace {
 
-struct Case {
-  Case(size_t batch_size, size_t head_count, size_t key_head_count, size_t query_count,
-       size_t key_count, size_t head_size, size_t value_size)
-      : query_dims{batch_size, head_count, query_count, head_size},
-        key_dims{batch_size, key_head_count, key_count, head_size},
-        value_dims{batch_size, key_head_count, key_count, value_size} {
-    draw_values();
-  }
-  void draw_values() {
-    query = random_values(product(query_dims), rng().pick({1.0, 8.0}));
-    key = random_values(product(key_dims));
-    value = random_values(product(value_dims));
-  }
-  Dims score_dims() const { return {query_dims[0], query_dims[1], query_dims[2], key_dims[2]}; }
-  Dims output_dims() const { return {query_dims[0], query_dims[1], query_dims[2], value_dims[3]}; }
-
-  quoin_attention_desc desc = QUOIN_ATTENTION_DESC_INIT;
-  Dims query_dims, key_dims, value_dims, mask_dims;
-  Values query, key, value, mask, key_lengths, query_starts;
-};
-
-quoin_attention_sizes sizes_of(const Case& c) {
-  quoin_attention_sizes sizes = QUOIN_ATTENTION_SIZES_INIT;
-  sizes.query_shape = to_shape(c.query_dims);
-  sizes.key_shape = to_shape(c.key_dims);
-  sizes.value_shape = to_shape(c.value_dims);
-  sizes.mask_shape = to_shape(c.mask_dims);
-  return sizes;
-}
-
-// Every call draws new layouts, which must not change a bit.
-Values attend(const Case& c, size_t threads) {
-  quoin_attention_sizes sizes = sizes_of(c);
-  sizes.max_threads = threads;
-  const auto place = [](const Dims& dims, size_t* strides) {
-    const Layout layout = Layout::draw(dims, rng().one_in(2));
-    layout.describe(strides);
-    return dims.empty() ? Offsets{} : layout.offsets;
-  };
-  const Tensor query(kF32, place(c.query_dims, sizes.query_strides), rng().guard(), c.query);
-  const Tensor key(kF32, place(c.key_dims, sizes.key_strides), rng().guard(), c.key);
-  const Tensor value(kF32, place(c.value_dims, sizes.value_strides), rng().guard(), c.value);
-  const Tensor mask(kF32, place(c.mask_dims, sizes.mask_strides), rng().guard(), c.mask);
-  const Tensor output(kF32, place(c.output_dims(), sizes.output_strides), rng().guard());
-  const Tensor lengths(kS32, rng().guard(), c.key_lengths);
-  const Tensor starts(kS32, rng().guard(), c.query_starts);
-  Operator op;
-  quoin_plan plan{};
-  EXPECT_OK(quoin_attention_create(context(), &c.desc, op.out(), error()));
-  EXPECT_OK(quoin_attention_reshape(op, &sizes, &plan, error()));
-  EXPECT_EQ(to_dims(plan.output_shape), c.output_dims());
-  const Workspace workspace(plan, rng());
-  const quoin_attention_buffers buffers = {sizeof buffers,
-                                           query.data(),
-                                           key.data(),
-                                           value.data(),
-                                           mask.data(),
-                                           static_cast<int32_t*>(lengths.data()),
-                                           static_cast<int32_t*>(starts.data()),
-                                           output.data(),
-                                           workspace.data(),
-                                           workspace.size()};
-  EXPECT_OK(quoin_attention_setup(op, &buffers, error()));
-  EXPECT_OK(run(op, threads, error()));
-  return output.get();
-}
-
-std::vector<size_t> visible_keys(const Case& c, size_t batch, size_t token) {
-  const double length = c.key_lengths.empty() ? c.key_dims[2] : c.key_lengths[batch];
-  const double start = c.query_starts.empty() ? length - c.query_dims[2] : c.query_starts[batch];
-  std::vector<size_t> keys;
-  for (size_t k = 0; k < length; ++k) {
-    const double behind = start + token - k;
-    if (c.desc.causal == 0 || (behind >= 0 && (c.desc.window == 0 || behind < c.desc.window))) {
-      keys.push_back(k);
+// Which entries are masked: scattered ones, or those outside a stretch of each row, which is the
+// same for all rows, or slides along, or is empty.
+std::vector<bool> draw_pattern(const Dims& dims) {
+  const size_t length = dims.back();
+  const bool scatters = rng().one_in(3);
+  const size_t slide = rng().size(0, 3);
+  const size_t begin = rng().one_in(2) ? 0 : rng().size(0, length);
+  const size_t width = rng().size(1, length);
+  std::vector<bool> masked;
+  for (size_t row = 0; masked.size() < product(dims); ++row) {
+    const size_t first = rng().one_in(9) ? length : (begin + row * slide) % length;
+    for (size_t i = 0; i < length; ++i) {
+      masked.push_back(i < first || i >= first + width || (scatters && rng().one_in(4)));
     }
   }
-  return keys;
-}
-
-// Against the formula and the bound of docs/transformers.md.
-testing::AssertionResult is_right(const Case& c, const Values& actual) {
-  const size_t heads = c.query_dims[1];
-  const size_t queries = c.query_dims[2];
-  const size_t keys = c.key_dims[2];
-  const size_t depth = c.query_dims[3];
-  const size_t width = c.value_dims[3];
-  const double scale = c.desc.scale != 0 ? c.desc.scale : 1 / std::sqrt(depth);
-  const Values mask = c.mask.empty() ? Values(product(c.score_dims()))
-                                     : expand(c.mask, c.mask_dims, c.score_dims());
-  Values expected;
-  Values bounds;
-  for (size_t row = 0; row < c.query_dims[0] * heads * queries; ++row) {
-    const size_t batch = row / queries / heads;
-    const size_t key_head = row / queries % heads / (heads / c.key_dims[1]);
-    const size_t first = (batch % c.key_dims[0] * c.key_dims[1] + key_head) * keys;
-    const std::vector<size_t> visible = visible_keys(c, batch, row % queries);
-    Values scores;
-    double score_error = 0;
-    for (const size_t k : visible) {
-      double sum = 0;
-      double magnitude = 0;
-      for (size_t d = 0; d < depth; ++d) {
-        const double term = scale * c.query[row * depth + d] * c.key[(first + k) * depth + d];
-        sum += term;
-        magnitude += std::abs(term);
-      }
-      const double added = mask[row * keys + k];
-      scores.push_back(sum + added);
-      if (added < -1e30) continue;
-      score_error = std::max(score_error, ((depth + 4.0) * magnitude + std::abs(added)) * kUnit);
-    }
-    const Values weights = softmax_of(scores);
-    for (size_t d = 0; d < width; ++d) {
-      double sum = 0;
-      double largest = 0;
-      for (size_t i = 0; i < visible.size(); ++i) {
-        sum += weights[i] * c.value[(first + visible[i]) * width + d];
-        largest = std::max(largest, std::abs(c.value[(first + visible[i]) * width + d]));
-      }
-      expected.push_back(sum);
-      bounds.push_back(largest * (2 * score_error + (2.0 * visible.size() + 32) * kUnit));
-    }
-  }
-  return within(actual, expected, bounds);
+  return masked;
 }
 
 void draw_options(Case& c) {
@@ -141,26 +32,54 @@ void draw_options(Case& c) {
     for (double& index : *indices) index = rng().size(0, keys);
   }
   if (!c.query_starts.empty()) c.query_starts[0] += rng().integer(-9, 9);
+  c.desc.flags = rng().one_in(2) ? QUOIN_FLAG_HIDDEN_ROWS_NAN : 0;
+  c.desc.cache_type = rng().pick({kF32, kF16});
+  c.desc.mask_type = rng().pick({kF32, kF16});
+  c.desc.softcap = rng().pick({0.0F, 0.0F, 0.0F, 0.7F, 30.0F});
+  c.desc.fill = rng().pick({-INFINITY, -FLT_MAX, -3.0F});
+  c.desc.fill_where_true = rng().size(0, 1);
+  c.desc.mask_hides = rng().size(0, 1);
+  c.desc.zero_nan_weights = rng().size(0, 1);
   if (rng().one_in(2)) {
     c.mask_dims = draw_broadcast(c.score_dims(), false);
-    c.mask = random_values(product(c.mask_dims), 3);
-    for (double& entry : c.mask) entry = rng().one_in(4) ? -kInf : entry;
+    const double low = c.desc.mask_type == kF32 && rng().one_in(2) ? -FLT_MAX : -kInf;
+    for (const bool is_masked : draw_pattern(c.mask_dims)) {
+      c.mask.push_back(is_masked ? low : round_to(kF16, rng().real(-3, 3)));
+    }
   }
-  if (rng().one_in(6)) {
-    c.key_dims[0] = c.value_dims[0] = 1;
-    c.draw_values();
+  if (rng().one_in(3)) {
+    c.condition_dims = draw_broadcast(c.score_dims(), false);
+    for (const bool is_filled : draw_pattern(c.condition_dims)) {
+      c.condition.push_back(is_filled == (c.desc.fill_where_true != 0) ? rng().size(1, 255) : 0);
+    }
+  }
+  if (rng().one_in(4)) c.sinks = random_values(c.query_dims[1], 4);
+  c.appends = rng().one_in(3);
+  if (c.appends) c.past_keys = rng().pick<size_t>({0, keys - 1, keys, rng().size(0, keys)});
+  if (rng().one_in(6)) c.key_dims[0] = c.value_dims[0] = 1;
+  c.draw_values();
+}
+
+// A few NaNs, wherever they fall. An Inf among the values is left out: what it gives depends on
+// whether its weight underflows.
+void spoil(Case& c) {
+  for (Values* tensor : {&c.query, &c.key, &c.value, &c.value, &c.mask, &c.sinks}) {
+    if (tensor->empty() || !rng().one_in(3)) continue;
+    const double odd = tensor == &c.value ? NAN : rng().pick<double>({NAN, NAN, kInf, -kInf});
+    (*tensor)[rng().size(0, tensor->size() - 1)] = odd;
   }
 }
 
 LEVEL_TEST(attention, random) {
-  for (int i = 0; i < draws(80) && !failed(); ++i) {
+  for (int i = 0; i < draws(160) && !failed(); ++i) {
     const size_t key_heads = rng().size(1, 2);
     const size_t depth = rng().one_in(2) ? rng().pick({16U, 32U, 64U}) : rng().size(1, 40);
     const size_t keys = rng().one_in(5) ? rng().size(250, 600) : rng().log_size(1, 140);
     Case c(rng().size(1, 2), key_heads * rng().log_size(1, 4), key_heads,
-           rng().log_size(1, keys > 140 || small_run() ? 14 : 60), keys, depth,
+           rng().log_size(1, small_run() ? 14 : 60), keys, depth,
            rng().one_in(3) ? rng().size(1, 130) : depth);
     draw_options(c);
+    if (rng().one_in(2)) spoil(c);
     SCOPED_TRACE(to_string(c.query_dims) + to_string(c.value_dims) + to_string(c.mask_dims));
     EXPECT_TRUE(is_right(c, attend(c, random_threads())));
   }
@@ -232,7 +151,98 @@ LEVEL_TEST(attention, extreme_rows) {
   EXPECT_TRUE(same(attend(c, 1), {511, 0, 255.5, 255.5, 0, 255.5, 510.5, NAN}));
 }
 
+// As MatMul, Where or Add, Softmax and MatMul would.
+LEVEL_TEST(attention, masks_are_the_spelt_out_graph) {
+  Case c(1, 1, 1, 1, 2, 1, 1);
+  c.desc.flags = QUOIN_FLAG_HIDDEN_ROWS_NAN;
+  c.query = {1};
+  c.key = {1, NAN};
+  c.value = {2, 4};
+  c.condition_dims = {2};
+  c.condition = {1, 0};
+  EXPECT_TRUE(same(attend(c, 1), {2}));
+  c.condition = {0, 0};
+  EXPECT_TRUE(same(attend(c, 1), {NAN}));
+  c.desc.fill = -FLT_MAX;
+  EXPECT_TRUE(same(attend(c, 1), {3}));
+
+  c.condition = {1, 1};
+  c.mask_dims = {2};
+  c.mask = {0, -kInf};
+  EXPECT_TRUE(same(attend(c, 1), {NAN}));
+  c.desc.zero_nan_weights = 1;
+  EXPECT_TRUE(same(attend(c, 1), {0}));
+  c.value[1] = kInf;
+  EXPECT_TRUE(same(attend(c, 1), {NAN}));
+  c.desc.mask_hides = 1;
+  EXPECT_TRUE(same(attend(c, 1), {2}));
+}
+
+// With this many rows, masked keys are skipped wherever that cannot be seen.
+LEVEL_TEST(attention, skipping_masked_keys_changes_nothing) {
+  constexpr size_t kQueries = 30;
+  constexpr size_t kKeys = 600;
+  Case plain(1, 1, 1, kQueries, kKeys, 2, 2);
+  plain.mask_dims = {kQueries, kKeys};
+  for (size_t i = 0; i < kQueries * kKeys; ++i) {
+    const size_t row = i / kKeys;
+    plain.mask.push_back(i % kKeys >= 250 + row && i % kKeys < 270 + row ? 0 : -FLT_MAX);
+    if (row == 3) plain.mask.back() = -FLT_MAX;
+  }
+  const auto check = [&](void (*change)(Case&)) {
+    Case c = plain;
+    change(c);
+    const Values all = attend(c, 1);
+    c.query_dims[2] = c.mask_dims[0] = 5;  // Too few to skip anything.
+    c.query.resize(5 * 2);
+    c.mask.resize(5 * kKeys);
+    const Values few = attend(c, 1);
+    EXPECT_TRUE(same(Values(all.begin(), all.begin() + 5 * 2), few));
+    return few;
+  };
+  check([](Case& c) { EXPECT_TRUE(is_right(c, attend(c, 1))); });
+  EXPECT_TRUE(std::isnan(check([](Case& c) { c.key.back() = NAN; })[0]));
+  EXPECT_TRUE(std::isnan(check([](Case& c) { c.value[0] = kInf; })[0]));
+  // A product makes up for the mask.
+  const Values lifted = check([](Case& c) {
+    c.desc.scale = c.query[0] = 1;
+    c.key[0] = 0x1p120;
+    c.mask[0] = -0x1p110;
+  });
+  EXPECT_EQ(lifted[0], plain.value[0]);
+  // The best key is hardly better than those that might be skipped.
+  check([](Case& c) {
+    std::fill_n(c.mask.begin(), kKeys, -0x1p100);
+    c.mask[300] = -0x1.fffffep99;
+    c.query[0] = c.key[0] = 0x1p39;
+  });
+}
+
+LEVEL_TEST(attention, one_key_head_shares_its_keys_among_threads) {
+  for (const size_t keys : {size_t{1100}, small_run() ? size_t{1537} : size_t{17000}}) {
+    Case c(1, 7, 1, 1, keys, 32, 32);
+    c.sinks = random_values(7);
+    c.appends = keys == 1100;
+    c.past_keys = c.appends ? keys - 1 : 0;
+    const Values alone = attend(c, 1);
+    EXPECT_TRUE(is_right(c, alone));
+    const size_t calls = parallel_calls();
+    for (const size_t threads : {2U, 7U}) EXPECT_TRUE(same(attend(c, threads), alone));
+    EXPECT_GT(parallel_calls(), calls);
+  }
+}
+
+LEVEL_TEST(attention, appends_without_queries) {
+  Case c(2, 2, 1, 0, 9, 5, 7);
+  c.appends = true;
+  c.past_keys = 4;
+  EXPECT_TRUE(attend(c, 2).empty());
+}
+
 LEVEL_TEST(attention, no_keys_give_zeros) {
+  Case flagged(1, 1, 1, 1, 0, 2, 2);
+  flagged.desc.flags = QUOIN_FLAG_HIDDEN_ROWS_NAN;
+  EXPECT_TRUE(same(attend(flagged, 1), {0, 0}));
   EXPECT_TRUE(same(attend(Case(2, 2, 1, 3, 0, 5, 7), 2), Values(2 * 2 * 3 * 7)));
   EXPECT_TRUE(attend(Case(0, 2, 1, 3, 4, 5, 7), 2).empty());
   EXPECT_TRUE(attend(Case(2, 2, 1, 0, 4, 5, 7), 2).empty());
@@ -260,14 +270,21 @@ LEVEL_TEST(attention, workspace_stops_growing) {
 }
 
 TEST(attention, refuses_bad_descriptors) {
-  const auto check = [](float scale, uint32_t causal, size_t window, quoin_type type = kF32) {
-    const quoin_attention_desc desc = {sizeof desc, type, 0, scale, causal, window};
+  using Desc = quoin_attention_desc;
+  const auto check = [](void (*change)(Desc&)) {
+    Desc desc = QUOIN_ATTENTION_DESC_INIT;
+    change(desc);
     return quoin_attention_check(nullptr, &desc, error());
   };
-  EXPECT_INVALID(check(NAN, 0, 0), "scale");
-  EXPECT_INVALID(check(1, 2, 0), "causal");
-  EXPECT_UNSUPPORTED(check(1, 0, 4), "window");
-  EXPECT_UNSUPPORTED(check(1, 0, 0, kF16), "F16");
+  EXPECT_INVALID(check([](Desc& d) { d.scale = NAN; }), "scale");
+  EXPECT_INVALID(check([](Desc& d) { d.causal = 2; }), "causal");
+  EXPECT_UNSUPPORTED(check([](Desc& d) { d.window = 4; }), "window");
+  EXPECT_UNSUPPORTED(check([](Desc& d) { d.type = kF16; }), "F16");
+  EXPECT_UNSUPPORTED(check([](Desc& d) { d.cache_type = kS8; }), "cache_type");
+  EXPECT_UNSUPPORTED(check([](Desc& d) { d.mask_type = kU8; }), "mask_type");
+  EXPECT_INVALID(check([](Desc& d) { d.softcap = -1; }), "softcap");
+  EXPECT_INVALID(check([](Desc& d) { d.mask_hides = 2; }), "mask_hides");
+  EXPECT_INVALID(check([](Desc& d) { d.reserved = 1; }), "reserved");
 }
 
 TEST(attention, refuses_bad_sizes_and_buffers) {
@@ -292,16 +309,25 @@ TEST(attention, refuses_bad_sizes_and_buffers) {
   EXPECT_INVALID(reshape([](Sizes& s) { s.mask_shape = to_shape({3, 4}); }), "mask_shape");
   EXPECT_INVALID(reshape([](Sizes& s) { s.output_strides[2] = 7; }), "overlap");
   EXPECT_UNSUPPORTED(reshape([](Sizes& s) { s.key_strides[2] = SIZE_MAX / 8; }), "overflow");
+  EXPECT_INVALID(reshape([](Sizes& s) { s.condition_shape = to_shape({4}); }), "condition_shape");
+  EXPECT_INVALID(reshape([](Sizes& s) { s.appends = 2; }), "appends");
+  EXPECT_UNSUPPORTED(reshape([](Sizes& s) { s.appends = 1, s.past_keys = INT32_MAX; }),
+                     "past keys");
+  EXPECT_INVALID(reshape([](Sizes& s) { s.appends = s.present_key_strides[2] = 1; }), "overlap");
 
   ASSERT_OK(reshape([](Sizes&) {}));
   const Workspace workspace(plan, rng());
   std::vector<float> data(256);
   std::vector<float> output(256);
+  quoin_attention_buffers buffers = QUOIN_ATTENTION_BUFFERS_INIT;
+  buffers.query = buffers.key = buffers.value = data.data();
+  buffers.output = output.data();
+  workspace.lend_to(buffers);
   const auto setup = [&](const void* mask, std::vector<int32_t> lengths,
                          std::vector<int32_t> starts) {
-    const quoin_attention_buffers buffers = {
-        sizeof buffers, data.data(),   data.data(),   data.data(),      mask,
-        lengths.data(), starts.data(), output.data(), workspace.data(), workspace.size()};
+    buffers.mask = mask;
+    buffers.key_lengths = lengths.data();
+    buffers.query_starts = starts.data();
     return quoin_attention_setup(op, &buffers, error());
   };
   EXPECT_OK(setup(nullptr, {0, 5}, {0, 5}));
@@ -310,6 +336,14 @@ TEST(attention, refuses_bad_sizes_and_buffers) {
   EXPECT_INVALID(setup(data.data(), {5, 5}, {0, 0}), "mask_shape had rank 0");
   ASSERT_OK(reshape([](Sizes& s) { s.mask_shape = to_shape({5}); }));
   EXPECT_INVALID(setup(nullptr, {5, 5}, {0, 0}), "mask is NULL");
+  buffers.condition = data.data();
+  EXPECT_INVALID(setup(data.data(), {5, 5}, {0, 0}), "condition_shape had rank 0");
+  buffers.past_key = data.data();
+  EXPECT_INVALID(setup(data.data(), {5, 5}, {0, 0}), "appends was 0");
+  ASSERT_OK(reshape([](Sizes& s) { s.appends = s.past_keys = 1; }));
+  EXPECT_INVALID(setup(nullptr, {5, 5}, {0, 0}), "present_key is NULL");
+  buffers.present_key = data.data();
+  EXPECT_INVALID(setup(nullptr, {5, 5}, {0, 0}), "same strides");
 }
 
 }  // namespace

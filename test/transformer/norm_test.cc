@@ -8,7 +8,7 @@ constexpr quoin_norm_function kFunctions[] = {QUOIN_NORM_LAYER, QUOIN_NORM_RMS};
 // Empty values stand for an absent tensor.
 struct Case {
   Case(quoin_norm_function function, float epsilon, Dims shape, Values values)
-      : desc{sizeof desc, function, kF32, 0, epsilon},
+      : desc{sizeof desc, function, kF32, 0, epsilon, 0, 0},
         dims(std::move(shape)),
         input(std::move(values)) {}
 
@@ -150,9 +150,24 @@ LEVEL_TEST(norm, extreme_rows) {
   EXPECT_TRUE(same(normalize(equal), equal.bias));
 }
 
+LEVEL_TEST(norm, plain_edges_are_the_formulas_in_f32) {
+  const auto plain = [](quoin_norm_function function, const Values& row) {
+    Case c(function, 0, {row.size()}, row);
+    c.desc.plain_edges = 1;
+    return normalize(c);
+  };
+  EXPECT_TRUE(same(plain(QUOIN_NORM_RMS, {2, -2}), {1, -1}));
+  EXPECT_TRUE(same(plain(QUOIN_NORM_RMS, {1, kInf}), {0, NAN}));
+  EXPECT_TRUE(same(plain(QUOIN_NORM_RMS, {1, 1e30F}), {0, 0}));
+  EXPECT_TRUE(same(plain(QUOIN_NORM_RMS, {0, 1e-30F}), {NAN, kInf}));
+  EXPECT_TRUE(same(plain(QUOIN_NORM_LAYER, {3, 3}), {NAN, NAN}));
+  EXPECT_TRUE(same(plain(QUOIN_NORM_LAYER, {1, kInf}), {NAN, NAN}));
+  EXPECT_TRUE(same(plain(QUOIN_NORM_LAYER, {1, 1e37F, 3e36F}), {0, 0, 0}));
+}
+
 TEST(norm, refuses_bad_arguments) {
   const auto check = [](quoin_norm_function function, float epsilon) {
-    const quoin_norm_desc desc = {sizeof desc, function, kF32, 0, epsilon};
+    const quoin_norm_desc desc = {sizeof desc, function, kF32, 0, epsilon, 0, 0};
     return quoin_norm_check(nullptr, &desc, error());
   };
   EXPECT_INVALID(check(2, 0), "function");

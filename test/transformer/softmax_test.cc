@@ -4,8 +4,8 @@ namespace quoin_test::transformer {
 namespace {
 
 Values softmax(const Dims& dims, size_t axis, const Values& values, const Dims& residual_dims = {},
-               const Values& residual_values = {}) {
-  const quoin_softmax_desc desc = QUOIN_SOFTMAX_DESC_INIT;
+               const Values& residual_values = {}, uint32_t flags = 0) {
+  const quoin_softmax_desc desc = {sizeof desc, kF32, flags};
   quoin_softmax_sizes sizes = QUOIN_SOFTMAX_SIZES_INIT;
   sizes.shape = to_shape(dims);
   sizes.residual_shape = to_shape(residual_dims);
@@ -103,6 +103,10 @@ LEVEL_TEST(softmax, extreme_rows) {
   for (const auto& [row, expected] : cases) {
     EXPECT_TRUE(same(softmax({row.size()}, 0, row), expected));
     EXPECT_TRUE(same(softmax({row.size(), 1}, 0, row), expected));
+    const Values as_onnx = row == Values(19, -kInf) ? Values(19, NAN) : expected;
+    for (const Dims& dims : {Dims{row.size()}, Dims{row.size(), 1}}) {
+      EXPECT_TRUE(same(softmax(dims, 0, row, {}, {}, QUOIN_FLAG_HIDDEN_ROWS_NAN), as_onnx));
+    }
   }
 }
 

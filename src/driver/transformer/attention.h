@@ -1,56 +1,72 @@
 // Attention that never holds a whole row of scores.
 //
 // Softmax is unchanged if one number is taken off all the scores of a row. So a query can meet its
-// keys a block at a time, keeping m, its highest score so far, and two running sums:
+// keys a block at a time. With m the highest score of a block, it forms two sums:
 //
 //   total = sum of exp(score - m)        weighted = sum of exp(score - m) * value
 //
-// When a block raises m to m', multiplying both by exp(m - m') restates them for m'. After the last
-// block the output is weighted / total.
+// Multiplying both by exp(m - m') restates them for a higher m', and so lets the sums of two runs
+// of keys be merged. After the last block the output is weighted / total.
 //
 // A task takes a band of the queries that share a key head, so each block of keys is transposed
-// once for all of them. Blocks start at fixed keys and every sum runs in order of the keys: a
-// query's bits are the same in any band, on any thread, and whether it comes alone or in a prompt.
+// once for all of them. Where there are too few bands for the threads, it takes one block of a
+// band. Blocks start at fixed keys, every sum runs in order of the keys, and blocks are merged from
+// first to last: a query's bits are the same in any band, on any thread, and whether it comes alone
+// or in a prompt.
 #pragma once
 
 #include "core/size.h"
 #include "core/threads.h"
-#include "ukernels/move/types.h"
 #include "ukernels/transformer/types.h"
 
 namespace quoin {
 
-// [batch, head, row, column], with strides in elements. A broadcast axis has the stride 0.
-template <class Element>
+// [batch, head, row, column], with strides in bytes. An axis that is broadcast, or has the length
+// 1, has the stride 0.
 struct Heads {
-  Element* data;
-  size_t batch_stride, head_stride, row_stride, column_stride;
+  uint8_t* data;
+  size_t batch_bytes, head_bytes, row_bytes, column_bytes;
 
-  Element* row(size_t batch, size_t head, size_t index) const {
-    return data + batch * batch_stride + head * head_stride + index * row_stride;
+  uint8_t* row(size_t batch, size_t head, size_t index) const {
+    return data + batch * batch_bytes + head * head_bytes + index * row_bytes;
   }
+};
+
+// The keys, or the values.
+struct Cache {
+  Heads all;
+  Heads past, added;  // If a run appends, what it first joins into `all`.
+  size_t columns;
 };
 
 struct Attention {
   AttentionKernels kernels;
-  MoveKernels move;
+  ScoreRule rule;
   float scale;
   bool causal;
+  bool hidden_rows_nan;
+  bool zero_nan_weights;
+  bool appends;
   size_t window;  // 0 for none.
+  size_t cache_element_size;
 
-  // `group` is the number of heads that share a key head.
+  // `group` is the number of heads that share a key head. `keys` includes the past ones.
   struct {
-    size_t batch, key_heads, group, queries, keys, head_size, value_size;
+    size_t batch, key_batch, key_heads, group, queries, keys, past_keys;
   } size;
 
-  Heads<const float> query, key, value, mask;
-  Heads<float> output;
+  Cache key, value;
+  Heads query, mask, condition, output;
   const int32_t *key_lengths, *query_starts;
+  const float* sinks;
+
+  // Set by plan_attention.
+  size_t threads;
+  size_t round_blocks;  // How many of a band's blocks may be tasks at once. 0: none ever is.
 };
 
-// How many threads are worth using, and the workspace of each. Neither grows past 512 tokens.
-size_t attention_threads(const Attention& attention, size_t max_threads);
-size_t attention_workspace(const Attention& attention);
+// Returns the bytes of the workspace, which does not grow past 512 tokens.
+Size plan_attention(Attention& attention, size_t max_threads);
 
 void run_attention(const Attention& attention, uint8_t* workspace, const Threads& threads);
 

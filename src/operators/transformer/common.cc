@@ -20,7 +20,18 @@ quoin_status check_broadcast(const quoin_shape& shape, const quoin_shape& onto, 
   quoin_shape both;
   QUOIN_REQUIRE(shape.rank <= onto.rank && broadcast(shape, onto, both) &&
                     std::equal(onto.dims, onto.dims + onto.rank, both.dims),
-                error, "%s does not broadcast to the shape that it is added to", name);
+                error, "%s does not broadcast to the shape that it applies to", name);
+  return QUOIN_OK;
+}
+
+quoin_status check_f32(quoin_type type, uint32_t flags, uint32_t offered, quoin_error* error) {
+  QUOIN_TRY(check_type(type, {QUOIN_TYPE_F32}, "type", error));
+  return check_flags(flags, offered, error);
+}
+
+quoin_status check_epsilon(float epsilon, quoin_error* error) {
+  QUOIN_REQUIRE(epsilon >= 0 && epsilon < INFINITY, error,
+                "epsilon is %g; it must be finite and not negative", double{epsilon});
   return QUOIN_OK;
 }
 

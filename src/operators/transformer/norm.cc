@@ -7,18 +7,22 @@ namespace {
 
 struct NormOperator : RowOperator {
   static quoin_status check(const quoin_norm_desc& desc, quoin_error* error) {
+    QUOIN_TRY(check_f32(desc.type, desc.flags, 0, error));
     QUOIN_REQUIRE(desc.function <= QUOIN_NORM_RMS, error,
                   "function is %u, which is not a quoin_norm_function", desc.function);
-    QUOIN_REQUIRE(desc.epsilon >= 0 && desc.epsilon < INFINITY, error,
-                  "epsilon is %g; it must be finite and not negative", double{desc.epsilon});
-    return QUOIN_OK;
+    QUOIN_REQUIRE(desc.plain_edges <= 1, error, "plain_edges is %u; it must be 0 or 1",
+                  desc.plain_edges);
+    QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
+    return check_epsilon(desc.epsilon, error);
   }
 
-  void create(const quoin_norm_desc& desc, const Level& level) {
+  quoin_status create(const quoin_norm_desc& desc, const Level& level, quoin_error* /*error*/) {
     table = select_kernels<NormKernels>(level);
     norm.epsilon = desc.epsilon;
+    norm.plain_edges = desc.plain_edges != 0;
     norm.centres = desc.function == QUOIN_NORM_LAYER;
     name_kernels(*this, level, "%s norm", norm.centres ? "layer" : "rms");
+    return QUOIN_OK;
   }
 
   quoin_status reshape(const quoin_norm_sizes& sizes, quoin_plan* plan, quoin_error* error) {
@@ -36,12 +40,10 @@ struct NormOperator : RowOperator {
     return bind_rows(buffers.input, buffers.residual, buffers.output, buffers.sum, error);
   }
 
-  static void run(const quoin_operator& op, const Threads& threads) {
-    const auto& self = static_cast<const NormOperator&>(op);
-    self.rows.for_each(threads, [&](const size_t* offsets, const size_t* /*index*/) {
-      self.table.row(self.norm, row_at(self.input, offsets[kInput]),
-                     row_at(self.residual, offsets[kResidual]),
-                     row_at(self.output, offsets[kOutput]), row_at(self.sum, offsets[kSum]));
+  void run(const Threads& team) const {
+    rows.for_each(team, [&](const size_t* offsets, const size_t* /*index*/) {
+      table.row(norm, row_at(input, offsets[kInput]), row_at(residual, offsets[kResidual]),
+                row_at(output, offsets[kOutput]), row_at(sum, offsets[kSum]));
     });
   }
 
@@ -52,4 +54,4 @@ struct NormOperator : RowOperator {
 }  // namespace
 }  // namespace quoin
 
-QUOIN_DEFINE_F32_OPERATOR(quoin::NormOperator, norm, NORM, shape)
+QUOIN_DEFINE_OPERATOR(quoin::NormOperator, norm, NORM, struct_size, shape)

@@ -9,17 +9,19 @@ namespace {
 
 struct RotaryOperator : RowOperator {
   static quoin_status check(const quoin_rotary_desc& desc, quoin_error* error) {
+    QUOIN_TRY(check_f32(desc.type, desc.flags, 0, error));
     QUOIN_REQUIRE(desc.pairing <= QUOIN_ROTARY_INTERLEAVED, error,
                   "pairing is %u, which is not a quoin_rotary_pairing", desc.pairing);
     QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
     return QUOIN_OK;
   }
 
-  void create(const quoin_rotary_desc& desc, const Level& level) {
+  quoin_status create(const quoin_rotary_desc& desc, const Level& level, quoin_error* /*error*/) {
     const auto table = select_kernels<RotaryKernels>(level);
     const bool halves = desc.pairing == QUOIN_ROTARY_HALVES;
     kernel = halves ? table.halves : table.interleaved;
     name_kernels(*this, level, "rotary %s", halves ? "halves" : "interleaved");
+    return QUOIN_OK;
   }
 
   quoin_status reshape(const quoin_rotary_sizes& sizes, quoin_plan* plan, quoin_error* error) {
@@ -51,18 +53,17 @@ struct RotaryOperator : RowOperator {
                          error);
   }
 
-  static void run(const quoin_operator& op, const Threads& threads) {
-    const auto& self = static_cast<const RotaryOperator&>(op);
-    const size_t turned = 2 * self.pairs;
-    const size_t copied = self.input != self.output ? self.rows.length() - turned : 0;
-    self.rows.for_each(threads, [&](const size_t* offsets, const size_t* index) {
-      const size_t token = index[0] * self.rows.shape.dims[2] + index[2];
-      const size_t position = self.positions != nullptr ? self.positions[token] : index[2];
+  void run(const Threads& team) const {
+    const size_t turned = 2 * pairs;
+    const size_t copied = input != output ? rows.length() - turned : 0;
+    rows.for_each(team, [&](const size_t* offsets, const size_t* index) {
+      const size_t token = index[0] * rows.shape.dims[2] + index[2];
+      const size_t position = positions != nullptr ? positions[token] : index[2];
       // A position that has changed since setup checked it must not lead outside the tables.
-      const size_t entry = std::min(position, self.table_rows - 1) * self.table_strides.bytes[0];
-      const float* from = row_at(self.input, offsets[kInput]);
-      float* to = row_at(self.output, offsets[kOutput]);
-      self.kernel(from, row_at(self.cosines, entry), row_at(self.sines, entry), to, self.pairs);
+      const size_t entry = std::min(position, table_rows - 1) * table_strides.bytes[0];
+      const float* from = row_at(input, offsets[kInput]);
+      float* to = row_at(output, offsets[kOutput]);
+      kernel(from, row_at(cosines, entry), row_at(sines, entry), to, pairs);
       if (copied != 0) memcpy(to + turned, from + turned, copied * sizeof(float));
     });
   }
@@ -77,4 +78,4 @@ struct RotaryOperator : RowOperator {
 }  // namespace
 }  // namespace quoin
 
-QUOIN_DEFINE_F32_OPERATOR(quoin::RotaryOperator, rotary, ROTARY, table_shape)
+QUOIN_DEFINE_OPERATOR(quoin::RotaryOperator, rotary, ROTARY, struct_size, table_shape)

@@ -9,11 +9,15 @@ namespace {
 constexpr size_t kColumnBlock = 256;
 
 struct SoftmaxOperator : RowOperator {
-  static quoin_status check(const quoin_softmax_desc&, quoin_error*) { return QUOIN_OK; }
+  static quoin_status check(const quoin_softmax_desc& desc, quoin_error* error) {
+    return check_f32(desc.type, desc.flags, QUOIN_FLAG_HIDDEN_ROWS_NAN, error);
+  }
 
-  void create(const quoin_softmax_desc& /*desc*/, const Level& level) {
+  quoin_status create(const quoin_softmax_desc& desc, const Level& level, quoin_error* /*error*/) {
+    hidden_rows_nan = (desc.flags & QUOIN_FLAG_HIDDEN_ROWS_NAN) != 0;
     table = select_kernels<SoftmaxKernels>(level);
     name_kernels(*this, level, "softmax");
+    return QUOIN_OK;
   }
 
   quoin_status reshape(const quoin_softmax_sizes& sizes, quoin_plan* plan, quoin_error* error) {
@@ -29,31 +33,30 @@ struct SoftmaxOperator : RowOperator {
     return bind_rows(buffers.input, buffers.residual, buffers.output, nullptr, error);
   }
 
-  static void run(const quoin_operator& op, const Threads& threads) {
-    const auto& self = static_cast<const SoftmaxOperator&>(op);
-    const size_t axis = self.axis;
-    const bool along_rows = axis + 1 == self.rows.shape.rank;
-    const auto step = [&](Tensor k) { return self.rows.strides[k].bytes[axis] / sizeof(float); };
+  void run(const Threads& team) const {
+    const bool along_rows = axis + 1 == rows.shape.rank;
+    const auto step = [&](Tensor k) { return rows.strides[k].bytes[axis] / sizeof(float); };
     // The kernel walks along an outer axis itself, which leaves that place to blocks of columns.
-    Rows tasks = self.rows;
+    Rows tasks = rows;
     if (!along_rows && tasks.count() != 0) {
       tasks.shape.dims[axis] = divide_up(tasks.length(), kColumnBlock);
       for (Strides& strides : tasks.strides) strides.bytes[axis] = kColumnBlock * sizeof(float);
     }
-    tasks.for_each(threads, [&](const size_t* offsets, const size_t* index) {
-      (along_rows ? self.table.row : self.table.columns)(
-          {row_at(self.input, offsets[kInput]), row_at(self.residual, offsets[kResidual]),
-           row_at(self.output, offsets[kOutput]), self.rows.shape.dims[axis], step(kInput),
-           step(kResidual), step(kOutput),
-           std::min(kColumnBlock, tasks.length() - index[axis] * kColumnBlock)});
+    tasks.for_each(team, [&](const size_t* offsets, const size_t* index) {
+      (along_rows ? table.row : table.columns)(
+          {row_at(input, offsets[kInput]), row_at(residual, offsets[kResidual]),
+           row_at(output, offsets[kOutput]), rows.shape.dims[axis], step(kInput), step(kResidual),
+           step(kOutput), std::min(kColumnBlock, tasks.length() - index[axis] * kColumnBlock),
+           hidden_rows_nan});
     });
   }
 
   SoftmaxKernels table;
   size_t axis;
+  bool hidden_rows_nan;
 };
 
 }  // namespace
 }  // namespace quoin
 
-QUOIN_DEFINE_F32_OPERATOR(quoin::SoftmaxOperator, softmax, SOFTMAX, shape)
+QUOIN_DEFINE_OPERATOR(quoin::SoftmaxOperator, softmax, SOFTMAX, struct_size, shape)

@@ -1,186 +1,110 @@
 // Provides the kernels of attention. driver/transformer/attention.h explains the algorithm.
-#include "ukernels/elementwise/math.h"
-#include "ukernels/transformer/rows.h"
+#include "ukernels/transformer/exponentials.h"
+#include "ukernels/transformer/product.h"
+#include "ukernels/transformer/scores.h"
 
 namespace quoin {
 namespace {
 
-// The GEMM tiles want packed weights and end in an output stage. These read both matrices at plain
-// strides, so that values can stay in the host's cache.
-template <size_t kRows, size_t kVectors>
-[[gnu::noinline]] void multiply_tiles(const ProductArgs& args, size_t row, size_t end_row,
-                                      size_t column) {
-  const size_t a_stride = args.a_stride;
-  const size_t b_stride = args.b_stride;
-  const size_t c_stride = args.c_stride;
-  for (; row < end_row; row += kRows) {
-    const float* a = args.a + row * a_stride;
-    const float* b = args.b + column;
-    float* c = args.c + row * c_stride + column;
-    F32 sums[kRows][kVectors] = {};
-    if (args.accumulates) {
-      const float* from = c;
-      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i, from = opaque(from + c_stride)) {
-        QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) sums[i][j] =
-            load<F32>(from + j * kLanes);
-      }
-    }
-    const float* const a_end = a + args.depth;
-    size_t b_offset = 0;
-    do {
-      F32 columns[kVectors];
-      QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) {
-        columns[j] = in_register(load<F32>(b + b_offset + j * kLanes));
-      }
-      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-        const F32 factor = Simd::splat(a[i * a_stride]);
-        QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) {
-          sums[i][j] = Simd::multiply_add(sums[i][j], factor, columns[j]);
-        }
-      }
-      b_offset += b_stride;
-    } while (++a != a_end);
-    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i, c = opaque(c + c_stride)) {
-      QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) store(c + j * kLanes, sums[i][j]);
-    }
-  }
-}
-
-#if defined(QUOIN_LEVEL_AVX512) || defined(__aarch64__)
-constexpr size_t kMostSums = 24;  // Of 32 registers.
-#else
-constexpr size_t kMostSums = 12;  // Of 16.
-#endif
-
-// Covers the rows with the widest tiles that the registers hold. Columns are the outer loop, so
-// that a tile's part of b stays in L1.
-template <size_t kRows>
-QUOIN_INLINE size_t multiply_rows(const ProductArgs& args, size_t row) {
-  const size_t end_row = row + (args.rows - row) / kRows * kRows;
-  if (end_row == row) return row;
-  size_t column = 0;
-  if constexpr (kRows * 5 <= kMostSums + 6) {
-    for (; column + 4 * kLanes <= args.columns; column += 4 * kLanes) {
-      multiply_tiles<kRows, 4>(args, row, end_row, column);
-    }
-  }
-  for (; column + 2 * kLanes <= args.columns; column += 2 * kLanes) {
-    multiply_tiles<kRows, 2>(args, row, end_row, column);
-  }
-  if (column < args.columns) multiply_tiles<kRows, 1>(args, row, end_row, column);
-  return end_row;
-}
-
-void multiply(const ProductArgs& args) {
-  size_t row = 0;
-  if constexpr (kLanes > 1) row = multiply_rows<2>(args, multiply_rows<6>(args, row));
-  multiply_rows<1>(args, row);
-}
-
-// The keys that a query sees, counted from the first of the block, and the vectors that hold them.
-struct Visible {
-  QUOIN_INLINE Visible(const WeighArgs& args, const QueryState& query)
-      : begin(maximum(query.begin, args.first_key) - args.first_key),
-        end(maximum(smaller(query.end, args.end_key), args.first_key) - args.first_key),
-        first(begin / kLanes * kLanes),
-        last((end - 1) / kLanes * kLanes) {}
-
-  size_t begin, end, first, last;
-};
-
-// Adds the mask, and fills the hidden lanes of the first and last vectors with -Inf.
-QUOIN_INLINE void mask_scores(const WeighArgs& args, const QueryState& query, Visible keys,
-                              float* scores) {
-  if (query.mask != nullptr) {
-    const float* mask = query.mask + args.first_key * args.mask_stride;
-    if (args.mask_stride == 1) {
-      each_vector(keys.end - keys.first, [&](size_t i, size_t lanes) QUOIN_BODY {
-        float* at = scores + keys.first + i;
-        store(at, load<F32>(at) + read(mask, keys.first + i, lanes));
-      });
-    } else {
-      for (size_t i = keys.begin; i < keys.end; ++i) scores[i] += mask[i * args.mask_stride];
-    }
-  }
+// Gives -Inf to the scores from `first` to before `end`, in whole vectors, that are not of `keys`.
+QUOIN_INLINE void hide_others(float* scores, size_t first, size_t end, KeyRange keys) {
   const F32 hidden = Simd::splat(-kInfinity);
-  if (keys.begin != keys.first) {
-    float* at = scores + keys.first;
-    store(at, first_lanes(keys.begin - keys.first, hidden, load<F32>(at)));
+  for (size_t i = first; i < keys.begin; i += kLanes) {
+    store(scores + i, first_lanes(smaller(keys.begin - i, kLanes), hidden, load<F32>(scores + i)));
   }
-  if (keys.end != keys.last + kLanes) {
-    float* at = scores + keys.last;
-    store(at, first_lanes(keys.end - keys.last, load<F32>(at), hidden));
+  for (size_t i = maximum(first, round_down_to_vector(keys.end)); i < end; i += kLanes) {
+    store(scores + i, first_lanes(keys.end - smaller(i, keys.end), load<F32>(scores + i), hidden));
   }
 }
 
 // Two passes over all the rows, so that no row waits for its own maximum.
 void weigh(const WeighArgs& given) {
   const WeighArgs args = given;
+  const size_t first = round_down_to_vector(args.keys.begin);
+  const size_t count = round_down_to_vector(args.keys.end + kLanes - 1) - first;
+  const auto weights_of = [&](size_t row) QUOIN_BODY {
+    return reinterpret_cast<Weights*>(args.weights + row * args.sum_stride);
+  };
   for (size_t row = 0; row < args.rows; ++row) {
-    QueryState& query = args.queries[row];
-    const Visible keys(args, query);
-    if (keys.begin >= keys.end) continue;
+    const QueryView& query = args.queries[row];
     float* scores = args.scores + row * args.score_stride;
-    mask_scores(args, query, keys, scores);
-    // Vectors come in twos. An odd one out is the last, which is taken anyway.
-    F32 even = Simd::splat(query.highest);
-    F32 odd = load<F32>(scores + keys.last);
-    for (size_t i = keys.first; i < keys.last; i += 2 * kLanes) {
-      even = Simd::at_least(load<F32>(scores + i), even);
-      odd = Simd::at_least(load<F32>(scores + i + kLanes), odd);
+    const bool sees_any = query.keys.begin < query.keys.end;
+    if (sees_any && args.rule->softcap != 0) cap_scores(args.rule->softcap, query.keys, scores);
+    if (sees_any && (query.mask != nullptr || query.condition != nullptr)) {
+      mask_scores(*args.rule, query, scores);
     }
-    const float highest = first_lane(highest_lane(Simd::at_least(even, odd)));
-    query.fall = query.highest - highest;
-    query.highest = highest;
+    hide_others(scores, first, first + count, sees_any ? query.keys : KeyRange{});
+    weights_of(row)->highest = highest_of(scores + first, count);
   }
   for (size_t row = 0; row < args.rows; ++row) {
-    const QueryState& query = args.queries[row];
-    const Visible keys(args, query);
-    if (keys.begin >= keys.end) continue;
-    float* scores = args.scores + row * args.score_stride;
-    float* sums = args.sums + row * args.sum_stride;
-    // Before a query's first key its sums are 0.
-    if (query.begin < args.first_key) {
-      const F32 factor = exp_of_nonpositive<Simd>(Simd::splat(query.fall));
-      for (size_t i = 0; i < args.sum_stride; i += kLanes) {
-        store(sums + i, load<F32>(sums + i) * factor);
-      }
-    }
-    const F32 highest = Simd::splat(query.highest);
-    float* total_at = sums + args.sum_stride - kLanes;
-    F32 total = load<F32>(total_at);
-    for (size_t i = keys.first; i <= keys.last; i += kLanes) {
-      const F32 weights = exp_of_nonpositive<Simd>(load<F32>(scores + i) - highest);
-      store(scores + i, weights);
-      total += weights;
-    }
-    store(total_at, total);
+    float* scores = args.scores + row * args.score_stride + first;
+    const F32 totals = exponentiate(scores, scores, count, weights_of(row)->highest);
+    weights_of(row)->total = first_lane(sum_of_lanes(totals));
   }
   clear_upper_halves();
 }
 
-void scale(const float* from, size_t from_stride, float* to, size_t to_stride, size_t count,
+void merge(float* sums, const float* later, size_t rows, size_t columns, size_t stride) {
+  for (size_t row = 0; row < rows; ++row, sums += stride, later += stride) {
+    const auto own = load<Weights>(sums + columns);
+    const auto other = load<Weights>(later + columns);
+    const F32 rise = Simd::splat(other.highest - own.highest);
+    const F32 shrink = exp_of_nonpositive<Simd>(-magnitude_of<Simd>(rise));
+    const F32 own_factor = rise > 0.0F ? shrink : Simd::splat(1.0F);
+    const F32 other_factor = rise > 0.0F ? Simd::splat(1.0F) : shrink;
+    const auto merged = [&](F32 a, F32 b) QUOIN_BODY {
+      return Simd::multiply_add(a * own_factor, b, other_factor);
+    };
+    for (size_t i = 0; i < columns; i += kLanes) {
+      store(sums + i, merged(load<F32>(sums + i), load<F32>(later + i)));
+    }
+    store(sums + columns,
+          Weights{first_lane(merged(Simd::splat(own.total), Simd::splat(other.total))),
+                  maximum(own.highest, other.highest)});
+  }
+  clear_upper_halves();
+}
+
+// Adding 0 turns -0 into 0, whose sign would otherwise tell which keys were skipped.
+bool scale(const float* from, size_t from_stride, float* to, size_t to_stride, size_t count,
            float factor) {
-  if (from_stride == 1 && to_stride == 1) {
-    each_vector(count, [&](size_t i, size_t lanes)
-                           QUOIN_BODY { write(to, i, lanes, read(from, i, lanes) * factor); });
+  float spoilt = 0;  // 0 times x is 0, unless x is NaN or Inf.
+  if (kLanes > 1 && from_stride == 1 && to_stride == 1) {
+    F32 zeros{};
+    each_vector(count, [&](size_t i, size_t lanes) QUOIN_BODY {
+      const F32 v = read(from, i, lanes) * factor + 0.0F;
+      zeros += v * 0.0F;
+      write(to, i, lanes, v);
+    });
+    spoilt = first_lane(sum_of_lanes(zeros));
   } else {
-    for (size_t i = 0; i < count; ++i) to[i * to_stride] = from[i * from_stride] * factor;
+    for (size_t i = 0; i < count; ++i) {
+      const float value = from[i * from_stride] * factor + 0.0F;
+      spoilt += value * 0.0F;
+      to[i * to_stride] = value;
+    }
   }
   clear_upper_halves();
+  return spoilt == 0;
 }
 
-void finish(const float* sums, float* to, size_t to_stride, size_t count) {
-  const size_t padded = (count + kLanes - 1) / kLanes * kLanes;
-  const float total = first_lane(sum_of_lanes(load<F32>(sums + padded)));
-  if (total != 0) return scale(sums, 1, to, to_stride, count, 1 / total);
-  for (size_t i = 0; i < count; ++i) to[i * to_stride] = 0;
+bool is_moderate(const float* from, size_t stride, size_t rows, size_t columns) {
+  using U32 = Simd::U32;
+  // Adding this to a magnitude carries into the sign from 2^40 up, and for NaN.
+  constexpr uint32_t kHeadroom = 0x80000000U - __builtin_bit_cast(uint32_t, 0x1p40F);
+  U32 carries{};
+  for (size_t row = 0; row < rows; ++row) {
+    each_vector(columns, [&](size_t i, size_t lanes) QUOIN_BODY {
+      carries |= bits<U32>(magnitude_of<Simd>(read(from, row * stride + i, lanes))) + kHeadroom;
+    });
+  }
+  const float large = first_lane(sum_of_lanes(Simd::to_float(bits<Simd::I32>(carries >> 31))));
+  clear_upper_halves();
+  return large == 0;
 }
-
-float inverse_root(float x) { return 1 / first_lane(Simd::sqrt(Simd::splat(x))); }
 
 void install(AttentionKernels& kernels) {
-  kernels = {kLanes, multiply, weigh, scale, finish, inverse_root};
+  kernels = {kLanes, stage, multiply, weigh, trim, merge, scale, is_moderate, inverse_root};
 }
 
 }  // namespace

@@ -1,45 +1,8 @@
 // Provides the kernel of layer norm and RMS norm.
-#include "ukernels/transformer/rows.h"
+#include "ukernels/transformer/moments.h"
 
 namespace quoin {
 namespace {
-
-// Of a row times `factor`. The mean is kept as two floats, `centre + offset`: the rounding error of
-// one float can be as large as the spread of a row that lies far from zero.
-struct Moments {
-  float factor;
-  float centre;
-  float offset;
-  float variance;
-};
-
-[[gnu::noinline]] Moments measure(const float* x, size_t count, bool centres, float factor) {
-  const auto mean_of = [&](const F32* chains) QUOIN_BODY {
-    return first_lane(sum_of_lanes(chains[0] + chains[1])) / static_cast<float>(count);
-  };
-  const auto distance = [&](size_t i, size_t lanes, float from) QUOIN_BODY {
-    const F32 all = Simd::multiply_add(Simd::splat(-from), read(x, i, lanes), Simd::splat(factor));
-    return first_lanes(lanes, all, F32{});
-  };
-  float centre = 0;
-  if (centres) {
-    // Measured from the first value, a row of equal values has exactly that mean.
-    const float first = x[0] * factor;
-    F32 sums[2] = {};
-    each_vector_by_turns(count, [&](size_t i, size_t lanes, size_t chain)
-                                    QUOIN_BODY { sums[chain] += distance(i, lanes, first); });
-    centre = first + mean_of(sums);
-  }
-  F32 sums[2] = {};
-  F32 squares[2] = {};
-  each_vector_by_turns(count, [&](size_t i, size_t lanes, size_t chain) QUOIN_BODY {
-    const F32 d = distance(i, lanes, centre);
-    sums[chain] += d;
-    squares[chain] = Simd::multiply_add(squares[chain], d, d);
-  });
-  const float offset = centres ? mean_of(sums) : 0;
-  return {factor, centre, offset, mean_of(squares) - offset * offset};
-}
 
 // A power of two that brings the row's largest magnitude near 1, where squares neither overflow nor
 // vanish. It is at most 2^100, so that an epsilon below 2^-100 can be scaled by its square.
@@ -65,13 +28,14 @@ void norm_row(const Norm& given, const float* x, const float* residual, float* o
 
   Moments row = measure(x, count, norm.centres, 1);
   float square = row.variance + norm.epsilon;
-  if (!(square >= 0x1p-100F && square < kInfinity)) {
+  if (!norm.plain_edges && !(square >= 0x1p-100F && square < kInfinity)) {
     row = measure(x, count, norm.centres, taming_factor(x, count));
     square = row.variance + norm.epsilon * row.factor * row.factor;
   }
-  float inverse = square > 0 ? 1 / first_lane(Simd::sqrt(Simd::splat(square))) : 0;
+  float inverse = square > 0 ? inverse_root(square) : 0;
   // Only a NaN or Inf in the row is left to make this so.
   if (!(square < kInfinity)) inverse = __builtin_nanf("");
+  if (norm.plain_edges) inverse = inverse_root(square);
 
   const F32 factor = Simd::splat(row.factor);
   each_vector(count, [&](size_t i, size_t lanes) QUOIN_BODY {

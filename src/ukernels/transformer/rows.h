@@ -54,6 +54,10 @@ QUOIN_INLINE F32 first_lanes(size_t lanes, F32 v, F32 other) {
 
 QUOIN_INLINE float first_lane(F32 v) { return load<float>(&v); }
 
+[[maybe_unused]] inline float inverse_root(float x) {
+  return 1 / first_lane(Simd::sqrt(Simd::splat(x)));
+}
+
 using LaneIndices = std::make_index_sequence<kLanes>;
 
 // Lane i changes places with lane i ^ kDistance.

@@ -6,8 +6,10 @@ namespace quoin {
 namespace {
 
 // The highest value has the weight 1, so only a row of -Inf has a total below 1. Its weights are 0,
-// and stay so.
-QUOIN_INLINE F32 inverse_of(F32 total) { return 1.0F / Simd::at_least(total, Simd::splat(1.0F)); }
+// and stay so; or else they become NaN, as 0 times 1 / 0.
+QUOIN_INLINE F32 inverse_of(F32 total, const SoftmaxArgs& args) {
+  return 1.0F / Simd::at_least(total, Simd::splat(args.hidden_rows_nan ? 0.0F : 1.0F));
+}
 
 void softmax_row(const SoftmaxArgs& args) {
   const size_t count = args.count;
@@ -33,7 +35,7 @@ void softmax_row(const SoftmaxArgs& args) {
     write(output, i, lanes, weights);
     total += weights;
   });
-  const F32 factor = inverse_of(sum_of_lanes(total));
+  const F32 factor = inverse_of(sum_of_lanes(total), args);
   each_vector(count, [&](size_t i, size_t lanes)
                          QUOIN_BODY { write(output, i, lanes, read(output, i, lanes) * factor); });
   clear_upper_halves();
@@ -57,7 +59,7 @@ void softmax_columns(const SoftmaxArgs& given) {
       write(args.output, i * args.output_stride + column, lanes, weights);
       total += weights;
     }
-    const F32 factor = inverse_of(total);
+    const F32 factor = inverse_of(total, args);
     for (size_t i = 0; i < args.count; ++i) {
       const size_t at = i * args.output_stride + column;
       write(args.output, at, lanes, read(args.output, at, lanes) * factor);

@@ -1,8 +1,9 @@
-// The tables of the kernels of attention, softmax, the norms and rotary embedding. All data is f32,
-// and strides count elements.
+// The tables of the kernels of attention, softmax, the norms and rotary embedding. Strides count
+// elements, unless their names say bytes.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace quoin {
 
@@ -19,39 +20,81 @@ struct ProductArgs {
   bool accumulates;
 };
 
-// A query on its way through the keys.
-struct QueryState {
-  size_t begin, end;  // It sees the keys from `begin` to before `end`.
-  const float* mask;  // Its row of the mask, or null.
-  float* output;
-  float highest;  // Of its scores so far.
-  float fall;     // The highest before this block, less the highest now.
+// Copies a matrix of f32 or f16 into rows of f32, and fills the last vector of each with anything.
+struct StageArgs {
+  const uint8_t* from;
+  size_t row_bytes, column_bytes;  // The source's strides.
+  size_t element_size;
+  size_t rows, columns;
+  float* to;
+  size_t to_stride;
+  // What will be staged later. For each line that is read, one is fetched from there.
+  const uint8_t* ahead;
+  size_t ahead_bytes;  // Its stride from one run of neighbouring elements to the next.
 };
 
-// A query's running sums lie in one row: the weighted values, padded to whole vectors, and then one
-// vector whose lanes add up to the sum of the weights.
+// From `begin` to before `end`.
+struct KeyRange {
+  size_t begin, end;
+};
+
+// Keys between two updates of a query's sums. Changing it changes results in their last bits.
+constexpr size_t kBlockKeys = 256;
+
+// Added to a product, this or less leaves a key no weight beside an ordinary one.
+constexpr float kNegligible = -0x1p100F;
+
+// What turns products into scores.
+struct ScoreRule {
+  float softcap;  // Or 0.
+  float fill;
+  bool fill_where_true;
+  bool mask_hides;
+  size_t mask_element_size;
+  size_t mask_bytes, condition_bytes;  // From key to key.
+};
+
+// A query within one block, whose keys are counted from 0.
+struct QueryView {
+  const uint8_t* mask;  // Each is the entry of the block's first key, or null.
+  const uint8_t* condition;
+  KeyRange keys;  // Any other gets the weight 0.
+};
+
+// A query's sums over some keys lie in one row: the weighted values, padded to whole vectors, and
+// then this.
+struct Weights {
+  float total;
+  float highest;  // The score whose weight is 1.
+};
+
 struct WeighArgs {
-  QueryState* queries;
+  const ScoreRule* rule;
+  const QueryView* queries;
   size_t rows;
-  size_t first_key;  // A multiple of the lanes.
-  size_t end_key;
-  size_t mask_stride;
-  float* scores;  // Rows of whole vectors, which begin at `first_key`.
+  KeyRange keys;  // Holds those of all the queries, and is not empty.
+  float* scores;  // Rows of whole vectors.
   size_t score_stride;
-  float* sums;
+  float* weights;  // Where each row's Weights go.
   size_t sum_stride;
 };
 
 struct AttentionKernels {
   size_t lanes;
+  void (*stage)(const StageArgs& args);
   void (*multiply)(const ProductArgs& args);
-  // Turns the visible scores into weights, and brings the running sums to the new highest score.
+  // Turns products into weights.
   void (*weigh)(const WeighArgs& args);
-  // to[i * to_stride] = from[i * from_stride] * factor
-  void (*scale)(const float* from, size_t from_stride, float* to, size_t to_stride, size_t count,
+  // The query's keys, less those at either end that its mask hides; or if the rule's mask hides
+  // none, less those to which mask and fill give a kNegligible score.
+  KeyRange (*trim)(const ScoreRule& rule, const QueryView& query);
+  // Adds rows of sums over later keys to those over earlier ones.
+  void (*merge)(float* sums, const float* later, size_t rows, size_t columns, size_t stride);
+  // to[i * to_stride] = from[i * from_stride] * factor + 0. Returns whether all those are finite.
+  bool (*scale)(const float* from, size_t from_stride, float* to, size_t to_stride, size_t count,
                 float factor);
-  // Divides a row of running sums by its sum of weights.
-  void (*finish)(const float* sums, float* to, size_t to_stride, size_t count);
+  // Whether every magnitude is below 2^40. No product of such queries and keys reaches 2^96.
+  bool (*is_moderate)(const float* from, size_t stride, size_t rows, size_t columns);
   float (*inverse_root)(float x);
 };
 
@@ -62,6 +105,7 @@ struct SoftmaxArgs {
   size_t count;  // The length of the axis.
   // Where the axis is not the last: its strides, and how many softmaxes lie side by side.
   size_t input_stride, residual_stride, output_stride, columns;
+  bool hidden_rows_nan;
 };
 
 struct SoftmaxKernels {
@@ -69,15 +113,47 @@ struct SoftmaxKernels {
   void (*columns)(const SoftmaxArgs& args);
 };
 
+// Of a row times `factor`. The mean is kept as two floats, `centre + offset`: the rounding error of
+// one float can be as large as the spread of a row that lies far from zero.
+struct Moments {
+  float factor;
+  float centre;
+  float offset;
+  float variance;
+};
+
 struct Norm {
   const float *input_bias, *scale, *bias;  // Each may be null, as may `residual` and `sum`.
   size_t count;
   float epsilon;
   bool centres;  // Layer norm rather than RMS norm.
+  bool plain_edges;
 };
 
 struct NormKernels {
   void (*row)(const Norm& norm, const float* x, const float* residual, float* output, float* sum);
+};
+
+// output = ((input * factor - centre) * inverse + shift) * scale + bias. Each points to one number
+// for a plane, or to one for each channel of a pixel.
+struct GroupNormTerms {
+  const float *factor, *centre, *inverse, *shift, *scale, *bias;
+};
+
+// The Moments of some neighbouring channels, each over some pixels.
+struct ChannelMoments {
+  static constexpr size_t kMostChannels = 128;
+  float centre[kMostChannels], offset[kMostChannels], variance[kMostChannels];
+};
+
+struct GroupNormKernels {
+  size_t lanes;
+  Moments (*measure_plane)(const float* x, size_t pixels);
+  void (*measure_pixels)(const float* x, size_t stride, size_t pixels, size_t channels,
+                         ChannelMoments& moments);
+  void (*normalize_plane)(const GroupNormTerms& terms, const float* x, float* to, size_t pixels);
+  void (*normalize_pixel)(const GroupNormTerms& terms, const float* x, float* to, size_t channels);
+  float (*inverse_root)(float x);
 };
 
 // The pairs of one head.

@@ -1,0 +1,1 @@
+quoin_kernels(select.cc ${vector_levels})
