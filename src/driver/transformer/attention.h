@@ -27,8 +27,11 @@ struct Heads {
   uint8_t* data;
   size_t batch_bytes, head_bytes, row_bytes, column_bytes;
 
+  size_t offset(size_t batch, size_t head, size_t index) const {
+    return batch * batch_bytes + head * head_bytes + index * row_bytes;
+  }
   uint8_t* row(size_t batch, size_t head, size_t index) const {
-    return data + batch * batch_bytes + head * head_bytes + index * row_bytes;
+    return data + offset(batch, head, index);
   }
 };
 

@@ -16,15 +16,20 @@
 
 namespace quoin {
 
-// Measured on Ice Lake, at avx2 and avx512.
-constexpr size_t kStripRows = 24;  // Rows whose scores are held at once.
-constexpr size_t kTileRows = 6;    // Rows that the kernel multiplies best.
+constexpr size_t kTileRows = 6;  // Rows that the kernel multiplies best.
+
+// What a row keeps from block to block.
+struct BandRow {
+  size_t mask, condition;  // Offsets in those tensors.
+  uint32_t begin, end;     // Its visible_keys.
+  bool may_skip;           // It has a key whose score is not kNegligible.
+};
 
 // One thread's workspace.
 struct BandLayout {
   explicit BandLayout(const Attention& a);
 
-  size_t value_columns, value_stride, sum_stride, band_rows;
+  size_t value_columns, value_stride, query_stride, sum_stride, band_rows;
   size_t views, seen, queries, sums, block_sums, scores, keys, values, bytes;
 };
 
@@ -53,37 +58,41 @@ class Band {
  private:
   enum class Care : uint8_t { kUsual, kNoLiberty, kNoWeight };
 
-  struct Seen {
-    uint32_t begin, end;
-    bool may_skip;  // The row has a key whose score is not kNegligible.
-  };
-
   template <class Visit>
-  void each_row(const Visit& visit) const;
-  QueryView view_of(size_t head, size_t token, Seen seen, size_t block) const;
+  void each_row(size_t rows, const Visit& visit) const;
+  template <class Visit>
+  void each_head(const Visit& visit) const;
+  QueryView view_of(size_t row, size_t block) const;
   void start();
+  void find_rows_that_may_skip();
   bool look_at_block(bool trims);
   KeyRange keys_of(size_t row, size_t rows) const;
-  void stage(const Cache& cache, KeyRange keys, float* to, bool fetches) const;
+  Ahead ahead_of(const Cache& cache, KeyRange chunk, size_t end) const;
+  void stage(const Cache& cache, KeyRange keys, float* to, size_t end) const;
   void stage_block(KeyRange keys) const;
   bool block_is_moderate(KeyRange keys) const;
+  bool reads_directly(const Cache& cache) const;
   void sum_block();
   void sum_strip(size_t row, size_t rows);
-  void add_values(size_t rows, KeyRange keys, float* sums) const;
+  void multiply_keys(size_t row, size_t rows, KeyRange keys) const;
+  void multiply_values(size_t rows, KeyRange keys, float* sums) const;
   void clear(float* sums, size_t rows, Weights weights) const;
-  void finish_row(size_t row, size_t head, size_t token, float* sums);
+  Weights& weights_of(float* sums) const;
+  bool divide(float* sums, size_t head, size_t token, size_t rows) const;
+  void finish_odd_row(size_t row, size_t head, size_t token, float* sums, bool skipped_wrongly);
 
   const Attention& a_;
   const BandLayout& layout_;
   uint8_t* workspace_;
   size_t batch_, key_head_, first_row_, rows_;
+  size_t view_count_;  // `rows_`, or 1 if all the rows see their keys alike, as an encoder's do.
   Care care_ = Care::kUsual;
   // With one strip, as for one token, a key is used once. So each chunk is staged just before that.
   bool streams_;
   bool appends_ = false;
   bool skips_ = false;  // Keys whose scores are kNegligible.
   QueryView* views_;
-  Seen* seen_;
+  BandRow* seen_;
   float* queries_;  // Times the scale.
   float *scores_, *keys_, *values_;
   float* sums_ = nullptr;

@@ -45,12 +45,12 @@ QUOIN_INLINE To bits(Parts<V, kCount> v) {
 }
 
 #if defined(QUOIN_LEVEL_AVX512) || defined(__aarch64__)
-inline constexpr size_t kPartsInRegisters = 4;  // Of 32.
+inline constexpr bool kHas32Registers = true;
 #else
-inline constexpr size_t kPartsInRegisters = 2;  // Of 16.
+inline constexpr bool kHas32Registers = false;  // It has 16.
 #endif
 
-template <class One, size_t kCount = kPartsInRegisters>
+template <class One, size_t kCount = kHas32Registers ? 4 : 2>
 struct Several {
   static constexpr size_t kLanes = kCount * One::kLanes;
   using F32 = Parts<typename One::F32, kCount>;

@@ -1,4 +1,5 @@
 // Provides the kernels of attention. driver/transformer/attention.h explains the algorithm.
+#include "ukernels/transformer/direct.h"
 #include "ukernels/transformer/exponentials.h"
 #include "ukernels/transformer/product.h"
 #include "ukernels/transformer/scores.h"
@@ -17,16 +18,37 @@ QUOIN_INLINE void hide_others(float* scores, size_t first, size_t end, KeyRange 
   }
 }
 
-// Two passes over all the rows, so that no row waits for its own maximum.
+// Combines the lanes of each row's vector, in the same order for every row. Four rows share the
+// shuffles, so `vectors` has room for three more, and `results` for a multiple of four.
+template <class V, class Combine>
+QUOIN_INLINE void across_lanes_of_rows(V* vectors, size_t rows, float* results,
+                                       const Combine& combine) {
+  if constexpr (sizeof(V) == sizeof(float)) {
+    for (size_t row = 0; row < rows; ++row) results[row] = vectors[row];
+  } else {
+    QUOIN_UNROLL for (size_t i = 0; i < 3; ++i) vectors[rows + i] = V{};
+    for (size_t row = 0; row < rows; row += 4) {
+      V four[] = {vectors[row], vectors[row + 1], vectors[row + 2], vectors[row + 3]};
+      transpose_by_zips<4, 4>(four);
+      const V groups = combine(combine(four[0], four[1]), combine(four[2], four[3]));
+      const V all = across_lanes<kLanes / 2, 4>(groups, combine);
+      store(results + row, __builtin_shufflevector(all, all, 0, 1, 2, 3));
+    }
+  }
+}
+
+static_assert(kStripRows % 4 == 0);
+
+// Each pass covers all the rows, so that no row waits for its own maximum.
 void weigh(const WeighArgs& given) {
   const WeighArgs args = given;
   const size_t first = round_down_to_vector(args.keys.begin);
   const size_t count = round_down_to_vector(args.keys.end + kLanes - 1) - first;
-  const auto weights_of = [&](size_t row) QUOIN_BODY {
-    return reinterpret_cast<Weights*>(args.weights + row * args.sum_stride);
-  };
+  F32 vectors[kStripRows + 3];
+  float highest[kStripRows];
+  float totals[kStripRows];
   for (size_t row = 0; row < args.rows; ++row) {
-    const QueryView& query = args.queries[row];
+    const QueryView& query = args.queries[row * args.query_step];
     float* scores = args.scores + row * args.score_stride;
     const bool sees_any = query.keys.begin < query.keys.end;
     if (sees_any && args.rule->softcap != 0) cap_scores(args.rule->softcap, query.keys, scores);
@@ -34,12 +56,17 @@ void weigh(const WeighArgs& given) {
       mask_scores(*args.rule, query, scores);
     }
     hide_others(scores, first, first + count, sees_any ? query.keys : KeyRange{});
-    weights_of(row)->highest = highest_of(scores + first, count);
+    vectors[row] = highest_in_lanes(scores + first, count);
   }
+  across_lanes_of_rows(vectors, args.rows, highest,
+                       [](F32 a, F32 b) QUOIN_BODY { return Simd::at_least(a, b); });
   for (size_t row = 0; row < args.rows; ++row) {
     float* scores = args.scores + row * args.score_stride + first;
-    const F32 totals = exponentiate(scores, scores, count, weights_of(row)->highest);
-    weights_of(row)->total = first_lane(sum_of_lanes(totals));
+    vectors[row] = exponentiate(scores, scores, count, highest[row]);
+  }
+  across_lanes_of_rows(vectors, args.rows, totals, [](F32 a, F32 b) QUOIN_BODY { return a + b; });
+  for (size_t row = 0; row < args.rows; ++row) {
+    store(args.weights + row * args.sum_stride, Weights{totals[row], highest[row]});
   }
   clear_upper_halves();
 }
@@ -65,27 +92,38 @@ void merge(float* sums, const float* later, size_t rows, size_t columns, size_t 
   clear_upper_halves();
 }
 
+void scale(float* values, size_t count, float factor) {
+  for (size_t i = 0; i < count; i += kLanes) store(values + i, load<F32>(values + i) * factor);
+  clear_upper_halves();
+}
+
 // Adding 0 turns -0 into 0, whose sign would otherwise tell which keys were skipped.
-bool scale(const float* from, size_t from_stride, float* to, size_t to_stride, size_t count,
-           float factor) {
-  float spoilt = 0;  // 0 times x is 0, unless x is NaN or Inf.
-  if (kLanes > 1 && from_stride == 1 && to_stride == 1) {
-    F32 zeros{};
-    each_vector(count, [&](size_t i, size_t lanes) QUOIN_BODY {
-      const F32 v = read(from, i, lanes) * factor + 0.0F;
-      zeros += v * 0.0F;
-      write(to, i, lanes, v);
-    });
-    spoilt = first_lane(sum_of_lanes(zeros));
-  } else {
-    for (size_t i = 0; i < count; ++i) {
-      const float value = from[i * from_stride] * factor + 0.0F;
-      spoilt += value * 0.0F;
-      to[i * to_stride] = value;
+bool divide(const DivideArgs& given) {
+  const DivideArgs args = given;
+  const size_t padded = round_down_to_vector(args.columns + kLanes - 1);
+  Simd::U32 spoilt{};  // x - x has no bit set, unless x is NaN or Inf.
+  for (size_t row = 0; row < args.rows; ++row) {
+    const float* sums = args.sums + row * args.sum_stride;
+    float* to = args.to + row * args.row_stride;
+    const float factor = 1 / load<Weights>(sums + padded).total;
+    const auto quotients = [&](F32 dividends) QUOIN_BODY {
+      const F32 v = dividends * factor + 0.0F;
+      spoilt |= bits<Simd::U32>(v - v);  // NOLINT(misc-redundant-expression)
+      return v;
+    };
+    if (kLanes > 1 && args.column_stride == 1) {
+      each_vector(args.columns, [&](size_t i, size_t lanes) QUOIN_BODY {
+        write(to, i, lanes, quotients(first_lanes(lanes, load<F32>(sums + i), F32{})));
+      });
+    } else {
+      for (size_t i = 0; i < args.columns; ++i) {
+        to[i * args.column_stride] = first_lane(quotients(Simd::splat(sums[i])));
+      }
     }
   }
+  const bool is_finite = first_lane(sum_of_lanes(bits<F32>(spoilt))) == 0;
   clear_upper_halves();
-  return spoilt == 0;
+  return is_finite;
 }
 
 bool is_moderate(const float* from, size_t stride, size_t rows, size_t columns) {
@@ -104,7 +142,8 @@ bool is_moderate(const float* from, size_t stride, size_t rows, size_t columns) 
 }
 
 void install(AttentionKernels& kernels) {
-  kernels = {kLanes, stage, multiply, weigh, trim, merge, scale, is_moderate, inverse_root};
+  kernels = {kLanes, stage, multiply, multiply_keys, multiply_values, weigh,
+             trim,   merge, scale,    divide,        is_moderate,     inverse_root};
 }
 
 }  // namespace

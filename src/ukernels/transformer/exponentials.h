@@ -7,8 +7,8 @@
 namespace quoin {
 namespace {
 
-// At least kLowest. `count` is a multiple of the lanes.
-QUOIN_INLINE float highest_of(const float* x, size_t count) {
+// Each lane's highest value, or kLowest. `count` is a multiple of the lanes.
+QUOIN_INLINE F32 highest_in_lanes(const float* x, size_t count) {
   constexpr size_t kChains = kLanes == 1 ? 1 : 4;
   F32 highs[kChains];
   QUOIN_UNROLL for (F32& high : highs) high = Simd::splat(kLowest);
@@ -20,7 +20,7 @@ QUOIN_INLINE float highest_of(const float* x, size_t count) {
   }
   QUOIN_UNROLL for (size_t j = 1; j < kChains; ++j) highs[0] = Simd::at_least(highs[j], highs[0]);
   for (; i < count; i += kLanes) highs[0] = Simd::at_least(load<F32>(x + i), highs[0]);
-  return first_lane(highest_lane(highs[0]));
+  return highs[0];
 }
 
 // Writes exp(x - highest), and returns each lane's sum of those, added in order. `count` is a

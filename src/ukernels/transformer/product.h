@@ -1,6 +1,7 @@
 // The small matrix products of attention.
 #pragma once
 
+#include "ukernels/elementwise/several.h"
 #include "ukernels/transformer/rows.h"
 
 namespace quoin {
@@ -47,11 +48,7 @@ template <size_t kRows, size_t kVectors>
   }
 }
 
-#if defined(QUOIN_LEVEL_AVX512) || defined(__aarch64__)
-inline constexpr size_t kMostSums = 24;  // Of 32 registers.
-#else
-inline constexpr size_t kMostSums = 12;  // Of 16.
-#endif
+inline constexpr size_t kMostSums = kHas32Registers ? 24 : 12;
 
 // Covers the rows with the widest tiles that the registers hold. Columns are the outer loop, so
 // that a tile's part of b stays in L1.

@@ -66,13 +66,15 @@ QUOIN_INLINE V exchange(V v, std::index_sequence<kI...> /*lanes*/) {
   return __builtin_shufflevector(v, v, (kI ^ kDistance)...);
 }
 
-// Combines all the lanes, and leaves the result in each.
-template <size_t kDistance = kLanes / 2, class Combine>
+// Combines all the lanes, or those that are a multiple of kLeast apart, and leaves the result in
+// each.
+template <size_t kDistance = kLanes / 2, size_t kLeast = 1, class Combine>
 QUOIN_INLINE F32 across_lanes(F32 v, const Combine& combine) {
-  if constexpr (kDistance == 0) {
+  if constexpr (kDistance < kLeast) {
     return v;
   } else {
-    return across_lanes<kDistance / 2>(combine(v, exchange<kDistance>(v, LaneIndices{})), combine);
+    return across_lanes<kDistance / 2, kLeast>(combine(v, exchange<kDistance>(v, LaneIndices{})),
+                                               combine);
   }
 }
 

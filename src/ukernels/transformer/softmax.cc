@@ -1,6 +1,5 @@
 // Provides the kernels of softmax.
-#include "ukernels/elementwise/math.h"
-#include "ukernels/transformer/rows.h"
+#include "ukernels/transformer/exponentials.h"
 
 namespace quoin {
 namespace {
@@ -21,23 +20,18 @@ void softmax_row(const SoftmaxArgs& args) {
     });
     x = output;
   }
-  const auto padded = [&](size_t i, size_t lanes) QUOIN_BODY {
-    return first_lanes(lanes, read(x, i, lanes), Simd::splat(-kInfinity));
-  };
-  F32 highs[2] = {Simd::splat(kLowest), Simd::splat(kLowest)};
-  each_vector_by_turns(count, [&](size_t i, size_t lanes, size_t chain) QUOIN_BODY {
-    highs[chain] = Simd::at_least(padded(i, lanes), highs[chain]);
+  const size_t whole = count / kLanes * kLanes;
+  const size_t rest = count - whole;
+  F32 last = Simd::splat(-kInfinity);
+  if (rest != 0) last = first_lanes(rest, read(x, whole, rest), last);
+  const float highest = first_lane(highest_lane(Simd::at_least(last, highest_in_lanes(x, whole))));
+  F32 totals = exponentiate(x, output, whole, highest);
+  if (rest != 0) totals += last = exp_of_nonpositive<Simd>(last - highest);
+  const F32 factor = inverse_of(sum_of_lanes(totals), args);
+  write_words<Simd>(output, whole, [&](size_t i, size_t /*lanes*/) QUOIN_BODY {
+    return load<F32>(output + i) * factor;
   });
-  const F32 highest = highest_lane(Simd::at_least(highs[0], highs[1]));
-  F32 total{};
-  each_vector(count, [&](size_t i, size_t lanes) QUOIN_BODY {
-    const F32 weights = exp_of_nonpositive<Simd>(padded(i, lanes) - highest);
-    write(output, i, lanes, weights);
-    total += weights;
-  });
-  const F32 factor = inverse_of(sum_of_lanes(total), args);
-  each_vector(count, [&](size_t i, size_t lanes)
-                         QUOIN_BODY { write(output, i, lanes, read(output, i, lanes) * factor); });
+  if (rest != 0) write(output, whole, rest, last * factor);
   clear_upper_halves();
 }
 

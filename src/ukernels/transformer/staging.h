@@ -25,7 +25,7 @@ void stage_rows(const StageArgs& given) {
   constexpr size_t kLine = kLineBytes / sizeof(Element);
   for (size_t row = 0; row < args.rows; ++row) {
     const uint8_t* from = args.from + row * args.row_bytes;
-    const uint8_t* ahead = args.ahead + row * args.ahead_bytes;
+    const uint8_t* ahead = args.ahead.data + row * args.ahead.row_bytes;
     float* to = args.to + row * args.to_stride;
     size_t i = 0;
     for (; i + kLine <= args.columns; i += kLine) {
@@ -83,8 +83,10 @@ void stage_columns(const StageArgs& given) {
     for (size_t next = 0; next < args.rows; next += kLanes) {
       const size_t row = smaller(next, args.rows - kLanes);
       if (next * sizeof(Element) % kLineBytes == 0) {
-        const uint8_t* ahead = args.ahead + column * args.ahead_bytes + next * sizeof(Element);
-        QUOIN_UNROLL for (size_t i = 0; i < kLanes; ++i, ahead = opaque(ahead + args.ahead_bytes)) {
+        const uint8_t* ahead =
+            args.ahead.data + column * args.ahead.row_bytes + next * sizeof(Element);
+        QUOIN_UNROLL for (size_t i = 0; i < kLanes;
+                          ++i, ahead = opaque(ahead + args.ahead.row_bytes)) {
           fetch_line(ahead);
         }
       }

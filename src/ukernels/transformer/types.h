@@ -20,6 +20,12 @@ struct ProductArgs {
   bool accumulates;
 };
 
+// Rows that will be read later. For each line that a kernel reads, it fetches one of theirs.
+struct Ahead {
+  const uint8_t* data;
+  size_t row_bytes;
+};
+
 // Copies a matrix of f32 or f16 into rows of f32, and fills the last vector of each with anything.
 struct StageArgs {
   const uint8_t* from;
@@ -28,9 +34,7 @@ struct StageArgs {
   size_t rows, columns;
   float* to;
   size_t to_stride;
-  // What will be staged later. For each line that is read, one is fetched from there.
-  const uint8_t* ahead;
-  size_t ahead_bytes;  // Its stride from one run of neighbouring elements to the next.
+  Ahead ahead;
 };
 
 // From `begin` to before `end`.
@@ -40,6 +44,9 @@ struct KeyRange {
 
 // Keys between two updates of a query's sums. Changing it changes results in their last bits.
 constexpr size_t kBlockKeys = 256;
+
+// Rows whose scores are held at once. Measured on Ice Lake, at avx2 and avx512.
+constexpr size_t kStripRows = 24;
 
 // Added to a product, this or less leaves a key no weight beside an ordinary one.
 constexpr float kNegligible = -0x1p100F;
@@ -71,18 +78,46 @@ struct Weights {
 struct WeighArgs {
   const ScoreRule* rule;
   const QueryView* queries;
-  size_t rows;
-  KeyRange keys;  // Holds those of all the queries, and is not empty.
-  float* scores;  // Rows of whole vectors.
+  size_t query_step;  // 1, or 0 if all the rows have one view.
+  size_t rows;        // At most kStripRows.
+  KeyRange keys;      // Holds those of all the queries, and is not empty.
+  float* scores;      // Rows of whole vectors.
   size_t score_stride;
   float* weights;  // Where each row's Weights go.
   size_t sum_stride;
+};
+
+// Divides rows of sums by their totals.
+struct DivideArgs {
+  const float* sums;
+  size_t sum_stride;
+  float* to;
+  size_t row_stride, column_stride;
+  size_t rows, columns;
+};
+
+// A product of up to kFewRows rows with keys or values where the host has them. Their rows are
+// whole vectors of neighbouring elements. The bits are those of staging and then multiplying.
+constexpr size_t kFewRows = 4;
+struct DirectArgs {
+  const float* a;
+  size_t a_stride;
+  const uint8_t* cache;
+  size_t row_bytes, element_size;
+  float* c;
+  size_t c_stride;
+  size_t rows, keys, columns;  // The columns are those of the cache.
+  bool accumulates;
+  Ahead ahead;
 };
 
 struct AttentionKernels {
   size_t lanes;
   void (*stage)(const StageArgs& args);
   void (*multiply)(const ProductArgs& args);
+  // c = a * cache^T for whole vectors of keys, and c = a * cache. A level may lack either.
+  void (*multiply_keys)(const DirectArgs& args);
+  void (*multiply_values)(const DirectArgs& args);
   // Turns products into weights.
   void (*weigh)(const WeighArgs& args);
   // The query's keys, less those at either end that its mask hides; or if the rule's mask hides
@@ -90,9 +125,10 @@ struct AttentionKernels {
   KeyRange (*trim)(const ScoreRule& rule, const QueryView& query);
   // Adds rows of sums over later keys to those over earlier ones.
   void (*merge)(float* sums, const float* later, size_t rows, size_t columns, size_t stride);
-  // to[i * to_stride] = from[i * from_stride] * factor + 0. Returns whether all those are finite.
-  bool (*scale)(const float* from, size_t from_stride, float* to, size_t to_stride, size_t count,
-                float factor);
+  // Multiplies whole vectors in place.
+  void (*scale)(float* values, size_t count, float factor);
+  // Returns whether all the quotients are finite.
+  bool (*divide)(const DivideArgs& args);
   // Whether every magnitude is below 2^40. No product of such queries and keys reaches 2^96.
   bool (*is_moderate)(const float* from, size_t stride, size_t rows, size_t columns);
   float (*inverse_root)(float x);
