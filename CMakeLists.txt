@@ -47,6 +47,7 @@ add_subdirectory(src)
 target_include_directories(quoin PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 include(cmake/library.cmake)
+add_subdirectory(src/graph)
 
 if(QUOIN_BUILD_TESTS OR QUOIN_BUILD_BENCHMARKS OR QUOIN_BUILD_EXAMPLES)
   quoin_require(pthreadpool)

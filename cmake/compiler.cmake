@@ -44,7 +44,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 quoin_flags(warnings -Wall -Wextra)
 add_compile_options(${warnings} $<$<BOOL:${QUOIN_WERROR}>:-Werror>)
-# Otherwise CMake adds the C++ runtime when the C driver links C++ objects.
+# Otherwise CMake adds the C++ runtime when the C driver links C++ objects. The graph library names it.
+set(quoin_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER quoin_cxx_runtime INCLUDE REGEX "^(std)?c[+][+]")
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
 # The builds in which the library chooses its own optimization. Without any, the kernels are too slow
@@ -53,3 +55,37 @@ set(optimized $<CONFIG:Release>)
 if(QUOIN_OPTIMIZE)
   set(optimized $<OR:$<CONFIG:Release,Debug>,$<STREQUAL:$<CONFIG>,>>)
 endif()
+
+# quoin_export_c_api(TARGET MACRO): a shared library exports the functions that MACRO marks, and a
+# static one leaves that to its host.
+function(quoin_export_c_api target macro)
+  if(NOT BUILD_SHARED_LIBS)
+    target_compile_definitions(${target} PRIVATE ${macro}=)
+  elseif(WIN32)
+    target_compile_definitions(${target} PRIVATE "${macro}=__declspec(dllexport)")
+  elseif(APPLE)
+    target_link_options(${target} PRIVATE "LINKER:-exported_symbol,_quoin_*" LINKER:-dead_strip)
+  else()
+    # Hidden visibility alone would still export a static cpuinfo, and the standard templates.
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    set_property(TARGET ${target} PROPERTY LINK_DEPENDS ${exports})
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
+      LINKER:--as-needed LINKER:-z,max-page-size=16384
+      LINKER:-z,noseparate-code  # As on AArch64. Padding each segment to such a page costs 30 KiB.
+      LINKER:-Bsymbolic-functions)  # Calls to its own API stay here if another copy is loaded.
+  endif()
+endfunction()
+
+# quoin_compile_in_batches(TARGET FOLDER...) compiles each folder's sources as one. Where the files
+# are short and their headers long, that takes a third of the time. CMAKE_UNITY_BUILD=OFF undoes it.
+function(quoin_compile_in_batches target)
+  if(DEFINED CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB group ${folder}/*.cc)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${group} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()

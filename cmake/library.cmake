@@ -62,18 +62,4 @@ set_target_properties(quoin PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
 
-if(NOT BUILD_SHARED_LIBS)
-  target_compile_definitions(quoin PRIVATE QUOIN_API=)
-elseif(WIN32)
-  target_compile_definitions(quoin PRIVATE "QUOIN_API=__declspec(dllexport)")
-elseif(APPLE)
-  target_link_options(quoin PRIVATE "LINKER:-exported_symbol,_quoin_*" LINKER:-dead_strip)
-else()
-  # Hidden visibility alone would still export a static cpuinfo.
-  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  set_property(TARGET quoin PROPERTY LINK_DEPENDS ${exports})
-  target_link_options(quoin PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
-    LINKER:--as-needed LINKER:-z,max-page-size=16384
-    LINKER:-z,noseparate-code  # As on AArch64. Padding each segment to such a page costs 30 KiB.
-    LINKER:-Bsymbolic-functions)  # Calls to its own API stay here if another copy is loaded.
-endif()
+quoin_export_c_api(quoin QUOIN_API)

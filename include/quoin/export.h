@@ -12,4 +12,9 @@
 #endif
 #endif
 
+/* The same for libquoin_graph. */
+#ifndef QUOIN_GRAPH_API
+#define QUOIN_GRAPH_API QUOIN_API
+#endif
+
 #endif
