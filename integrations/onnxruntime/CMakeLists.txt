@@ -7,11 +7,12 @@ find_path(QUOIN_ONNXRUNTIME_INCLUDE onnxruntime_ep_c_api.h
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 add_library(quoin_onnxruntime MODULE ${sources})
 target_include_directories(quoin_onnxruntime SYSTEM PRIVATE ${QUOIN_ONNXRUNTIME_INCLUDE})
-target_link_libraries(quoin_onnxruntime PRIVATE quoin::quoin)
+target_include_directories(quoin_onnxruntime PRIVATE src)
+target_link_libraries(quoin_onnxruntime PRIVATE quoin::graph)
 target_compile_features(quoin_onnxruntime PRIVATE cxx_std_17)
 target_compile_definitions(quoin_onnxruntime PRIVATE QUOIN_ORT_VERSION="${PROJECT_VERSION}")
-# Without contraction, activation tables round as ONNX's separate operations do.
-target_compile_options(quoin_onnxruntime PRIVATE -O2 -ffp-contract=off -Wshadow)
+target_compile_options(quoin_onnxruntime PRIVATE $<${optimized}:-Os> -Wshadow)
+quoin_compile_in_batches(quoin_onnxruntime src/host src/lower)
 # The standard library's templates are visible whatever the preset says. Android needs 16 KB pages.
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   target_link_options(quoin_onnxruntime PRIVATE
