@@ -173,3 +173,55 @@ using Tuning = tuning::QUOIN_LEVEL;
 #endif
 
 }  // namespace quoin
+
+// What only the drivers read, on every level. No CPU is on record for the timing of these.
+#if !defined(QUOIN_LEVEL)
+namespace quoin::tuning {
+
+// A thread is worth waking for this many cycles of work. It gets a few items, so that one that
+// starts late holds up little.
+inline constexpr double kCyclesPerThread = 16000;
+inline constexpr size_t kItemsPerThread = 4;
+
+// The cost model of folding, in the time of one vector multiply-add.
+namespace folding {
+inline constexpr double kSingleVectorPenalty = 1.15;  // Such a tile loads once for every multiply.
+inline constexpr double kRunCost = 0.6;               // Starting the loop over a run of steps.
+inline constexpr double kRowCost = 2;                 // Addressing a row in one block of columns.
+inline constexpr double kIntegerEpilogueCost = 3;
+inline constexpr double kFloatEpilogueCost = 2;
+inline constexpr double kJoinCost = 1.5;   // One row of a cell, copied to a dense output.
+inline constexpr double kScatterCost = 4;  // One pixel of a cell, copied by itself.
+inline constexpr double kByteCost = 1. / 24;
+inline constexpr double kEdgeWaste = 0.01;  // Larger cells overhang the image's edges further.
+}  // namespace folding
+
+inline constexpr double kLeastWinogradGain = 1.05;
+// Clipping 8-bit taps costs a sum for each tap and column, which only deep taps repay.
+inline constexpr size_t kShallowestClippedTap = 32;
+// Moving the sums of small groups into place costs about as much as one tap.
+inline constexpr int64_t kFewestSmallGroupTaps = 3;
+// Layers with more input bytes or outputs in a pixel fill the kernels without being turned
+// sideways. One that is turned folds about this many pixels.
+inline constexpr size_t kWidestSidewaysPixel = 16;
+inline constexpr size_t kMostSidewaysOutputs = 4;
+inline constexpr int64_t kSidewaysFold = 16;
+// How much of an NCHW input is transposed before it is staged.
+inline constexpr size_t kGatheredBytes = 64 << 10;
+
+// Elementwise operators. The tile is for the staged operands together; the rest count elements.
+inline constexpr size_t kWalkTileBytes = 8192;
+inline constexpr size_t kLongRow = 256;         // It makes a kernel's cost for a row negligible.
+inline constexpr size_t kShortestSpan = 2048;   // It pays for its share of a thread's planning.
+inline constexpr size_t kConvertedPiece = 512;  // Of codes, on their way through f32.
+
+// A tile of a copy stays in L1 until its codes are converted, or its neighbours fill its gaps.
+inline constexpr size_t kCopyTileBytes = 16384;
+// A kernel call costs about as much as moving this many bytes one at a time.
+inline constexpr size_t kCopyCallBytes = 128;
+// In elements. These two shape a reduction's tree, and so the last bits of its f32 sums.
+inline constexpr size_t kReduceTile = 2048;
+inline constexpr size_t kLongestTransposedRow = 65;
+
+}  // namespace quoin::tuning
+#endif

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <atomic>
 
+#include "config/tuning.h"
+
 namespace quoin {
 
 size_t useful_threads(size_t max_threads, double cycles) {
-  constexpr double kCyclesPerThread = 16000;
   const auto affordable =
-      static_cast<size_t>(std::min<double>(cycles / kCyclesPerThread, kMostThreads));
+      static_cast<size_t>(std::min<double>(cycles / tuning::kCyclesPerThread, kMostThreads));
   return std::clamp<size_t>(affordable, 1, max_threads);
 }
 

@@ -9,12 +9,12 @@ namespace {
 
 size_t output_bytes(const Epilogue& epilogue) {
   if ((epilogue.stages & kStoreCodes) != 0) return 1;
-  return (epilogue.stages & kStoreF16) != 0 ? 2 : 4;
+  return (epilogue.stages & kStoreF16) != 0 ? sizeof(uint16_t) : sizeof(float);
 }
 
 template <class T>
 void skip_words(const T*& array, size_t count) {
-  if (array != nullptr) array = at<T>(array, 4 * count);
+  if (array != nullptr) array = at<T>(array, count * sizeof(int32_t));
 }
 
 // Panel widths are powers of two, and this runs too often for a division.
@@ -121,12 +121,13 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
 // NOLINTNEXTLINE(misc-no-recursion): each call halves the window.
 void Gemm::split_depth(const GemmArgs& args, size_t rows) const {
   const Window& window = args.window;
-  if (window.height * window.width * window.steps * args.columns * 4 <= l2_bytes / 8) {
+  const size_t step_bytes = k_group() * weight_bytes();
+  if (window.height * window.width * window.steps * args.columns * step_bytes <= l2_bytes / 8) {
     return run_tiles(args, rows);
   }
   size_t Window::*side = &Window::steps;
-  size_t a_stride = 4;
-  size_t w_stride = 4 * panel_width();
+  size_t a_stride = k_group() * input_bytes();
+  size_t w_stride = step_bytes * panel_width();
   if (window.height > 1 || window.width > 1) {
     side = window.height > 1 ? &Window::height : &Window::width;
     a_stride = window.height > 1 ? window.a.y : window.a.x;

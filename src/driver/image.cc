@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "config/tuning.h"
+
 namespace quoin {
 namespace {
 
-constexpr size_t kGatheredBytes = size_t{64} << 10;
-
-size_t rows_to_gather(size_t row_bytes) { return std::max<size_t>(kGatheredBytes / row_bytes, 1); }
+size_t rows_to_gather(size_t row_bytes) {
+  return std::max<size_t>(tuning::kGatheredBytes / row_bytes, 1);
+}
 
 // Between images that both keep a pixel's channels together.
 void move_pixels(const MoveKernels& move, const InputImage& from, const OutputImage& to,
@@ -37,7 +39,7 @@ void move_pixels(const MoveKernels& move, const InputImage& from, const OutputIm
 }  // namespace
 
 Size Stager::gathered_bytes(Size rows, Size row_bytes) {
-  return std::min((rows * row_bytes).value(), std::max(kGatheredBytes, row_bytes.value()));
+  return std::min((rows * row_bytes).value(), std::max(tuning::kGatheredBytes, row_bytes.value()));
 }
 
 void Stager::fill(uint8_t* to, const uint8_t* end) const {

@@ -46,7 +46,7 @@ quoin_status summarize_channels(const OutputStage& stage, const void* scales, si
   summary = {scale_count == 0 ? 1.0F : 0.0F, 0, INT64_MAX, false};
   for (size_t channel = 0; scales != nullptr && channel < scale_count; ++channel) {
     float scale = 0;
-    memcpy(&scale, at<uint8_t>(scales, 4 * channel), sizeof scale);
+    memcpy(&scale, at<uint8_t>(scales, channel * sizeof scale), sizeof scale);
     QUOIN_REQUIRE(__builtin_isfinite(scale), error,
                   "weight_quantization.scales: channel %zu is NaN or Inf", channel);
     if (__builtin_fabsf(scale) > summary.largest_scale) {
@@ -121,8 +121,8 @@ Epilogue static_epilogue(const OutputStage& stage, const ChannelSummary& summary
   }
 
   auto* initial = static_cast<uint32_t*>(derived);
-  auto* scales = at<float>(derived, 4 * columns);
-  auto* late_bias = at<float>(derived, 8 * columns);
+  auto* scales = at<float>(derived, columns * sizeof(float));
+  auto* late_bias = at<float>(derived, 2 * columns * sizeof(float));
   const bool float_bias = stage.bias_type == QUOIN_TYPE_F32;
   for (size_t n = 0; n < columns; ++n) {
     const int32_t bias = float_bias ? 0 : static_cast<const int32_t*>(sources.bias)[n];

@@ -47,7 +47,7 @@ struct ColumnSources {
 // A channel's bias, or 0 if there is none.
 inline uint32_t bias_word(const OutputStage& stage, const void* bias, size_t channel) {
   uint32_t word = 0;
-  if (bias != nullptr) memcpy(&word, at<uint32_t>(bias, 4 * channel), sizeof word);
+  if (bias != nullptr) memcpy(&word, at<uint32_t>(bias, channel * sizeof word), sizeof word);
   // With no bias of -0, no output is -0.
   return stage.bias_type == QUOIN_TYPE_F32 && word == 0x80000000 ? 0 : word;
 }

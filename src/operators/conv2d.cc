@@ -203,6 +203,10 @@ quoin_status setup(Conv2d& op, const quoin_conv2d_buffers* buffers, quoin_error*
 }  // namespace
 }  // namespace quoin
 
+QUOIN_DEFINE_INIT(quoin_conv2d_desc, desc, QUOIN_CONV2D_DESC_INIT)
+QUOIN_DEFINE_INIT(quoin_conv2d_sizes, sizes, QUOIN_CONV2D_SIZES_INIT)
+QUOIN_DEFINE_INIT(quoin_conv2d_buffers, buffers, QUOIN_CONV2D_BUFFERS_INIT)
+
 quoin_status quoin_conv2d_check(const quoin_context* context, const quoin_conv2d_desc* desc,
                                 quoin_error* error) {
   quoin::Checked checked;

@@ -12,9 +12,10 @@ namespace {
 quoin_status read_link(const quoin_post_op& given, size_t index, const PostChain& chain,
                        PostChain::Link& link, quoin_error* error) {
   QUOIN_REQUIRE(given.op != nullptr, error, "post_ops[%zu].op is NULL", index);
-  QUOIN_REQUIRE(given.op->type == &kBinary || given.op->type == &kFunction, error,
-                "post_ops[%zu].op is a %s operator, not binary or function", index,
-                given.op->type->name);
+  // By name, so that a convolution links none of their kernels.
+  const char* kind = given.op->type->name;
+  QUOIN_REQUIRE(strcmp(kind, "binary") == 0 || strcmp(kind, "function") == 0, error,
+                "post_ops[%zu].op is a %s operator, not binary or function", index, kind);
   const auto& op = static_cast<const TypedStepOperator&>(*given.op);
   link = {op.step, {given.a, op.step.operands == 3 ? given.b : given.a}, op.types[0]};
   QUOIN_REQUIRE(link.sources[0] != QUOIN_POST_TENSOR || link.sources[1] != QUOIN_POST_TENSOR, error,
@@ -50,17 +51,14 @@ quoin_status read_tensor(const quoin_post_tensor& tensor, size_t index, size_t e
 
 void merge_axes(PostChain& chain, const quoin_shape& shape, const Strides* strides) {
   std::fill_n(chain.axes, QUOIN_MAX_RANK, PostChain::Axis{1, {}});
-  for (size_t from = shape.rank, used = 0; from-- > 0;) {
-    if (used != 0 && shape.dims[from] == 1) continue;
-    bool merges = used >= 2;
-    for (size_t i = 0; merges && i <= chain.count; ++i) {
-      const PostChain::Axis& inner = chain.axes[used - 1];
-      merges = strides[i].bytes[from] == inner.strides[i] * inner.size;
+  for (size_t from = shape.rank, rank = 0; from-- > 0;) {
+    PostChain::Axis axis = {shape.dims[from], {}};
+    for (size_t i = 0; i <= chain.count; ++i) axis.strides[i] = strides[i].bytes[from];
+    if (from + 1 == shape.rank) {
+      chain.axes[0] = axis;
+    } else {
+      rank = append_axis(chain.axes + 1, rank, axis);
     }
-    for (size_t i = 0; !merges && i <= chain.count; ++i) {
-      chain.axes[used].strides[i] = strides[i].bytes[from];
-    }
-    chain.axes[merges ? used - 1 : used++].size *= shape.dims[from];
   }
 }
 

@@ -26,7 +26,7 @@ quoin_status check_bias(const void* bias, quoin_type bias_type, size_t channels,
   QUOIN_REQUIRE(bias == nullptr || bias_type != QUOIN_TYPE_NONE, error,
                 "bias is given, but bias_type is not set");
   const bool optional = data == Data::kOptional || bias_type == QUOIN_TYPE_NONE || channels == 0;
-  return check_pointer(bias, optional, 4, "bias", error);
+  return check_pointer(bias, optional, sizeof(float), "bias", error);
 }
 
 quoin_status check_weight_quantization(const quoin_weight_quantization& quantization,
@@ -42,7 +42,8 @@ quoin_status check_weight_quantization(const quoin_weight_quantization& quantiza
                   "%s are given, but their count is 0", name);
     return check_pointer(values, data == Data::kOptional || count == 0, alignment, name, error);
   };
-  QUOIN_TRY(check(quantization.scales, quantization.scale_count, 4, "weight_quantization.scales"));
+  QUOIN_TRY(check(quantization.scales, quantization.scale_count, sizeof(float),
+                  "weight_quantization.scales"));
   return check(quantization.zero_points, quantization.zero_point_count, 1,
                "weight_quantization.zero_points");
 }

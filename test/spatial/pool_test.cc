@@ -87,7 +87,8 @@ Values check_pool(const quoin_pool_desc& desc, quoin_pool_sizes sizes, bool gaps
     if (desc.pooling == QUOIN_POOL_MAX) {
       expected.add_max(desc, terms);
     } else {
-      expected.add_sum(desc, terms, std::max<size_t>(divisor, 1), terms.size());
+      expected.add_sum(desc, terms, std::max<size_t>(divisor, 1),
+                       std::min<size_t>(terms.size(), 512));
     }
   }
   EXPECT_OK(quoin_pool_reshape(op, &sizes, &plan, error()));

@@ -34,8 +34,9 @@ quoin_status plan_convolution(const ConvLayer& layer, bool may_mix, const Level&
   const Size group_columns = Size(conv.groups) * conv.padded_columns;
   const Size taps =
       Size(static_cast<size_t>(conv.y.total_taps())) * static_cast<size_t>(conv.x.total_taps());
-  QUOIN_SUPPORT((group_columns * (taps * conv.tap_depth * 4 + Size(passes) * kAlignment)).fits(),
-                error, "the packed weights overflow the address space");
+  QUOIN_SUPPORT(
+      (group_columns * (taps * conv.tap_depth * sizeof(float) + Size(passes) * kAlignment)).fits(),
+      error, "the packed weights overflow the address space");
   conv.all_columns = group_columns * passes;
   conv.tap_sum_count = conv.can_clip && !layer.is_float() ? group_columns * taps : 0;
   conv.for_each_pass([&](const Pass& pass) {

@@ -2,15 +2,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "config/tuning.h"
 #include "driver/conv/folding.h"
 #include "driver/conv/pass.h"
 #include "driver/conv/weights.h"
 
 namespace quoin {
 namespace {
-
-// Clipping 8-bit taps costs a sum for each tap and column, which only deep taps repay.
-constexpr size_t kShallowestClippedTap = 32;
 
 bool plan(const Level& level, bool may_mix, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
@@ -19,8 +17,8 @@ bool plan(const Level& level, bool may_mix, Convolution& conv) {
   conv.tap_depth = round_up(conv.group_inputs, conv.gemm.k_group());
   conv.reads_exactly = conv.tap_depth == conv.group_inputs;
   conv.joins_taps = !conv.reads_exactly && conv.groups == 1 && conv.x.tap_step() == 1;
-  conv.can_clip =
-      layer.is_float() || (conv.reads_exactly && conv.group_inputs >= kShallowestClippedTap);
+  conv.can_clip = layer.is_float() ||
+                  (conv.reads_exactly && conv.group_inputs >= tuning::kShallowestClippedTap);
   conv.needs_row_sums = layer.has_weight_zero_points;
   if (conv.y.most_taps() == 1 && conv.x.most_taps() == 1) {
     const auto passes = static_cast<size_t>(conv.y.phases_with_taps() * conv.x.phases_with_taps());
@@ -85,8 +83,9 @@ class PassPacker {
                offsets[end] == offsets[end - 1] + inputs * stride) {
           ++end;
         }
-        (size == 4 ? gather<4> : gather<1>)(row + x * tap_bytes, from + offsets[x], stride,
-                                            (end - x) * inputs);
+        (size == sizeof(float) ? gather<sizeof(float)> : gather<1>)(row + x * tap_bytes,
+                                                                    from + offsets[x], stride,
+                                                                    (end - x) * inputs);
       }
       row += pass_.window.width * run_bytes;
     }

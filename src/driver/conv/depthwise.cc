@@ -96,7 +96,7 @@ void pack(const Convolution& conv, const Pass& pass, Packing& packing) {
       for (size_t x = 0; x < row_taps; ++x) {
         const uint8_t* from = filter.channel(first) + *tap_offset++;
         if (conv.layer.is_float()) {
-          gather<4>(packed + x * entry, from, filter.group_stride, count);
+          gather<sizeof(float)>(packed + x * entry, from, filter.group_stride, count);
           continue;
         }
         const auto place = [&](size_t output) {

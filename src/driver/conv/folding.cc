@@ -2,21 +2,11 @@
 
 #include <algorithm>
 
+#include "config/tuning.h"
 #include "core/arguments.h"
 
 namespace quoin {
 namespace {
-
-// Costs are in the time of one vector multiply-add.
-constexpr double kSingleVectorPenalty = 1.15;  // Such a tile loads once for every multiply.
-constexpr double kRunCost = 0.6;               // Starting the loop over a run of steps.
-constexpr double kRowCost = 2;                 // Addressing a row in one block of columns.
-constexpr double kIntegerEpilogueCost = 3;
-constexpr double kFloatEpilogueCost = 2;
-constexpr double kJoinCost = 1.5;   // One row of a cell, copied to a dense output.
-constexpr double kScatterCost = 4;  // One pixel of a cell, copied by itself.
-constexpr double kByteCost = 1. / 24;
-constexpr double kEdgeWaste = 0.01;  // Larger cells overhang the image's edges further.
 
 constexpr int64_t kMostColumns = 8192;
 constexpr int64_t kMostFoldedReach = 1024;
@@ -44,14 +34,17 @@ double cost(const ConvLayer& layer, const Gemm& gemm, size_t merged, const Axis&
     steps = real(x.total_taps()) / real(x.most_taps()) *
             real(ceiling(longest, static_cast<int64_t>(gemm.k_group())));
   }
-  const double step_cost = vectors == 1 ? kSingleVectorPenalty : vectors;
-  const double epilogue = gemm.is_float() ? kFloatEpilogueCost : kIntegerEpilogueCost;
-  double total = real(y.total_taps()) * (steps * step_cost + runs * blocks * kRunCost) +
-                 passes * (vectors * epilogue + blocks * kRowCost);
+  const double step_cost = vectors == 1 ? tuning::folding::kSingleVectorPenalty : vectors;
+  const double epilogue =
+      gemm.is_float() ? tuning::folding::kFloatEpilogueCost : tuning::folding::kIntegerEpilogueCost;
+  double total =
+      real(y.total_taps()) * (steps * step_cost + runs * blocks * tuning::folding::kRunCost) +
+      passes * (vectors * epilogue + blocks * tuning::folding::kRowCost);
   if (pixels > 1) {
     const bool joins = groups == 1 && x.phases() == 1;
-    total += passes * (joins ? real(y.outputs()) * kJoinCost : real(pixels) * kScatterCost);
-    total += passes * real(columns * type_size(layer.output_type)) * kByteCost;
+    total += passes * (joins ? real(y.outputs()) * tuning::folding::kJoinCost
+                             : real(pixels) * tuning::folding::kScatterCost);
+    total += passes * real(columns * type_size(layer.output_type)) * tuning::folding::kByteCost;
   }
   return total * real(groups) / real(y.output_step() * x.output_step());
 }
@@ -81,8 +74,8 @@ Folding choose_folding(const ConvLayer& layer, const Gemm& gemm, bool may_mix) {
         const auto channels = static_cast<int64_t>(merged * group_outputs);
         if (y.outputs() * x.outputs() * channels > kMostColumns) break;
         if (layer.groups % merged != 0) continue;
-        const double candidate =
-            cost(layer, gemm, merged, y, x) * (1 + kEdgeWaste * real(fold_y + fold_x));
+        const double candidate = cost(layer, gemm, merged, y, x) *
+                                 (1 + tuning::folding::kEdgeWaste * real(fold_y + fold_x));
         if (candidate < best_cost) {
           best_cost = candidate;
           best = {merged, fold_y, fold_x};

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "config/tuning.h"
 #include "core/arguments.h"
 #include "core/threads.h"
 #include "driver/elementwise/post_chain.h"
 
 namespace quoin {
 namespace {
-
-constexpr int64_t kItemsPerThread = 4;
 
 Size as_size(int64_t value) {
   return static_cast<uint64_t>(value) > SIZE_MAX / 2 ? SIZE_MAX : static_cast<size_t>(value);
@@ -193,11 +192,12 @@ class Scheduler {
     const auto threads = static_cast<int64_t>(schedule_.threads);
     const size_t all =
         divide_up(sizes_.batch, schedule_.images) * y_.count * x_.count * schedule_.slices;
-    if (all >= static_cast<size_t>(2 * kItemsPerThread * threads)) return 1;
+    if (all >= static_cast<size_t>(2 * int64_t{tuning::kItemsPerThread} * threads)) return 1;
     const auto items = static_cast<int64_t>(all);
     if (schedule_.wants_large_bands) return threads / std::gcd(items, threads);
-    return items % threads == 0 && items >= 2 * threads ? 1
-                                                        : ceiling(kItemsPerThread * threads, items);
+    return items % threads == 0 && items >= 2 * threads
+               ? 1
+               : ceiling(int64_t{tuning::kItemsPerThread} * threads, items);
   }
 
   const Convolution& conv_;

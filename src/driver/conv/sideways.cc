@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/tuning.h"
 #include "core/arguments.h"
 
 namespace quoin {
 namespace {
-
-// Wider pixels fill the kernels' steps and lanes by themselves.
-constexpr size_t kWidestInputPixel = 16;
-constexpr size_t kMostOutputs = 4;
-constexpr int64_t kFoldedOutputs = 16;
 
 bool is_point(const AxisGeometry& axis) { return axis.kernel == 1 && axis.stride == 1; }
 
@@ -27,11 +23,12 @@ Sideways turn_sideways(ConvLayer& layer) {
   AxisGeometry along = swaps_axes ? layer.y : layer.x;
   // A folded cell multiplies every input that it spans, the gaps between taps included.
   const bool is_sparse = !along.transposed && along.stride == 1 &&
-                         2 * ((along.kernel - 1) * along.dilation + kFoldedOutputs) >
-                             5 * (along.kernel + kFoldedOutputs);
+                         2 * ((along.kernel - 1) * along.dilation + tuning::kSidewaysFold) >
+                             5 * (along.kernel + tuning::kSidewaysFold);
   if (!is_point(swaps_axes ? layer.x : layer.y) || along.kernel < 3 || !(swaps_axes || is_sparse) ||
-      layer.input_channels * type_size(layer.input_type) > kWidestInputPixel ||
-      layer.output_channels > kMostOutputs || layer.planar_input || layer.result_copies() != 0) {
+      layer.input_channels * type_size(layer.input_type) > tuning::kWidestSidewaysPixel ||
+      layer.output_channels > tuning::kMostSidewaysOutputs || layer.planar_input ||
+      layer.result_copies() != 0) {
     return {false, 1};
   }
   const int64_t lines = is_sparse ? std::exchange(along.dilation, 1) : 1;

@@ -2,14 +2,12 @@
 // lanes, as for depthwise.
 #include <algorithm>
 
+#include "config/tuning.h"
 #include "driver/conv/pass.h"
 #include "driver/conv/weights.h"
 
 namespace quoin {
 namespace {
-
-// Moving the sums into place costs about as much as one tap.
-constexpr int64_t kFewestTaps = 3;
 
 bool plan(const Level& level, bool /*may_mix*/, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
@@ -19,7 +17,8 @@ bool plan(const Level& level, bool /*may_mix*/, Convolution& conv) {
   if (size <= 2 && !layer.is_float()) size = 4;
   const int64_t phases = layer.y.transposed ? layer.y.stride * layer.x.stride : 1;
   if (layer.output_channels != channels || (size != 4 && size != 8 && size != 16) ||
-      layer.y.kernel * layer.x.kernel < kFewestTaps * phases || layer.has_weight_zero_points) {
+      layer.y.kernel * layer.x.kernel < tuning::kFewestSmallGroupTaps * phases ||
+      layer.has_weight_zero_points) {
     return false;
   }
   const auto kernels = select_kernels<SmallGroupKernels>(level);
@@ -52,7 +51,7 @@ void pack(const Convolution& conv, const Pass& pass, Packing& packing) {
     const size_t lane = slot % width;
     const size_t input = lane * k_group % conv.tap_depth;
     size_t column = small_group_column(lane, slot / width, window.steps, k_group);
-    uint8_t* panel = packed + 4 * slot;
+    uint8_t* panel = packed + slot * k_group * conv.gemm.weight_bytes();
     for (; column < conv.columns; column += width, panel += pass.panel_stride) {
       const uint8_t* weights = filter.channel(column) + input * stride;
       // Groups smaller than a step share it, each with zeros for the others' inputs.
@@ -61,7 +60,7 @@ void pack(const Convolution& conv, const Pass& pass, Packing& packing) {
       for (size_t tap = 0; tap < window.height * window.width; ++tap) {
         const uint8_t* from = weights + packing.tap_offsets[tap];
         uint8_t* to = panel + tap * window.w.x + skipped;
-        if (is_float) memcpy(to, from, 4);
+        if (is_float) memcpy(to, from, sizeof(float));
         for (size_t i = 0; !is_float && i < count; ++i) {
           to[i] = from[i * stride] ^ filter.flip();
           sums[column] += static_cast<uint32_t>(static_cast<int8_t>(to[i]));

@@ -76,11 +76,11 @@ bool packs_alike(const Convolution& conv, const Filter& filter, const Convolutio
 }
 
 ConvArrays lay_out_arrays(const Convolution& conv, bool has_twin, BlockLayout& layout) {
-  const Size words = conv.all_columns * 4;
+  const Size words = conv.all_columns * sizeof(int32_t);
   const Size integer_words = conv.layer.is_float() ? 0 : words;
   const size_t own = has_twin ? 0 : 1;
   return {layout.add(conv.weight_bytes * own),
-          layout.add(conv.tap_sum_count * 4 * own),
+          layout.add(conv.tap_sum_count * sizeof(int32_t) * own),
           layout.add(words),
           layout.add(integer_words),
           layout.add(integer_words * own),

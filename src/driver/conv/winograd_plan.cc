@@ -1,6 +1,7 @@
 // Whether a layer can take Winograd's algorithm, whether that pays, and in what portions.
 #include <algorithm>
 
+#include "config/tuning.h"
 #include "core/arguments.h"
 #include "driver/conv/schedule.h"
 #include "driver/elementwise/post_chain.h"
@@ -9,9 +10,7 @@ namespace quoin {
 namespace {
 
 constexpr int64_t kMostSlots = 64;
-constexpr size_t kDeepestSum = size_t{1} << 22;  // Keeps a column's magnitude within int32.
-constexpr double kLeastGain = 1.05;
-
+constexpr size_t kDeepestSum = size_t{1} << 22;
 template <class T>
 double real(T value) {
   return static_cast<double>(value);
@@ -103,7 +102,9 @@ bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t
       costs.weights * batches * steps * all_vectors + costs.output * real(tiles) * all_vectors;
   const double calls = real(plan.pieces()) + all_vectors / kernels.most_vectors;
   const double for_each_tile = tuning::kWinogradCall * calls;
-  return (for_each_point * real(plan.points()) + for_each_tile * real(tiles)) * kLeastGain < direct;
+  return (for_each_point * real(plan.points()) + for_each_tile * real(tiles)) *
+             tuning::kLeastWinogradGain <
+         direct;
 }
 
 // Strides that are an odd number of cache lines spread the points over the cache's sets.

@@ -26,10 +26,8 @@ struct PostChain {
   // From setup. Tensor i is that of link i, and tensor `count` is the output.
   const uint8_t* tensors[QUOIN_MAX_POST_OPS + 1];
   // Innermost first: the columns, and then the rows' axes, merged as far as all tensors allow.
-  struct Axis {
-    size_t size;
-    size_t strides[QUOIN_MAX_POST_OPS + 1];
-  } axes[QUOIN_MAX_RANK];
+  using Axis = StridedAxis<QUOIN_MAX_POST_OPS + 1>;
+  Axis axes[QUOIN_MAX_RANK];
   bool reads_output;  // A second tensor is the output, which must hold its old values until then.
 };
 

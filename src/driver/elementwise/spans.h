@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "config/tuning.h"
 #include "core/size.h"
 #include "core/threads.h"
 
@@ -14,8 +15,7 @@ template <class Body>
 void for_each_span(const Threads& threads, size_t count, size_t grain, const Body& body) {
   if (count == 0) return;
   if (threads.count() == 1) return body(size_t{0}, count);
-  // A few spans for each thread, so that one that starts late holds up little.
-  const size_t span = round_up(divide_up(count, 4 * threads.count()), grain);
+  const size_t span = round_up(divide_up(count, tuning::kItemsPerThread * threads.count()), grain);
   threads.for_each(divide_up(count, span), [&](size_t item, size_t /*worker*/) {
     body(item * span, std::min(count, (item + 1) * span));
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/tuning.h"
 #include "core/size.h"
 
 namespace quoin {
@@ -20,12 +21,12 @@ void convert(StepKernel kernel, const Step& parameters, const quoin_quantization
 }  // namespace
 
 void run_through_f32(const StepArgs& args, const Step& step) {
-  constexpr size_t kPiece = 512;
-  alignas(kAlignment) uint8_t floats[2][kPiece * sizeof(float)];
+  alignas(kAlignment) uint8_t floats[2][tuning::kConvertedPiece * sizeof(float)];
   Step source;  // Dequantizing reads only the first origin.
   for (size_t row = 0; row < args.rows; ++row) {
-    for (size_t column = 0; column < args.columns; column += kPiece) {
-      StepArgs piece = {{}, {}, 1, std::min(kPiece, args.columns - column), args.repeated};
+    for (size_t column = 0; column < args.columns; column += tuning::kConvertedPiece) {
+      StepArgs piece = {
+          {}, {}, 1, std::min(tuning::kConvertedPiece, args.columns - column), args.repeated};
       const uint8_t* output = args.operands[0] + row * args.strides[0] + column * step.sizes[0];
       const bool quantizes = step.sizes[0] == 1;
       for (size_t k = 1; k < step.operands; ++k) {

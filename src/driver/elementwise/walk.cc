@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "config/tuning.h"
 #include "driver/elementwise/spans.h"
 #include "driver/short_rows.h"
 
@@ -10,21 +11,6 @@ namespace quoin {
 namespace {
 
 using Axis = Walk::Axis;
-
-constexpr size_t kTileBytes = 8192;  // For the staged operands together.
-constexpr size_t kLongRow = 256;     // Elements that make a kernel's cost for each row negligible.
-
-// Adds an axis outside the first `rank`, or lengthens the last of them. Returns the new rank.
-size_t append_axis(Axis* axes, size_t rank, const Axis& axis) {
-  if (axis.size == 1) return rank;
-  bool merges = rank != 0;
-  for (size_t k = 0; merges && k < kMostOperands; ++k) {
-    merges = axis.strides[k] == axes[rank - 1].strides[k] * axes[rank - 1].size;
-  }
-  if (merges) axes[rank - 1].size *= axis.size;
-  if (!merges) axes[rank++] = axis;
-  return rank;
-}
 
 // The operands whose elements lie `step_of(operand)` bytes apart along the axes up to `depth`.
 template <class StepOf>
@@ -119,12 +105,13 @@ Walk plan_walk(const Step& step, const quoin_shape& shape, const Strides* stride
   walk.unit = 1;
   for (walk.depth = 0; walk.depth + 1 < rank && walk.units != 0; ++walk.depth) {
     const size_t row = walk.unit * walk.axes[walk.depth].size;
-    if (row > kTileBytes / 2 / all_bytes) break;
+    if (row > tuning::kWalkTileBytes / 2 / all_bytes) break;
     classify_operands(step, walk, walk.depth);
     if (row >= step.short_row && walk.staged == 0) {
       const Axis& next = walk.axes[walk.depth + 1];
       classify_operands(step, walk, walk.depth + 1);
-      if ((row >= kLongRow && row % kAlignment == 0) || next.size < 32 || !tiles_last(walk, next))
+      if ((row >= tuning::kLongRow && row % kAlignment == 0) || next.size < 32 ||
+          !tiles_last(walk, next))
         break;
     }
     walk.unit = row;
@@ -136,11 +123,11 @@ Walk plan_walk(const Step& step, const quoin_shape& shape, const Strides* stride
   if (walk.staged == 0) return walk;
   size_t bytes = 0;
   for (size_t k = 0; k < step.operands; ++k) bytes += (walk.staged >> k & 1) * step.sizes[k];
-  walk.tile_units = kTileBytes / (bytes * walk.unit);
+  walk.tile_units = tuning::kWalkTileBytes / (bytes * walk.unit);
   // Rows of whole vectors leave no tails. A tile that lasts is filled no further than pays.
   const size_t whole = kAlignment >> __builtin_ctzll(walk.unit | kAlignment);
   if (tiles_last(walk, walk.axes[walk.depth])) {
-    const size_t enough = std::min(divide_up(4 * kLongRow, walk.unit), walk.units / 8 + 1);
+    const size_t enough = std::min(divide_up(4 * tuning::kLongRow, walk.unit), walk.units / 8 + 1);
     walk.tile_units = std::min(walk.tile_units, round_up(enough, whole));
   }
   if (walk.tile_units >= whole) walk.tile_units -= walk.tile_units % whole;
@@ -149,7 +136,8 @@ Walk plan_walk(const Step& step, const quoin_shape& shape, const Strides* stride
 
 void walk_span(const Step& step, const Walk& walk, const uint8_t* const* operands, size_t begin,
                size_t end) {
-  alignas(kAlignment) uint8_t tiles[kTileBytes + kMostOperands * (kSpreadOverrun + kAlignment)];
+  alignas(kAlignment)
+      uint8_t tiles[tuning::kWalkTileBytes + kMostOperands * (kSpreadOverrun + kAlignment)];
   const uint8_t* held[kMostOperands] = {};  // Where each tile was filled from, and how far.
   size_t held_units[kMostOperands] = {};
   const Axis* axes = walk.axes + walk.depth;
@@ -195,9 +183,7 @@ void walk_span(const Step& step, const Walk& walk, const uint8_t* const* operand
 
 void run_walk(const Step& step, const Walk& walk, const uint8_t* const* operands,
               const Threads& threads) {
-  // Spans this long pay for their share of the planning, and start on a cache line of their own.
-  constexpr size_t kShortestSpan = 2048;
-  for_each_span(threads, walk.units, divide_up(kShortestSpan, walk.unit),
+  for_each_span(threads, walk.units, divide_up(tuning::kShortestSpan, walk.unit),
                 [&](size_t begin, size_t end) { walk_span(step, walk, operands, begin, end); });
 }
 

@@ -10,6 +10,7 @@
 #include <quoin/base.h>
 
 #include "core/threads.h"
+#include "driver/axes.h"
 #include "ukernels/elementwise/types.h"
 
 namespace quoin {
@@ -20,10 +21,7 @@ struct Strides {
 };
 
 struct Walk {
-  struct Axis {
-    size_t size;
-    size_t strides[kMostOperands];
-  };
+  using Axis = StridedAxis<kMostOperands>;
   Axis axes[QUOIN_MAX_RANK + 1];  // Innermost first, and then some of size 1.
   size_t depth;                   // The axes below this one are joined, and never cut.
   size_t unit;                    // The elements that those axes hold together.

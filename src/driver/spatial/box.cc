@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/size.h"
+#include "driver/axes.h"
 
 namespace quoin {
 namespace {
@@ -19,20 +20,14 @@ void insert_sorted(T* items, size_t& count, const T& item, const Less& less) {
 
 Box Box::of(const Loop* loops, size_t count) {
   QUOIN_CHECK(count <= QUOIN_MAX_RANK);
-  Box box;
-  for (size_t i = 0; i < count; ++i) {
-    if (loops[i].size == 1) continue;
-    insert_sorted(box.loops, box.rank, loops[i], [](const Loop& a, const Loop& b) {
+  Loop sorted[QUOIN_MAX_RANK];
+  for (size_t done = 0; done < count;) {
+    insert_sorted(sorted, done, loops[done], [](const Loop& a, const Loop& b) {
       return a.to_stride != b.to_stride ? a.to_stride < b.to_stride : a.from_stride < b.from_stride;
     });
   }
-  for (size_t i = box.rank; i > 1; --i) {
-    Loop& inner = box.loops[i - 2];
-    if (box.loops[i - 1].from_stride == inner.size * inner.from_stride &&
-        box.loops[i - 1].to_stride == inner.size * inner.to_stride) {
-      inner.size *= box.take(i - 1).size;
-    }
-  }
+  Box box;
+  for (size_t i = 0; i < count; ++i) box.rank = append_axis(box.loops, box.rank, sorted[i]);
   return box;
 }
 
@@ -51,7 +46,7 @@ Loop Box::take_contiguous(size_t element_size) {
   return {1, element_size, element_size};
 }
 
-Tiles::Tiles(const Box& others, Loop rows, size_t most_rows, Loop columns, size_t most_columns)
+Tiling::Tiling(const Box& others, Loop rows, size_t most_rows, Loop columns, size_t most_columns)
     : count_(1) {
   const auto add = [&](Loop loop, size_t most, size_t MoveArgs::*extent) {
     const size_t step = std::min(loop.size, most);
@@ -66,7 +61,7 @@ Tiles::Tiles(const Box& others, Loop rows, size_t most_rows, Loop columns, size_
   for (size_t i = 0; i < others.rank; ++i) add(others.loops[i], 1, nullptr);
 }
 
-MoveArgs Tiles::tile(size_t index, const uint8_t* from, uint8_t* to) const {
+MoveArgs Tiling::tile(size_t index, const uint8_t* from, uint8_t* to) const {
   MoveArgs args = {from, 0, to, 0, 1, 1};
   for (const Cut* cut = cuts_; cut != cuts_ + rank_; ++cut) {
     size_t first = 0;

@@ -14,6 +14,11 @@ struct Loop {
   size_t to_stride;
 };
 
+inline bool continues(const Loop& inner, const Loop& outer) {
+  return outer.from_stride == inner.size * inner.from_stride &&
+         outer.to_stride == inner.size * inner.to_stride;
+}
+
 inline const uint8_t* displace(const uint8_t* from, size_t signed_offset) {
   return from + static_cast<ptrdiff_t>(signed_offset);
 }
@@ -31,11 +36,11 @@ struct Box {
   Loop take_contiguous(size_t element_size);
 };
 
-class Tiles {
+class Tiling {
  public:
-  Tiles() = default;
+  Tiling() = default;
   // Cuts `rows` and `columns` into pieces of at most the given sizes, for each step of `others`.
-  Tiles(const Box& others, Loop rows, size_t most_rows, Loop columns, size_t most_columns);
+  Tiling(const Box& others, Loop rows, size_t most_rows, Loop columns, size_t most_columns);
 
   size_t count() const { return count_; }
   // Tiles come in the order of the target's memory. The strides are those of `rows`.

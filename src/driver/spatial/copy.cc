@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "config/tuning.h"
 #include "driver/elementwise/spans.h"
 
 namespace quoin {
 namespace {
-
-// A tile stays in L1 until its codes are converted, or until its neighbours fill its gaps.
-constexpr size_t kTileBytes = 16384;
-// A kernel call costs about as much as moving this many bytes one at a time.
-constexpr size_t kCallBytes = 128;
 
 enum class Source { kInput, kOutput, kPadValue };
 
@@ -21,7 +17,8 @@ struct Copier {
   const Threads& threads;
 
   template <class Body>
-  void for_each_tile(const Tiles& tiles, const uint8_t* from, uint8_t* to, const Body& body) const {
+  void for_each_tile(const Tiling& tiles, const uint8_t* from, uint8_t* to,
+                     const Body& body) const {
     for_each_span(threads, tiles.count(), 1, [&](size_t begin, size_t end) {
       for (size_t index = begin; index < end; ++index) body(tiles.tile(index, from, to));
     });
@@ -34,15 +31,15 @@ struct Copier {
     while (across < box.rank && box.loops[across].from_stride != run) ++across;
     if (across >= box.rank || run > 8 || (run & (run - 1)) != 0 || box.loops[0].to_stride != run ||
         !Size(box.loops[0].from_stride).fits() ||
-        (box.loops[0].from_stride == 0 && box.loops[0].size * run >= 4 * kCallBytes) ||
-        box.loops[0].size * box.loops[across].size < kCallBytes / 2) {
+        (box.loops[0].from_stride == 0 && box.loops[0].size * run >= 4 * tuning::kCopyCallBytes) ||
+        box.loops[0].size * box.loops[across].size < tuning::kCopyCallBytes / 2) {
       return false;
     }
     const Loop columns = box.take(across);
     const Loop rows = box.take(0);
     // Sides are multiples of 64 elements, which every kernel's squares divide.
     const auto side = [&](size_t other) {
-      return round_up(divide_up(kTileBytes, run * other), size_t{64});
+      return round_up(divide_up(tuning::kCopyTileBytes, run * other), size_t{64});
     };
     const size_t most_rows = std::min(rows.size, side(std::min<size_t>(columns.size, 64)));
     const auto move = [&](MoveArgs tile) {
@@ -51,14 +48,14 @@ struct Copier {
       if (source != Source::kInput) return;
       elements.recode_in_place(tile.to, tile.to_stride, tile.columns, tile.rows * run);
     };
-    const size_t matrices = kTileBytes / (rows.size * columns.size * run);
+    const size_t matrices = tuning::kCopyTileBytes / (rows.size * columns.size * run);
     if (matrices < 4) {
-      for_each_tile(Tiles(box, rows, most_rows, columns, side(most_rows)), from, to, move);
+      for_each_tile(Tiling(box, rows, most_rows, columns, side(most_rows)), from, to, move);
       return true;
     }
     // Each row of these tiles is a whole matrix, as when the channels of each pixel are shuffled.
     const Loop outer = box.take(0);
-    for_each_tile(Tiles(box, outer, matrices, {1, 0, 0}, 1), from, to, [&](const MoveArgs& tile) {
+    for_each_tile(Tiling(box, outer, matrices, {1, 0, 0}, 1), from, to, [&](const MoveArgs& tile) {
       for (size_t i = 0; i < tile.rows; ++i) {
         move({displace(tile.from, i * tile.from_stride), rows.from_stride,
               tile.to + i * tile.to_stride, 0, rows.size, columns.size});
@@ -75,19 +72,21 @@ struct Copier {
 
     // Rows follow the innermost loop that is worth a call, or else the longest.
     size_t along = 0;
-    for (size_t i = 1; i < box.rank && box.loops[along].size * run < kCallBytes; ++i) {
+    for (size_t i = 1; i < box.rank && box.loops[along].size * run < tuning::kCopyCallBytes; ++i) {
       if (box.loops[i].size > box.loops[along].size) along = i;
     }
     const Loop rows = box.take(along);
     const size_t row_bytes = std::max(run, std::min<size_t>(rows.to_stride, 256));
     alignas(kAlignment) uint8_t pad_values[2048];
-    const size_t most_columns = source == Source::kPadValue ? sizeof pad_values : kTileBytes;
+    const size_t most_columns =
+        source == Source::kPadValue ? sizeof pad_values : tuning::kCopyTileBytes;
     if (source == Source::kPadValue) {
-      for (size_t i = 0; i < std::min(run, most_columns); i += 4) {
-        memcpy(pad_values + i, plan.pad_value, 4);
+      for (size_t i = 0; i < std::min(run, most_columns); i += sizeof plan.pad_value) {
+        memcpy(pad_values + i, plan.pad_value, sizeof plan.pad_value);
       }
     }
-    const Tiles tiles(box, rows, divide_up(kTileBytes, row_bytes), {run, 1, 1}, most_columns);
+    const Tiling tiles(box, rows, divide_up(tuning::kCopyTileBytes, row_bytes), {run, 1, 1},
+                       most_columns);
     for_each_tile(tiles, from, to, [&](MoveArgs tile) {
       if (source == Source::kInput) return elements.recode(tile);
       if (source == Source::kPadValue) {

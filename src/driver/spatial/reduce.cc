@@ -8,13 +8,13 @@
 // Which steps are taken never depends on the threads or the level, so neither do the bits.
 #include "driver/spatial/reduce.h"
 
+#include "config/tuning.h"
+
 namespace quoin {
 namespace {
 
-constexpr size_t kTileElements = 2048;
 constexpr size_t kMostLeafTaps = 128;
 constexpr size_t kMostParts = 8;
-constexpr size_t kLongestTransposed = 65;
 // Four of the widest vectors, which the kernels take at a time.
 constexpr size_t kFullBytes = 256;
 constexpr size_t kMostFold = 64;
@@ -34,7 +34,7 @@ size_t count_taps(const Box& taps) {
 
 bool has_short_rows(const Box& taps, size_t columns, size_t element_size) {
   return columns == 1 && taps.rank == 1 && taps.loops[0].from_stride == element_size &&
-         taps.loops[0].size <= kLongestTransposed;
+         taps.loops[0].size <= tuning::kLongestTransposedRow;
 }
 
 size_t choose_fold(const Box& taps, size_t columns, size_t element_size) {
@@ -46,7 +46,7 @@ size_t choose_fold(const Box& taps, size_t columns, size_t element_size) {
   size_t fold =
       std::min(kFullBytes >> __builtin_ctzll(columns * element_size | kFullBytes), kMostFold);
   const size_t size = taps.loops[0].size;
-  while (fold > 1 && (fold * columns > kTileElements || size < 2 * fold ||
+  while (fold > 1 && (fold * columns > tuning::kReduceTile || size < 2 * fold ||
                       (size < 16 * fold && fold * columns * element_size >= 128))) {
     fold /= 2;
   }
@@ -158,13 +158,14 @@ void plan_reduce(ReducePlan& plan, const Elements& elements, Box taps, Box kept)
   plan.taps = taps;
   plan.fold = choose_fold(taps, columns.size, elements.size);
   // Parts of a split may turn into short rows, so any single column is given room for those.
-  const size_t spread = columns.size == 1 && plan.fold == 1 && taps.rank != 0
-                            ? std::clamp<size_t>(taps.loops[0].size, 1, kLongestTransposed)
-                            : plan.fold;
-  const size_t row_elements = std::min(columns.size, kTileElements) * spread;
-  size_t most_rows = kTileElements / row_elements;
+  const size_t spread =
+      columns.size == 1 && plan.fold == 1 && taps.rank != 0
+          ? std::clamp<size_t>(taps.loops[0].size, 1, tuning::kLongestTransposedRow)
+          : plan.fold;
+  const size_t row_elements = std::min(columns.size, tuning::kReduceTile) * spread;
+  size_t most_rows = tuning::kReduceTile / row_elements;
   if (most_rows > 16) most_rows -= most_rows % 16;
-  plan.tiles = Tiles(kept, rows, most_rows, columns, kTileElements);
+  plan.tiles = Tiling(kept, rows, most_rows, columns, tuning::kReduceTile);
 
   // A fold takes one level and a transposing leaf two. A split that does not make all its parts is
   // its axis's last but for rounding, which may ask for one more.
@@ -173,8 +174,8 @@ void plan_reduce(ReducePlan& plan, const Elements& elements, Box taps, Box kept)
     for (size_t size = taps.loops[i].size; size > 1; size = divide_up(size, kMostParts)) ++levels;
     ++levels;
   }
-  plan.level_bytes =
-      round_up(kMostParts * 4 * std::min(most_rows, rows.size) * row_elements, kAlignment);
+  plan.level_bytes = round_up(
+      kMostParts * sizeof(float) * std::min(most_rows, rows.size) * row_elements, kAlignment);
   plan.scratch_bytes = levels * plan.level_bytes;
 }
 

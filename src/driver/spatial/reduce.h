@@ -11,7 +11,7 @@ struct ReducePlan {
   Combiner combiner;
   Finish finish;
   Box taps;              // The reduced axes. Their target strides are 0.
-  Tiles tiles;           // Of the other axes.
+  Tiling tiles;          // Of the other axes.
   size_t fold;           // How many neighbouring taps count as further columns.
   size_t level_bytes;    // Room for the partial results of one level of the tree.
   size_t scratch_bytes;  // For each thread, and once more to share.

@@ -2,13 +2,12 @@
 
 #include <cfloat>
 
+#include "core/define_operator.h"
 #include "operators/elementwise/scaling.h"
 #include "operators/elementwise/step_operator.h"
 
 namespace quoin {
 namespace {
-
-constexpr OperatorType kAdd = {"add", run_step_operator};
 
 // A difference of two codes times the multiplier must be finite, or the sum could be NaN.
 quoin_status check_addend(quoin_quantization addend, const quoin_add_desc& desc, const char* name,
@@ -17,21 +16,6 @@ quoin_status check_addend(quoin_quantization addend, const quoin_add_desc& desc,
   QUOIN_SUPPORT(addend.scale / desc.output_quantization.scale * 255 <= FLT_MAX, error,
                 "%s.scale over the output's scale overflows f32", name);
   return QUOIN_OK;
-}
-
-quoin_status read_desc(const quoin_context* given_context, const quoin_add_desc* given,
-                       Context& context, quoin_add_desc& desc, quoin_error* error) {
-  QUOIN_TRY(read_context(given_context, context, error));
-  desc = QUOIN_ADD_DESC_INIT;
-  QUOIN_TRY(read_struct(given, desc, QUOIN_THROUGH(quoin_add_desc, type), "desc", error));
-  QUOIN_TRY(check_type(desc.type, {QUOIN_TYPE_F32, QUOIN_TYPE_S32, QUOIN_TYPE_S8, QUOIN_TYPE_U8},
-                       "type", error));
-  QUOIN_TRY(check_flags(desc.flags, 0, error));
-  QUOIN_TRY(check_clamp(desc.output_min, desc.output_max, desc.type, error));
-  if (!is_8_bit(desc.type)) return QUOIN_OK;
-  QUOIN_TRY(check_quantization(desc.output_quantization, desc.type, "output_quantization", error));
-  QUOIN_TRY(check_addend(desc.a_quantization, desc, "a_quantization", error));
-  return check_addend(desc.b_quantization, desc, "b_quantization", error);
 }
 
 Step add_step(const quoin_add_desc& desc, const Level& chosen) {
@@ -51,41 +35,36 @@ Step add_step(const quoin_add_desc& desc, const Level& chosen) {
   return step;
 }
 
+struct Add : StepOperator {
+  static quoin_status check(const quoin_add_desc& desc, quoin_error* error) {
+    QUOIN_TRY(check_type(desc.type, {QUOIN_TYPE_F32, QUOIN_TYPE_S32, QUOIN_TYPE_S8, QUOIN_TYPE_U8},
+                         "type", error));
+    QUOIN_TRY(check_flags(desc.flags, 0, error));
+    QUOIN_TRY(check_clamp(desc.output_min, desc.output_max, desc.type, error));
+    if (!is_8_bit(desc.type)) return QUOIN_OK;
+    QUOIN_TRY(
+        check_quantization(desc.output_quantization, desc.type, "output_quantization", error));
+    QUOIN_TRY(check_addend(desc.a_quantization, desc, "a_quantization", error));
+    return check_addend(desc.b_quantization, desc, "b_quantization", error);
+  }
+
+  quoin_status create(const quoin_add_desc& desc, const Level& level, quoin_error* /*error*/) {
+    step = add_step(desc, level);
+    name_kernels(*this, level, "add %s", type_name(desc.type));
+    return QUOIN_OK;
+  }
+
+  quoin_status reshape(const quoin_add_sizes& sizes, quoin_plan* plan, quoin_error* error) {
+    return reshape_step(*this, {{sizes.a_shape, nullptr, "a_"}, {sizes.b_shape, nullptr, "b_"}},
+                        nullptr, sizes.max_threads, plan, error);
+  }
+
+  quoin_status setup(const quoin_add_buffers& buffers, quoin_error* error) {
+    return bind_pair(buffers, error);
+  }
+};
+
 }  // namespace
 }  // namespace quoin
 
-using namespace quoin;  // NOLINT(google-build-using-namespace)
-
-quoin_status quoin_add_check(const quoin_context* context, const quoin_add_desc* desc,
-                             quoin_error* error) {
-  Context chosen;
-  quoin_add_desc checked;
-  return read_desc(context, desc, chosen, checked, error);
-}
-
-quoin_status quoin_add_create(const quoin_context* context, const quoin_add_desc* desc,
-                              quoin_operator** op, quoin_error* error) {
-  QUOIN_TRY(begin_create(op, error));
-  Context chosen;
-  quoin_add_desc checked;
-  QUOIN_TRY(read_desc(context, desc, chosen, checked, error));
-  NewOperator<StepOperator> add;
-  QUOIN_TRY(add.allocate(kAdd, chosen, error));
-  add->step = add_step(checked, chosen.level);
-  name_kernels(*add, chosen.level, "add %s", type_name(checked.type));
-  return add.release(op);
-}
-
-quoin_status quoin_add_reshape(quoin_operator* op, const quoin_add_sizes* sizes, quoin_plan* plan,
-                               quoin_error* error) {
-  QUOIN_TRY(begin_reshape(op, kAdd, error));
-  quoin_add_sizes own = QUOIN_ADD_SIZES_INIT;
-  QUOIN_TRY(read_struct(sizes, own, QUOIN_THROUGH(quoin_add_sizes, b_shape), "sizes", error));
-  return reshape_step(*op, {{own.a_shape, nullptr, "a_"}, {own.b_shape, nullptr, "b_"}}, nullptr,
-                      own.max_threads, plan, error);
-}
-
-quoin_status quoin_add_setup(quoin_operator* op, const quoin_add_buffers* buffers,
-                             quoin_error* error) {
-  return setup_step<2>(op, kAdd, buffers, QUOIN_ADD_BUFFERS_INIT, error);
-}
+QUOIN_DEFINE_OPERATOR(quoin::Add, add, ADD, type, b_shape)

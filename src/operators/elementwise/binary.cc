@@ -2,25 +2,12 @@
 
 #include <cfloat>
 
+#include "core/define_operator.h"
 #include "operators/elementwise/scaling.h"
 #include "operators/elementwise/typed_step.h"
 
 namespace quoin {
 namespace {
-
-quoin_status read_desc(const quoin_context* given_context, const quoin_binary_desc* given,
-                       Context& context, quoin_binary_desc& desc, quoin_error* error) {
-  QUOIN_TRY(read_context(given_context, context, error));
-  desc = QUOIN_BINARY_DESC_INIT;
-  QUOIN_TRY(read_struct(given, desc, QUOIN_THROUGH(quoin_binary_desc, output_type), "desc", error));
-  QUOIN_REQUIRE(desc.operation <= QUOIN_BINARY_PRELU, error,
-                "operation is %u, which is not a quoin_binary_operation", desc.operation);
-  QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
-  QUOIN_TRY(check_flags(desc.flags, 0, error));
-  return check_operands(
-      {QUOIN_OPERAND(desc, output), QUOIN_OPERAND(desc, a), QUOIN_OPERAND(desc, b)},
-      desc.output_min, desc.output_max, error);
-}
 
 // The common operations on codes have kernels of their own, which need no division. Sets the
 // factors for one and returns it, or else NULL.
@@ -65,49 +52,39 @@ Step binary_step(const quoin_binary_desc& desc, const Level& chosen) {
   return step;
 }
 
+struct Binary : TypedStepOperator {
+  static quoin_status check(const quoin_binary_desc& desc, quoin_error* error) {
+    QUOIN_REQUIRE(desc.operation <= QUOIN_BINARY_PRELU, error,
+                  "operation is %u, which is not a quoin_binary_operation", desc.operation);
+    QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
+    QUOIN_TRY(check_flags(desc.flags, 0, error));
+    return check_operands(
+        {QUOIN_OPERAND(desc, output), QUOIN_OPERAND(desc, a), QUOIN_OPERAND(desc, b)},
+        desc.output_min, desc.output_max, error);
+  }
+
+  quoin_status create(const quoin_binary_desc& desc, const Level& level, quoin_error* /*error*/) {
+    step = binary_step(desc, level);
+    types[0] = desc.output_type;
+    types[1] = desc.a_type;
+    types[2] = desc.b_type;
+    name_kernels(*this, level, "binary %s and %s to %s", type_name(desc.a_type),
+                 type_name(desc.b_type), type_name(desc.output_type));
+    return QUOIN_OK;
+  }
+
+  quoin_status reshape(const quoin_binary_sizes& sizes, quoin_plan* plan, quoin_error* error) {
+    return reshape_step(
+        *this, {{sizes.a_shape, sizes.a_strides, "a_"}, {sizes.b_shape, sizes.b_strides, "b_"}},
+        sizes.output_strides, sizes.max_threads, plan, error);
+  }
+
+  quoin_status setup(const quoin_binary_buffers& buffers, quoin_error* error) {
+    return bind_pair(buffers, error);
+  }
+};
+
 }  // namespace
 }  // namespace quoin
 
-using namespace quoin;  // NOLINT(google-build-using-namespace)
-
-QUOIN_DEFINE_INIT(quoin_binary_desc, desc, QUOIN_BINARY_DESC_INIT)
-QUOIN_DEFINE_INIT(quoin_binary_sizes, sizes, QUOIN_BINARY_SIZES_INIT)
-QUOIN_DEFINE_INIT(quoin_binary_buffers, buffers, QUOIN_BINARY_BUFFERS_INIT)
-
-quoin_status quoin_binary_check(const quoin_context* context, const quoin_binary_desc* desc,
-                                quoin_error* error) {
-  Context chosen;
-  quoin_binary_desc checked;
-  return read_desc(context, desc, chosen, checked, error);
-}
-
-quoin_status quoin_binary_create(const quoin_context* context, const quoin_binary_desc* desc,
-                                 quoin_operator** op, quoin_error* error) {
-  QUOIN_TRY(begin_create(op, error));
-  Context chosen;
-  quoin_binary_desc checked;
-  QUOIN_TRY(read_desc(context, desc, chosen, checked, error));
-  NewOperator<TypedStepOperator> made;
-  QUOIN_TRY(made.allocate(kBinary, chosen, error));
-  made->step = binary_step(checked, chosen.level);
-  made->types[0] = checked.output_type;
-  made->types[1] = checked.a_type;
-  made->types[2] = checked.b_type;
-  name_kernels(*made, chosen.level, "binary %s and %s to %s", type_name(checked.a_type),
-               type_name(checked.b_type), type_name(checked.output_type));
-  return made.release(op);
-}
-
-quoin_status quoin_binary_reshape(quoin_operator* op, const quoin_binary_sizes* sizes,
-                                  quoin_plan* plan, quoin_error* error) {
-  QUOIN_TRY(begin_reshape(op, kBinary, error));
-  quoin_binary_sizes own = QUOIN_BINARY_SIZES_INIT;
-  QUOIN_TRY(read_struct(sizes, own, QUOIN_THROUGH(quoin_binary_sizes, b_shape), "sizes", error));
-  return reshape_step(*op, {{own.a_shape, own.a_strides, "a_"}, {own.b_shape, own.b_strides, "b_"}},
-                      own.output_strides, own.max_threads, plan, error);
-}
-
-quoin_status quoin_binary_setup(quoin_operator* op, const quoin_binary_buffers* buffers,
-                                quoin_error* error) {
-  return setup_step<2>(op, kBinary, buffers, QUOIN_BINARY_BUFFERS_INIT, error);
-}
+QUOIN_DEFINE_OPERATOR(quoin::Binary, binary, BINARY, output_type, b_shape)

@@ -7,9 +7,10 @@ namespace quoin {
 quoin_status allocate_tables(Channelwise& op, size_t entries, uint8_t*& tables,
                              quoin_error* error) {
   op.entries = entries;
-  QUOIN_TRY(allocate_shared(op, Size(entries) * 4 * (op.step.operands - 2), tables, error));
+  QUOIN_TRY(
+      allocate_shared(op, Size(entries) * sizeof(int32_t) * (op.step.operands - 2), tables, error));
   op.operands[2] = tables;
-  op.operands[3] = tables + 4 * entries;
+  op.operands[3] = tables + entries * sizeof(int32_t);
   return QUOIN_OK;
 }
 

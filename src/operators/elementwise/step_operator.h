@@ -8,14 +8,32 @@
 
 namespace quoin {
 
+// Checks and records an operand. The output, number 0, comes first.
+quoin_status bind_operand(quoin_operator& op, size_t operand, const void* pointer, const char* name,
+                          quoin_error* error);
+
+void run_step_operator(const quoin_operator& op, const Threads& threads);
+
 struct StepOperator : quoin_operator {
+  template <class Buffers>
+  quoin_status setup(const Buffers& buffers, quoin_error* error) {
+    QUOIN_TRY(bind_operand(*this, 0, buffers.output, "output", error));
+    return bind_operand(*this, 1, buffers.input, "input", error);
+  }
+  // The setup of an operator with two inputs.
+  template <class Buffers>
+  quoin_status bind_pair(const Buffers& buffers, quoin_error* error) {
+    QUOIN_TRY(bind_operand(*this, 0, buffers.output, "output", error));
+    QUOIN_TRY(bind_operand(*this, 1, buffers.a, "a", error));
+    return bind_operand(*this, 2, buffers.b, "b", error);
+  }
+  void run(const Threads& team) const { run_step_operator(*this, team); }
+
   Step step;
   Walk walk;
   uint32_t empty;  // A bit for each operand that has no element.
   const uint8_t* operands[kMostOperands];
 };
-
-void run_step_operator(const quoin_operator& op, const Threads& threads);
 
 // A step without its parameters. `types` are those of its operands, the output first.
 Step make_step(StepKernel kernel, std::initializer_list<quoin_type> types, const Level& chosen);
@@ -33,24 +51,14 @@ quoin_status reshape_step(quoin_operator& op, std::initializer_list<GivenTensor>
                           const size_t* output_strides, size_t max_threads, quoin_plan* plan,
                           quoin_error* error);
 
-// Checks and records an operand. The output, number 0, comes first.
-quoin_status bind_operand(quoin_operator& op, size_t operand, const void* pointer, const char* name,
-                          quoin_error* error);
-
-// All of setup. `own` holds the defaults of the operator's struct, which has `a` and `b` if
-// kInputs is 2, and else `input`.
+// All of setup, for an operator of one input that writes its own C functions. `own` holds the
+// defaults of its struct.
 template <size_t kInputs, class Buffers>
 quoin_status setup_step(quoin_operator* op, const OperatorType& type, const Buffers* buffers,
                         Buffers own, quoin_error* error) {
   QUOIN_TRY(begin_setup(op, type, error));
   QUOIN_TRY(read_struct(buffers, own, QUOIN_THROUGH(Buffers, output), "buffers", error));
-  QUOIN_TRY(bind_operand(*op, 0, own.output, "output", error));
-  if constexpr (kInputs == 2) {
-    QUOIN_TRY(bind_operand(*op, 1, own.a, "a", error));
-    QUOIN_TRY(bind_operand(*op, 2, own.b, "b", error));
-  } else {
-    QUOIN_TRY(bind_operand(*op, 1, own.input, "input", error));
-  }
+  QUOIN_TRY(static_cast<StepOperator*>(op)->setup(own, error));
   return finish_setup(*op, own.workspace, own.workspace_size, error);
 }
 

@@ -5,8 +5,6 @@
 
 namespace quoin {
 
-// They name no kernel, so a convolution can recognize a post-operation without linking any.
-inline constexpr OperatorType kBinary = {"binary", run_step_operator};
 inline constexpr OperatorType kFunction = {"function", run_step_operator};
 
 struct TypedStepOperator : StepOperator {

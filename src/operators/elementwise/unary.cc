@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/define_operator.h"
 #include "operators/elementwise/feature_map.h"
 #include "operators/elementwise/scaling.h"
 #include "operators/elementwise/step_operator.h"
@@ -10,53 +11,6 @@
 
 namespace quoin {
 namespace {
-
-struct Unary : quoin_operator {
-  Step step;
-  quoin_feature_map maps[2];  // The output's first, as in a step.
-  const uint8_t* bases[2];
-  size_t count;
-};
-
-// A rectangle of pixels that lies in one tile of each map. Without bricks, all the channels count
-// as one. With them, the whole bricks go first, and then the last one's part.
-void map_rectangle(const Unary& op, size_t y, size_t x, size_t height, size_t width,
-                   const Threads& threads) {
-  const size_t channels = op.maps[0].channels;
-  const bool flat =
-      op.maps[0].layout == QUOIN_LAYOUT_NHWC && op.maps[1].layout == QUOIN_LAYOUT_NHWC;
-  const size_t size = op.step.sizes[0];
-  for (size_t channel = 0; channel < channels;) {
-    const size_t lanes = flat ? channels : std::min(kBrickChannels, channels - channel);
-    const size_t bricks = (channels - channel) / lanes;
-    Strides strides[2];
-    const uint8_t* operands[2];
-    for (size_t k = 0; k < 2; ++k) {
-      const quoin_feature_map& map = op.maps[k];
-      strides[k] = {
-          {map.stride_h * size, brick_stride(map) * size, pixel_stride(map) * size, size}};
-      operands[k] = op.bases[k] + pixel_offset(map, y, x) * size +
-                    channel / kBrickChannels * strides[k].bytes[1];
-    }
-    const Walk walk = plan_walk(op.step, {4, {height, bricks, width, lanes}}, strides);
-    run_walk(op.step, walk, operands, threads);
-    channel += bricks * lanes;
-  }
-}
-
-void run(const quoin_operator& base, const Threads& threads) {
-  const auto& op = static_cast<const Unary&>(base);
-  if (op.count == 0) return;
-  for (size_t x = 0, right = 0; x < op.maps[0].width; x = right) {
-    right = std::min(tile_right(op.maps[0], x), tile_right(op.maps[1], x));
-    for (size_t y = 0, bottom = 0; y < op.maps[0].height; y = bottom) {
-      bottom = std::min(tile_bottom(op.maps[0], y, x), tile_bottom(op.maps[1], y, x));
-      map_rectangle(op, y, x, bottom - y, right - x, threads);
-    }
-  }
-}
-
-constexpr OperatorType kUnary = {"unary", run};
 
 struct Bounds {
   int32_t low;
@@ -84,110 +38,122 @@ quoin_status check_clz(const quoin_unary_desc& desc, quoin_error* error) {
   return QUOIN_OK;
 }
 
-quoin_status read_desc(const quoin_context* given_context, const quoin_unary_desc* given,
-                       Context& context, quoin_unary_desc& desc, quoin_error* error) {
-  QUOIN_TRY(read_context(given_context, context, error));
-  desc = QUOIN_UNARY_DESC_INIT;
-  QUOIN_TRY(read_struct(given, desc, QUOIN_THROUGH(quoin_unary_desc, output_type), "desc", error));
-  QUOIN_REQUIRE(desc.function <= QUOIN_UNARY_TABLE, error,
-                "function is %u, which is not a quoin_unary_function", desc.function);
-  QUOIN_TRY(check_rounding(desc.rounding, error));
-  QUOIN_TRY(check_flags(desc.flags, QUOIN_FLAG_SCALE_IN_DOUBLE, error));
-  if (desc.function == QUOIN_UNARY_CLZ) return check_clz(desc, error);
-  QUOIN_TRY(check_type(desc.input_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "input_type", error));
-  QUOIN_TRY(check_type(desc.output_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "output_type", error));
-  QUOIN_TRY(check_clamp(desc.output_min, desc.output_max, desc.output_type, error));
-  QUOIN_TRY(check_rescaling(desc.input_quantization, desc.input_type, desc.output_quantization,
-                            desc.output_type, error));
-  if (desc.function != QUOIN_UNARY_LEAKY_RELU) return QUOIN_OK;
-  QUOIN_REQUIRE(__builtin_isfinite(desc.alpha), error, "alpha is NaN or Inf");
-  QUOIN_SUPPORT(__builtin_isfinite(f32_multiplier(desc.input_quantization.scale, desc.alpha,
-                                                  desc.output_quantization.scale)),
-                error, "the multiplier that alpha gives overflows f32");
-  return QUOIN_OK;
-}
+struct Unary : quoin_operator {
+  static quoin_status check(const quoin_unary_desc& desc, quoin_error* error) {
+    QUOIN_REQUIRE(desc.function <= QUOIN_UNARY_TABLE, error,
+                  "function is %u, which is not a quoin_unary_function", desc.function);
+    QUOIN_TRY(check_rounding(desc.rounding, error));
+    QUOIN_TRY(check_flags(desc.flags, QUOIN_FLAG_SCALE_IN_DOUBLE, error));
+    if (desc.function == QUOIN_UNARY_CLZ) return check_clz(desc, error);
+    QUOIN_TRY(check_type(desc.input_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "input_type", error));
+    QUOIN_TRY(check_type(desc.output_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "output_type", error));
+    QUOIN_TRY(check_clamp(desc.output_min, desc.output_max, desc.output_type, error));
+    QUOIN_TRY(check_rescaling(desc.input_quantization, desc.input_type, desc.output_quantization,
+                              desc.output_type, error));
+    if (desc.function != QUOIN_UNARY_LEAKY_RELU) return QUOIN_OK;
+    QUOIN_REQUIRE(__builtin_isfinite(desc.alpha), error, "alpha is NaN or Inf");
+    QUOIN_SUPPORT(__builtin_isfinite(f32_multiplier(desc.input_quantization.scale, desc.alpha,
+                                                    desc.output_quantization.scale)),
+                  error, "the multiplier that alpha gives overflows f32");
+    return QUOIN_OK;
+  }
+
+  quoin_status create(const quoin_unary_desc& desc, const Level& level, quoin_error* error) {
+    QUOIN_REQUIRE(desc.function != QUOIN_UNARY_TABLE || desc.table != nullptr, error,
+                  "table is NULL");
+    const bool clz = desc.function == QUOIN_UNARY_CLZ;
+    if (clz) {
+      step =
+          make_step(select_kernels<ClzKernels>(level).clz, {QUOIN_TYPE_S32, QUOIN_TYPE_S32}, level);
+      const Bounds bounds = integer_bounds(desc.output_min, desc.output_max);
+      step.min = static_cast<float>(std::clamp(0, bounds.low, bounds.high));
+      step.max = static_cast<float>(std::clamp(32, bounds.low, bounds.high));
+    } else {
+      step = unary_table_step(desc, level);
+    }
+    name_kernels(*this, level, "unary %s", clz ? "clz" : "table");
+    return QUOIN_OK;
+  }
+
+  quoin_status reshape(const quoin_unary_sizes& sizes, quoin_plan* plan, quoin_error* error) {
+    const quoin_feature_map& in = sizes.input;
+    const quoin_feature_map& out = sizes.output;
+    QUOIN_REQUIRE(in.height == out.height && in.width == out.width && in.channels == out.channels,
+                  error, "output must have input's height, width and channels (%zu, %zu, %zu)",
+                  in.height, in.width, in.channels);
+    QUOIN_TRY(check_feature_map(in, step.sizes[0], false, "input", error));
+    QUOIN_TRY(check_feature_map(out, step.sizes[0], true, "output", error));
+    maps[0] = out;
+    maps[1] = in;
+    count = in.height * in.width * in.channels;
+    quoin_shape shape = {4, {1, out.height, out.width, out.channels}};
+    if (out.layout == QUOIN_LAYOUT_NHCWB16) {
+      shape = {5,
+               {1, out.height, divide_up(out.channels, kBrickChannels), out.width, kBrickChannels}};
+    }
+    const double cycles = static_cast<double>(count * step.sizes[0]) / 6;
+    return finish_reshape(*this, shape, useful_threads(sizes.max_threads, cycles), 0, plan, error);
+  }
+
+  quoin_status setup(const quoin_unary_buffers& buffers, quoin_error* error) {
+    QUOIN_TRY(check_pointer(buffers.input, count == 0, step.sizes[0], "input", error));
+    QUOIN_TRY(check_pointer(buffers.output, count == 0, step.sizes[0], "output", error));
+    // One pointer may also be the base of two maps that lie apart.
+    const quoin_feature_map& out = maps[0];
+    const quoin_feature_map& in = maps[1];
+    if (count != 0 && buffers.input == buffers.output &&
+        pixel_offset(in, 0, 0) == pixel_offset(out, 0, 0)) {
+      QUOIN_REQUIRE((in.layout == out.layout && is_gapless(in) && is_gapless(out)) ||
+                        memcmp(&in, &out, sizeof in) == 0,
+                    error, "output is input, but their maps differ");
+    }
+    bases[0] = static_cast<const uint8_t*>(buffers.output);
+    bases[1] = static_cast<const uint8_t*>(buffers.input);
+    return QUOIN_OK;
+  }
+
+  // A rectangle of pixels that lies in one tile of each map. Without bricks, all the channels count
+  // as one. With them, the whole bricks go first, and then the last one's part.
+  void map_rectangle(size_t y, size_t x, size_t height, size_t width, const Threads& team) const {
+    const size_t channels = maps[0].channels;
+    const bool flat = maps[0].layout == QUOIN_LAYOUT_NHWC && maps[1].layout == QUOIN_LAYOUT_NHWC;
+    const size_t bytes = step.sizes[0];
+    for (size_t channel = 0; channel < channels;) {
+      const size_t lanes = flat ? channels : std::min(kBrickChannels, channels - channel);
+      const size_t bricks = (channels - channel) / lanes;
+      Strides strides[2];
+      const uint8_t* operands[2];
+      for (size_t k = 0; k < 2; ++k) {
+        const quoin_feature_map& map = maps[k];
+        strides[k] = {
+            {map.stride_h * bytes, brick_stride(map) * bytes, pixel_stride(map) * bytes, bytes}};
+        operands[k] = bases[k] + pixel_offset(map, y, x) * bytes +
+                      channel / kBrickChannels * strides[k].bytes[1];
+      }
+      const Walk walk = plan_walk(step, {4, {height, bricks, width, lanes}}, strides);
+      run_walk(step, walk, operands, team);
+      channel += bricks * lanes;
+    }
+  }
+
+  void run(const Threads& team) const {
+    if (count == 0) return;
+    for (size_t x = 0, right = 0; x < maps[0].width; x = right) {
+      right = std::min(tile_right(maps[0], x), tile_right(maps[1], x));
+      for (size_t y = 0, bottom = 0; y < maps[0].height; y = bottom) {
+        bottom = std::min(tile_bottom(maps[0], y, x), tile_bottom(maps[1], y, x));
+        map_rectangle(y, x, bottom - y, right - x, team);
+      }
+    }
+  }
+
+  Step step;
+  quoin_feature_map maps[2];  // The output's first, as in a step.
+  const uint8_t* bases[2];
+  size_t count;
+};
 
 }  // namespace
 }  // namespace quoin
 
-using namespace quoin;  // NOLINT(google-build-using-namespace)
-
-quoin_status quoin_unary_check(const quoin_context* context, const quoin_unary_desc* desc,
-                               quoin_error* error) {
-  Context chosen;
-  quoin_unary_desc checked;
-  return read_desc(context, desc, chosen, checked, error);
-}
-
-quoin_status quoin_unary_create(const quoin_context* context, const quoin_unary_desc* desc,
-                                quoin_operator** op, quoin_error* error) {
-  QUOIN_TRY(begin_create(op, error));
-  Context chosen;
-  quoin_unary_desc checked;
-  QUOIN_TRY(read_desc(context, desc, chosen, checked, error));
-  QUOIN_REQUIRE(checked.function != QUOIN_UNARY_TABLE || checked.table != nullptr, error,
-                "table is NULL");
-  NewOperator<Unary> unary;
-  QUOIN_TRY(unary.allocate(kUnary, chosen, error));
-  const bool clz = checked.function == QUOIN_UNARY_CLZ;
-  if (clz) {
-    unary->step = make_step(select_kernels<ClzKernels>(chosen.level).clz,
-                            {QUOIN_TYPE_S32, QUOIN_TYPE_S32}, chosen.level);
-    const Bounds bounds = integer_bounds(checked.output_min, checked.output_max);
-    unary->step.min = static_cast<float>(std::clamp(0, bounds.low, bounds.high));
-    unary->step.max = static_cast<float>(std::clamp(32, bounds.low, bounds.high));
-  } else {
-    unary->step = unary_table_step(checked, chosen.level);
-  }
-  name_kernels(*unary, chosen.level, "unary %s", clz ? "clz" : "table");
-  return unary.release(op);
-}
-
-quoin_status quoin_unary_reshape(quoin_operator* op, const quoin_unary_sizes* sizes,
-                                 quoin_plan* plan, quoin_error* error) {
-  QUOIN_TRY(begin_reshape(op, kUnary, error));
-  auto& unary = static_cast<Unary&>(*op);
-  quoin_unary_sizes own = QUOIN_UNARY_SIZES_INIT;
-  QUOIN_TRY(read_struct(sizes, own, QUOIN_THROUGH(quoin_unary_sizes, output), "sizes", error));
-  QUOIN_TRY(check_max_threads(own.max_threads, error));
-  const quoin_feature_map& in = own.input;
-  const quoin_feature_map& out = own.output;
-  QUOIN_REQUIRE(in.height == out.height && in.width == out.width && in.channels == out.channels,
-                error, "output must have input's height, width and channels (%zu, %zu, %zu)",
-                in.height, in.width, in.channels);
-  QUOIN_TRY(check_feature_map(in, unary.step.sizes[0], false, "input", error));
-  QUOIN_TRY(check_feature_map(out, unary.step.sizes[0], true, "output", error));
-  unary.maps[0] = out;
-  unary.maps[1] = in;
-  unary.count = in.height * in.width * in.channels;
-  quoin_shape shape = {4, {1, out.height, out.width, out.channels}};
-  if (out.layout == QUOIN_LAYOUT_NHCWB16) {
-    shape = {5,
-             {1, out.height, divide_up(out.channels, kBrickChannels), out.width, kBrickChannels}};
-  }
-  const double cycles = static_cast<double>(unary.count * unary.step.sizes[0]) / 6;
-  return finish_reshape(unary, shape, useful_threads(own.max_threads, cycles), 0, plan, error);
-}
-
-quoin_status quoin_unary_setup(quoin_operator* op, const quoin_unary_buffers* buffers,
-                               quoin_error* error) {
-  QUOIN_TRY(begin_setup(op, kUnary, error));
-  auto& unary = static_cast<Unary&>(*op);
-  quoin_unary_buffers own = QUOIN_UNARY_BUFFERS_INIT;
-  QUOIN_TRY(
-      read_struct(buffers, own, QUOIN_THROUGH(quoin_unary_buffers, output), "buffers", error));
-  QUOIN_TRY(check_pointer(own.input, unary.count == 0, unary.step.sizes[0], "input", error));
-  QUOIN_TRY(check_pointer(own.output, unary.count == 0, unary.step.sizes[0], "output", error));
-  // One pointer may also be the base of two maps that lie apart.
-  const quoin_feature_map& out = unary.maps[0];
-  const quoin_feature_map& in = unary.maps[1];
-  if (unary.count != 0 && own.input == own.output &&
-      pixel_offset(in, 0, 0) == pixel_offset(out, 0, 0)) {
-    QUOIN_REQUIRE((in.layout == out.layout && is_gapless(in) && is_gapless(out)) ||
-                      memcmp(&in, &out, sizeof in) == 0,
-                  error, "output is input, but their maps differ");
-  }
-  unary.bases[0] = static_cast<const uint8_t*>(own.output);
-  unary.bases[1] = static_cast<const uint8_t*>(own.input);
-  return finish_setup(unary, own.workspace, own.workspace_size, error);
-}
+QUOIN_DEFINE_OPERATOR(quoin::Unary, unary, UNARY, output_type, output)

@@ -105,13 +105,14 @@ void join_rows(const MoveArgs& given) {
 template <size_t kBytes>
 bool all_finite(const uint8_t* from, size_t count) {
   using Words = Vector<uint32_t, kBytes>;
-  constexpr size_t kLanes = kBytes / 4;
+  constexpr size_t kLanes = kBytes / sizeof(float);
   if constexpr (kLanes > 1) {
-    if (count < kLanes) return all_finite<4>(from, count);
+    if (count < kLanes) return all_finite<sizeof(float)>(from, count);
   }
   Words carries{};
   for (size_t i = 0; i < count; i += kLanes) {
-    carries |= (load<Words>(from + 4 * smaller(i, count - kLanes)) & 0x7F800000) + 0x00800000;
+    carries |=
+        (load<Words>(from + sizeof(float) * smaller(i, count - kLanes)) & 0x7F800000) + 0x00800000;
   }
   uint32_t any = 0;
   for (size_t lane = 0; lane < kLanes; ++lane) any |= carries[lane];
