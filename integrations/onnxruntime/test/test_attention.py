@@ -215,10 +215,9 @@ def test_length_outside_the_cache(rng: np.random.Generator, last_key: int) -> No
 
 
 @pytest.mark.parametrize("option", [{"softcap": 2.0}, {"smooth_softmax": 1}])
-def test_other_options_stay_on_the_host(rng: np.random.Generator, option: dict[str, Any]) -> None:
+def test_group_query_softmax_options(rng: np.random.Generator, option: dict[str, Any]) -> None:
     b = Builder(rng)
-    session = check(b.model(*grouped(b, 1, [5], 4, **option)), b.feeds, fallback=True)
-    assert host_ops(session) == ["GroupQueryAttention"]
+    check(b.model(*grouped(b, 1, [5], 4, **option)), b.feeds, TOLERANCE)
 
 
 def padding_mask(b: Builder, form: str, keys: int) -> str:

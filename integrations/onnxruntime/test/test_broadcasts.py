@@ -95,7 +95,9 @@ def test_operands_of_a_spelt_norm_broadcast(
 ) -> None:
     b = Builder(rng)
     y = spelt_norm(b, b.input(b.values(shape)), centred, epsilon_rank)
-    agree(b.model(b.node("Add", b.node("Mul", y, b.values(gain)), b.values(bias))), b.feeds)
+    model = b.model(b.node("Add", b.node("Mul", y, b.values(gain)), b.values(bias)))
+    # The host makes LayerNormalization of these itself, and so loses their broadcasting.
+    agree(model, b.feeds, optimized=not (centred and (gain[0] > shape[-1] == 1 or epsilon_rank)))
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -211,13 +211,16 @@ def image(b: Builder) -> str:
     return b.input(b.values([1, 2, 4, 4]))
 
 
+def test_weights_whose_scales_follow_the_input_channels(rng: np.random.Generator) -> None:
+    b = Builder(rng)
+    model = b.model(b.node("ConvTranspose", b.qdq(image(b)), b.weights([2, 2, 3, 3], axis=0)))
+    check(model, b.feeds, tolerance=1e-4, fallback=True)
+
+
 REFUSALS: dict[str, Callable[[Builder], str]] = {
     "not 1-D or 2-D": lambda b: b.node("Conv", b.input(b.values([1] * 5)), b.values([1] * 5)),
     "weights are not constant": lambda b: b.node(
         "Conv", image(b), b.input(b.values([3, 2, 1, 1]), dynamic=False)
-    ),
-    "do not follow the output channels": lambda b: b.node(
-        "ConvTranspose", b.qdq(image(b)), b.weights([2, 2, 3, 3], axis=0)
     ),
     "does not come from an 8-bit": lambda b: b.node("Conv", image(b), b.weights([3, 2, 1, 1])),
     "block_size": lambda b: four_bit(b, 16),

@@ -38,8 +38,8 @@ LEFT_OUT = {
     "quantizelinear_(e4m3fn|e5m2|float4e2m1|u?int(2|4|16))": "codes that are not 8-bit integers",
     "quantizelinear_blocked": "blocked quantization",
     "qlinearmatmul_.*_float16": "float16 scales",
-    "(add|sub|mul|div)_u?int": "integer arithmetic, which wraps",
-    "(min|max)_(float16|float64|u?int(16|32|64))": "types that Quoin lacks",
+    "(add|sub|mul|div)_(uint|int8|int16)": "arithmetic that wraps, on other types than indices",
+    "(min|max)_(float64|int16|uint(16|32|64))": "types that Quoin lacks",
     "batchnorm_.*training_mode": "training",
 }
 

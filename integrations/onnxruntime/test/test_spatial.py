@@ -248,12 +248,12 @@ def test_bad_sizes_are_reported(rng: np.random.Generator) -> None:
         on_quoin(b.model(*halves)).run(None, b.feeds)
 
 
-def test_too_many_codes_stay_on_the_host(rng: np.random.Generator) -> None:
+def test_more_codes_than_an_integer_sum_holds(rng: np.random.Generator) -> None:
     b = Builder(rng)
     q = b.quantization(np.uint8, -4)
-    x = b.dequantize(b.input(np.zeros([1, 1, 4096, 4096], np.uint8), dynamic=False), q)
+    x = b.dequantize(b.input(np.full([1, 1, 4096, 4096], 255, np.uint8), dynamic=False), q)
     model = b.model(b.quantize(b.node("GlobalAveragePool", x), q))
-    assert host_ops(on_quoin(model, fallback=True)) != []
+    assert on_quoin(model).run(None, b.feeds)[0].ravel().tolist() == [255]
 
 
 DATA = Path(onnx.__file__).parent / "backend/test/data/node"

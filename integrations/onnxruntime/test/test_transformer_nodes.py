@@ -12,8 +12,8 @@ from sessions import Array, on_quoin
 DATA = Path(onnx.__file__).parent / "backend/test/data/node"
 PREFIXES = ["attention", "layer_normalization", "rms_normalization", "rotary_embedding", "softmax"]
 
-# Quoin leaves these to the host: other types than float32, and a cap on the scores.
-LEFT_OUT = re.compile("fp16|bf16|softcap")
+# Quoin leaves bfloat16 to the host.
+LEFT_OUT = re.compile("bf16")
 
 
 def load(name: str) -> tuple[onnx.ModelProto, dict[str, Array], list[Array]]:
@@ -44,7 +44,9 @@ CASES = [
 def test_node(name: str) -> None:
     model, feeds, expected = load(name)
     for ours, theirs in zip(on_quoin(model).run(None, feeds), expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-6, strict=True)
+        # ONNX's float16 results were rounded after every step, and Quoin's only once.
+        relative = 4e-3 if theirs.dtype == np.float16 else 1e-3
+        np.testing.assert_allclose(ours, theirs, rtol=relative, atol=1e-6, strict=True)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if LEFT_OUT.search(name)])

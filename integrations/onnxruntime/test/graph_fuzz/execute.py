@@ -105,7 +105,8 @@ class Session:
         if self.setting.binds and can_bind:
             results = self.run_bound(run, feeds)
         else:
-            results = self.session.run(None, feeds)
+            # An input that is an output too comes back as a view of the feed, which is soon freed.
+            results = [each.copy() for each in self.session.run(None, feeds)]
         for each in inputs:
             if each.name in feeds and each not in self.spare.values():
                 if feeds[each.name].tobytes() != each.arrays[run].tobytes():

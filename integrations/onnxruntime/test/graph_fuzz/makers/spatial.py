@@ -27,7 +27,9 @@ def pool(g: Graph) -> Value:
         pads = [g.between(0, taps - 1) for taps in kernel * 2]
         attributes |= {"pads": pads, "ceil_mode": g.between(0, 1)}
         if kind == "AveragePool" and not attributes["ceil_mode"]:
-            attributes |= {"count_include_pad": g.between(0, 1), "pads": pads[: len(kernel)] * 2}
+            # 1.24 miscounts unless the padding is the same on every side.
+            pads = pads[: len(kernel)] * 2 if RELEASE > (1, 24) else [min(pads)] * len(pads)
+            attributes |= {"count_include_pad": g.between(0, 1), "pads": pads}
         elif kind == "MaxPool" and g.chance(0.3):
             attributes["dilations"] = [1 + (2 * k <= s) for k, s in zip(kernel, sides, strict=True)]
     attributes["kernel_shape"] = kernel
