@@ -1,15 +1,12 @@
 """Converts a float model with ONNX Runtime's own tools. Each function reads `source`."""
 
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import onnx
-from numpy.typing import NDArray
+from contenders import Feeds
 from onnxruntime import quantization as q
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
-
-Array: TypeAlias = NDArray[Any]
-Feeds: TypeAlias = dict[str, Array]
 
 
 class Reader(q.CalibrationDataReader):

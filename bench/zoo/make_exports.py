@@ -21,7 +21,7 @@ import numpy as np
 import onnx
 import torch
 import transformers
-from forms import Array, Feeds
+from contenders import Array, Feeds
 from huggingface_hub import hf_hub_download, snapshot_download
 from onnxruntime.quantization import QuantType
 from torch import nn

@@ -28,7 +28,7 @@ import skimage.data
 import timm
 import torch
 import transformers
-from forms import Array, Feeds
+from contenders import Array, Feeds
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization as q

@@ -1,54 +1,31 @@
 """Shows which nodes of an ONNX model run on Quoin, and races it against the CPU provider."""
 
 import argparse
-import contextlib
-import math
-import os
 import re
-import sys
-import tempfile
-import zipfile
-from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, Any
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import IO
 
-import numpy as np
 import onnxruntime as ort
 
-from . import PROVIDER, InferenceSession, _thread_count, register, report
-from .inputs import Feeds, make_up
+from . import PROVIDER, InferenceSession, register
+from .command import arguments, failures, report, timing
+from .inputs import Feeds
+from .options import thread_count
+from .report import PEER, describe_inputs, describe_placement
+from .trials import Trial, first_trial, one_token_trial
 
 INFO, ERROR = 1, 3  # ONNX Runtime's log levels.
-OUTPUTS_SHOWN = 4
 
 
-class Failure(Exception):
-    """Its text is all that the user sees."""
+def without_codes(text: str) -> str:
+    """Leaves out ONNX Runtime's codes, and places in its source."""
+    text = re.sub(r".*\[ONNXRuntimeError\] : \d+ : \w+ : ", "", text)
+    return re.sub(r"Load model from .*? failed: ?|\S+\.(cc|h):\d+ .*?\)( const)? ", "", text)
 
 
-@contextlib.contextmanager
-def explained(prefix: str, advice: str = "") -> Iterator[None]:
-    """Makes any error one line, without ONNX Runtime's codes and places in its source."""
-    try:
-        yield
-    except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
-        text = " ".join(str(error).split()) or type(error).__name__
-        text = re.sub(r".*\[ONNXRuntimeError\] : \d+ : \w+ : ", "", text)
-        text = re.sub(r"Load model from .*? failed: ?|\S+\.(cc|h):\d+ .*?\)( const)? ", "", text)
-        raise Failure(f"{prefix}: {text.rstrip('.')}{advice}") from None
-
-
-@contextlib.contextmanager
-def captured_log() -> Iterator[IO[bytes]]:
-    """ONNX Runtime logs to the process's standard error, out of reach of `sys.stderr`."""
-    with tempfile.TemporaryFile() as log:
-        saved = os.dup(2)
-        os.dup2(log.fileno(), 2)
-        try:
-            yield log
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
+def explained(prefix: str, advice: str = "") -> AbstractContextManager[None]:
+    return failures.explained(prefix, advice, without_codes)
 
 
 def axis_size(text: str) -> tuple[str, int]:
@@ -56,24 +33,6 @@ def axis_size(text: str) -> tuple[str, int]:
     if not name or not size.isdecimal():
         raise argparse.ArgumentTypeError(f"'{text}' is not of the form NAME=SIZE")
     return name, int(size)
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m quoin_onnxruntime", description=__doc__)
-    add = parser.add_argument
-    add("model", type=Path, metavar="MODEL.onnx")
-    add("inputs", type=Path, nargs="?", metavar="INPUTS.npz", help="any left out are made up")
-    add("--dim", type=axis_size, action="append", metavar="NAME=SIZE", help="size a named axis")
-    add("--threads", type=int, default=0, help="default: one for each core")
-    add("--seconds", type=float, default=3, help="how long to race (default: 3)")
-    add("--max-level", metavar="LEVEL", help="Quoin's highest instruction set, such as avx2")
-    add("--plugin", type=Path, metavar="FILE", help="another build of the plugin")
-    arguments = parser.parse_intermixed_args()
-    if not 0 <= arguments.threads <= 1024:
-        parser.error("--threads must be from 0 to 1024")
-    if not 0 <= arguments.seconds < math.inf:
-        parser.error("--seconds must be finite and not negative")
-    return arguments
 
 
 def session_options(threads: int, log_level: int) -> ort.SessionOptions:
@@ -86,77 +45,59 @@ def session_options(threads: int, log_level: int) -> ort.SessionOptions:
     return options
 
 
-def read_inputs(path: Path | None) -> Feeds:
-    if path is None:
-        return {}
-    if not zipfile.is_zipfile(path):
-        raise Failure(f"{path} is not a .npz file, as numpy.savez writes")
-    with explained(f"cannot read {path}"), np.load(path) as arrays:
-        return dict(arrays)
-
-
-def print_differences(
-    names: list[str], ours: list[Any], theirs: list[Any], again: list[Any]
+def race(
+    quoin: ort.InferenceSession,
+    cpu: ort.InferenceSession,
+    trial: Trial,
+    given: Feeds,
+    seconds: float,
 ) -> None:
-    print("Outputs, against the CPU provider's")
-    for name, a, b, c in list(zip(names, ours, theirs, again, strict=True))[:OUTPUTS_SHOWN]:
-        repeats = report.describe_difference(b, c) == report.describe_difference(b, b)
-        note = "" if repeats else " (the model is random: two runs on the CPU provider differ too)"
-        print(f"  {name}: {report.describe_difference(a, b)}{note}")
-    if len(names) > OUTPUTS_SHOWN:
-        rest = list(map(report.describe_difference, ours, theirs))[OUTPUTS_SHOWN:]
-        print(f"  and {len(rest)} more, of which {rest.count('identical')} are identical")
-
-
-def examine(arguments: argparse.Namespace, log: IO[bytes]) -> None:
-    model = arguments.model
-    for path in (model, arguments.inputs, arguments.plugin):
-        if path is not None and not os.path.isfile(path):
-            raise Failure(f"{path}: " + ("not a file" if os.path.exists(path) else "no such file"))
-    given = read_inputs(arguments.inputs)
-    with explained("cannot load the plugin"):
-        register(arguments.plugin)
-    with explained(f"ONNX Runtime cannot load {model}"):
-        options = session_options(arguments.threads, ERROR)
-        cpu = ort.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
-    with explained("cannot make up inputs"):
-        feeds = make_up(cpu.get_inputs(), given, dict(arguments.dim or []))
-    with explained(f"Quoin cannot load {model}"):
-        level = {"max_level": arguments.max_level} if arguments.max_level else {}
-        options = session_options(arguments.threads, INFO)
-        quoin = InferenceSession(model, options, [(PROVIDER, level)])
-
-    log.seek(0)
-    print(*report.describe_placement(quoin, log.read().decode(errors="replace")), sep="\n")
-    print("Inputs", *report.describe_inputs(cpu.get_inputs(), feeds, given), sep="\n", flush=True)
-    advice = (
-        ". Give real inputs in a .npz file, or sizes with --dim" if feeds.keys() - given else ""
-    )
-    with explained("the model does not run on these inputs", advice):
+    feeds = trial.feeds
+    inputs = describe_inputs(cpu.get_inputs(), feeds, given)
+    print(f"Inputs{trial.title and f' of {trial.title}'}", *inputs, sep="\n", flush=True)
+    advice = ". Give real inputs in a .npz file, or sizes with --dim"
+    with explained(
+        "the model does not run on these inputs", advice if feeds.keys() - given else ""
+    ):
         theirs, again = cpu.run(None, feeds), cpu.run(None, feeds)
     with explained("the model fails on Quoin"):
         ours = quoin.run(None, feeds)
-        quoin_ms, cpu_ms = report.race([quoin, cpu], feeds, arguments.seconds)
-    print_differences([output.name for output in cpu.get_outputs()], ours, theirs, again)
-    print(
-        f"On {report.plural(_thread_count(options), 'thread')}: Quoin {quoin_ms:.3f} ms, "
-        f"CPU provider {cpu_ms:.3f} ms, speed-up {cpu_ms / quoin_ms:.2f}"
-    )
+        times = timing.median_ms([partial(each.run, None, feeds) for each in (quoin, cpu)], seconds)
+    names = [output.name for output in cpu.get_outputs()]
+    print(*report.describe_outputs(PEER, names, ours, theirs, again), sep="\n")
+    print(report.describe_times(PEER, thread_count(cpu.get_session_options()), *times))
+
+
+def examine(args: argparse.Namespace, log: IO[bytes]) -> None:
+    model, sizes = args.model, dict(args.dim or [])
+    arguments.require_files(model, args.inputs, args.plugin)
+    given = arguments.read_inputs(args.inputs)
+    with explained("cannot load the plugin"):
+        register(args.plugin)
+    with explained(f"ONNX Runtime cannot load {model}"):
+        options = session_options(args.threads, ERROR)
+        cpu = ort.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
+    with explained("cannot make up inputs"):
+        first = first_trial(cpu, given, sizes)
+    with explained(f"Quoin cannot load {model}"):
+        level = {"max_level": args.max_level} if args.max_level else {}
+        quoin = InferenceSession(model, session_options(args.threads, INFO), [(PROVIDER, level)])
+
+    log.seek(0)
+    print(*describe_placement(quoin, log.read().decode(errors="replace")), sep="\n")
+    race(quoin, cpu, first, given, args.seconds)
+    if first.is_prompt:
+        with explained("cannot make up inputs for one token"):
+            step = one_token_trial(cpu, first)
+        race(quoin, cpu, step, {}, args.seconds)
 
 
 def main() -> None:
-    arguments = parse_arguments()
-    try:
-        with captured_log() as log:
-            examine(arguments, log)
-        sys.stdout.flush()
-    except Failure as failure:
-        sys.exit(f"quoin_onnxruntime: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # The reader has seen enough. Python would flush again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        sys.exit(1)
+    parser = arguments.make_parser("quoin_onnxruntime", __doc__, "MODEL.onnx")
+    parser.add_argument(
+        "--dim", type=axis_size, action="append", metavar="NAME=SIZE", help="size a named axis"
+    )
+    failures.run("quoin_onnxruntime", partial(examine, arguments.parse(parser)))
 
 
 if __name__ == "__main__":

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import onnxruntime as ort
 import pytest
-from quoin_onnxruntime import PROVIDER, InferenceSession, library_path
+from quoin_onnxruntime import PROVIDER, InferenceSession, library_path, register
 from quoin_onnxruntime.inputs import make_up
+from quoin_onnxruntime.options import entry
 
-CPU = "CPUExecutionProvider"
+CPU, AZURE = "CPUExecutionProvider", "AzureExecutionProvider"
 MODEL = "convolutions.onnx"
 FEEDS = {"x": np.random.default_rng(0).normal(size=(2, 3, 9, 7)).astype(np.float32)}
 
@@ -52,17 +53,137 @@ def test_quoin_comes_first_silently(
     assert capfd.readouterr() == ("", "")
 
 
-def test_options_serve_again_and_set_the_threads() -> None:
+def options_at(log_level: int) -> ort.SessionOptions:
     options = ort.SessionOptions()
-    for threads in (3, 3, 1):
+    options.log_severity_level = log_level
+    options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+    return options
+
+
+def nodes_on(session: ort.InferenceSession) -> set[str]:
+    return {part.ep_name for part in session.get_provider_graph_assignment_info()}
+
+
+def quoin_option(session: ort.InferenceSession, name: str) -> str | None:
+    """A plugin that was added through the session's options has its own among them."""
+    held = entry(session.get_session_options(), f"ep.{PROVIDER.lower()}.{name}")
+    return session.get_provider_options()[PROVIDER].get(name, held)
+
+
+# At level 1, and at any level in ONNX Runtime 1.24, Quoin cannot be given by name.
+EITHER_WAY = pytest.mark.parametrize("log_level", [1, 3])
+
+
+@EITHER_WAY
+def test_quoin_never_stands_behind_the_cpu_provider(log_level: int) -> None:
+    register()
+    for providers in (ort.get_available_providers(), [CPU, PROVIDER]):
+        session = InferenceSession(MODEL, options_at(log_level), providers)
+        assert nodes_on(session) == {PROVIDER}
+        assert session.get_providers()[-2:] == [PROVIDER, CPU]
+
+
+@EITHER_WAY
+def test_providers_override_those_of_the_options(log_level: int) -> None:
+    options = options_at(log_level)
+    options.add_provider(CPU, {})
+    with pytest.warns(UserWarning, match="Specified 'providers'"):
+        session = InferenceSession(MODEL, options, [(PROVIDER, {"max_level": "scalar"})])
+    assert nodes_on(session) == {PROVIDER} and quoin_option(session, "max_level") == "scalar"
+
+
+@EITHER_WAY
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("held", [[CPU], [PROVIDER], [CPU, PROVIDER], [AZURE, CPU]])
+def test_without_providers_those_of_the_options_apply(log_level: int, held: list[str]) -> None:
+    register()
+    options = options_at(log_level)
+    for name in held:
+        if name == PROVIDER:
+            devices = [device for device in ort.get_ep_devices() if device.ep_name == name]
+            options.add_provider_for_devices(devices, {"max_level": "scalar"})
+        else:
+            options.add_provider(name, {})
+    session = InferenceSession(MODEL, options)
+    assert session.get_providers() == [AZURE] * (AZURE in held) + [PROVIDER, CPU]
+    assert nodes_on(session) == {PROVIDER}
+    assert quoin_option(session, "max_level") == ("scalar" if PROVIDER in held else None)
+
+
+@EITHER_WAY
+def test_a_session_leaves_its_options_as_they_were(log_level: int) -> None:
+    options = options_at(log_level)
+    first = InferenceSession(MODEL, options, [PROVIDER], [{"exclude_ops": "Conv"}])
+    assert CPU in nodes_on(first) and not options.has_providers()
+    for threads in (3, 1):
         options.intra_op_num_threads = threads
         session = InferenceSession(MODEL, options)
-        if options.has_providers():  # ONNX Runtime 1.24 keeps a plugin's options there.
-            held = session.get_session_options()
-            given = held.get_session_config_entry(f"ep.{PROVIDER.lower()}.max_threads")
-        else:
-            given = session.get_provider_options()[PROVIDER]["max_threads"]
-        assert given == str(threads)
+        assert nodes_on(session) == {PROVIDER}
+        assert quoin_option(session, "max_threads") == str(threads)
+    assert ort.InferenceSession(MODEL, options).get_providers() == [CPU]
+
+
+@EITHER_WAY
+def test_the_other_settings_reach_the_session(log_level: int, tmp_path: Path) -> None:
+    options, weights = (
+        options_at(log_level),
+        ort.OrtValue.ortvalue_from_numpy(np.float32([[[[[5]]]]])),
+    )
+    options.add_initializer("unit", weights)
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_free_dimension_override_by_name("batch", 2)
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
+    session = InferenceSession("decoder.onnx", options)
+    feeds = make_up(session.get_inputs(), {}, {})
+    assert len(feeds["input_ids"]) == 2
+    np.testing.assert_allclose(session.run(["same"], feeds)[0], 5 * feeds["volume"])
+    assert [Path(session.end_profiling())] == list(tmp_path.iterdir()) and options.enable_profiling
+
+
+@EITHER_WAY
+def test_set_providers_takes_quoin_or_leaves_it(log_level: int) -> None:
+    session = InferenceSession(MODEL, options_at(log_level))
+    session.set_providers([CPU])
+    assert nodes_on(session) == {CPU}
+    session.set_providers([PROVIDER, CPU], [{"max_level": "scalar"}, {}])
+    assert nodes_on(session) == {PROVIDER} and quoin_option(session, "max_level") == "scalar"
+
+
+@EITHER_WAY
+def test_the_first_of_two_entries_counts(log_level: int) -> None:
+    providers = [(PROVIDER, {"max_threads": 3}), (PROVIDER, {"max_threads": 5})]
+    with pytest.warns(UserWarning, match="Duplicate provider"):
+        session = InferenceSession(MODEL, options_at(log_level), providers)
+    assert quoin_option(session, "max_threads") == "3"
+
+
+@EITHER_WAY
+def test_a_missing_provider_is_a_warning_and_an_unknown_one_an_error(log_level: int) -> None:
+    with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
+        session = InferenceSession(MODEL, options_at(log_level), ["CUDAExecutionProvider", CPU])
+    assert session.get_providers() == [PROVIDER, CPU]
+    with pytest.warns(UserWarning), pytest.raises(RuntimeError, match="Unknown Provider Type"):
+        InferenceSession(MODEL, options_at(log_level), ["Unheard"])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ({CPU}, None),
+        ([[CPU, {}]], None),
+        ([(CPU, None)], None),
+        ([CPU], [{}, {}]),
+        ([CPU], {}),
+        ([CPU], ["fast"]),
+        ([(CPU, {})], [{}]),
+    ],
+)
+def test_bad_providers_get_onnx_runtimes_error(arguments: tuple[Any, Any]) -> None:
+    with pytest.raises(ValueError) as theirs:
+        ort.InferenceSession(MODEL, None, *arguments, enable_fallback=False)
+    with pytest.raises(ValueError) as ours:
+        InferenceSession(MODEL, None, *arguments)
+    assert str(ours.value) == str(theirs.value)
 
 
 def test_the_session_logs_the_reasons(capfd: pytest.CaptureFixture[str]) -> None:
@@ -91,6 +212,21 @@ def test_the_command_gives_reasons_and_completes_given_inputs(tmp_path: Path) ->
     assert "attention_mask: int64 [batch=2, total=9], made up" in result.stdout
     (line,) = [line for line in result.stdout.splitlines() if "1 Conv" in line]
     assert "no reason" not in line and ": " in line
+
+
+@pytest.mark.parametrize("model", ["decoder.onnx", "genai.onnx"])
+def test_the_command_times_a_prompt_and_a_token(model: str) -> None:
+    result = command(model)
+    assert result.returncode == 0, result.stderr
+    prompt, token = result.stdout.split("Inputs of one token after 512")
+    assert "Inputs of a prompt of 64 tokens" in prompt and "=513], made up" in token
+    assert "speed-up" in prompt and "speed-up" in token
+    assert ("kv_cache_dim=32]" in token) == (model == "genai.onnx")
+
+
+def test_the_command_times_only_the_step_that_was_asked_for() -> None:
+    result = command("genai.onnx", "--dim", "sequence_length=1", "--dim", "past_sequence_length=9")
+    assert "one token after 9" in result.stdout and result.stdout.count("speed-up") == 1
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper, parser
 
-HEADER = '<ir_version: 10, opset_import: ["" : 19]>\n'
+HEADER = '<ir_version: 10, opset_import: ["" : 19, "com.microsoft" : 1]>\n'
 
 # Its scales are powers of two, so every provider must give the same bits.
 CONVOLUTIONS = """
@@ -42,6 +42,26 @@ g (int64[batch, new] input_ids, int64[batch, total] attention_mask,
   same = Conv(volume, unit)
 }"""
 
+# As onnxruntime-genai writes it: only the weights tell that a head has 32 channels.
+GENAI = """
+g (int64[batch_size, sequence_length] input_ids,
+   int64[batch_size, total_sequence_length] attention_mask,
+   float[batch_size, 1, past_sequence_length, kv_cache_dim] past_key,
+   float[batch_size, 1, past_sequence_length, kv_cache_dim] past_value)
+  => (float[batch_size, sequence_length, 32] logits,
+      float[batch_size, 1, total_sequence_length, kv_cache_dim] present_key,
+      float[batch_size, 1, total_sequence_length, kv_cache_dim] present_value)
+<int64[1] one = {1}, int32 less = {1}> {
+  x = Gather(table, input_ids)
+  count = ReduceSum<keepdims = 0>(attention_mask, one)
+  counts = Cast<to = 6>(count)
+  lengths = Sub(counts, less)
+  total = ReduceMax<keepdims = 0>(counts)
+  logits, present_key, present_value =
+    com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1, scale = 0.001>(
+      x, x, x, past_key, past_value, lengths, total)
+}"""
+
 
 def write(path: Path, text: str, dtype: type[np.generic], **shapes: tuple[int, ...]) -> None:
     model = parser.parse_model(HEADER + text)
@@ -56,3 +76,4 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     write(folder / "convolutions.onnx", CONVOLUTIONS, np.int8, w1=(16, 3, 3, 3), w2=(8, 16, 1, 1))
     write(folder / "decoder.onnx", DECODER, np.float32, table=(32, 16), w=(16, 16))
+    write(folder / "genai.onnx", GENAI, np.float32, table=(32, 32))

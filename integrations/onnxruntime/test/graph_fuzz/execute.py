@@ -33,7 +33,7 @@ class Model:
         setting = self.case.setting
         if value.stored is not None:
             return list(value.stored.shape)
-        if setting.hides_ranks:
+        if setting.hides_ranks or value.has_no_shape:
             return None
         return [
             sizes[0]
@@ -105,8 +105,8 @@ class Session:
         if self.setting.binds and can_bind:
             results = self.run_bound(run, feeds)
         else:
-            # An input that is an output too comes back as a view of the feed, which is soon freed.
-            results = [each.copy() for each in self.session.run(None, feeds)]
+            # An input that is an output too comes back as a view, which would outlive `feeds`.
+            results = [array.copy() for array in self.session.run(None, feeds)]
         for each in inputs:
             if each.name in feeds and each not in self.spare.values():
                 if feeds[each.name].tobytes() != each.arrays[run].tobytes():
@@ -116,7 +116,7 @@ class Session:
     def run_bound(self, run: int, feeds: Feeds) -> list[Array]:
         binding, results = self.session.io_binding(), []
         for name, array in feeds.items():
-            binding.bind_cpu_input(name, array)
+            binding.bind_input(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
         for output in self.model.outputs:
             spare = self.spare.get(output)
             array = feeds[spare.name] if spare else np.full_like(output.arrays[run], 77)

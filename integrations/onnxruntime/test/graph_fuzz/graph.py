@@ -99,7 +99,7 @@ class Graph:
         dtype = {float: self.real, int: np.int64, list: np.int64}.get(type(data))
         stored = np.asarray(data, dtype)
         value = Value(self.fresh_name(), [stored] * self.runs, stored)
-        value.is_listed = self.chance(self.listing)
+        value.is_listed = stored.size > 0 and self.chance(self.listing)
         if value.is_listed and stored.dtype in FLOATS and stored.size > 8 and self.chance(0.3):
             value.arrays[self.between(0, self.runs - 1)] = stored / 2
         return value

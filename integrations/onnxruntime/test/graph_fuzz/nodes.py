@@ -31,6 +31,7 @@ class Value:
         self.filled = all(array.size for array in arrays)
         self.is_listed = False  # An initializer that is a graph input too.
         self.is_output = False  # Even if a node reads it.
+        self.has_no_shape = False  # In the model, whose shape inference would refuse it.
         self.is_size = False  # It comes from shapes alone.
         self.is_undefined = False  # Any elements are right.
         self.four_bits: int | None = None  # The type that `stored` is narrowed to in the model.

@@ -106,6 +106,7 @@ def empty_operand(g: Graph) -> Value:
         x = g.pick(lambda v: v.rank >= 2 and v.filled)
         axis = g.between(0, x.rank - 1)
         empty = g.input([0 if each == axis else g.size(1, 3) for each in range(x.rank)])
+        empty.has_no_shape = True
         return g.op("Concat", *[x, empty][:: g.choice(1, -1)], axis=axis)
     lengths = tuple(g.choice(0, 0, 5) for _ in range(g.runs))
     x = g.op("Pad", g.input([1, 4, lengths]), [0, 0, 2, 0, 0, g.between(1, 2)], g.choice(None, 0.5))

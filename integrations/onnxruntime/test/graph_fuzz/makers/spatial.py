@@ -60,7 +60,7 @@ def resize(g: Graph) -> Value:
     empty, scales, target = np.zeros(0, np.float32), np.array(factors, np.float32), None
     if any_ratio and g.chance(0.4):
         sides = [g.between(1, 14) for _ in range(x.rank - kept)]
-        target = g.op("Concat", g.op("Slice", g.op("Shape", x), [0], [kept]), sides, axis=0)
+        target = g.op("Concat", g.op("Gather", g.op("Shape", x), [*range(kept)]), sides, axis=0)
     elif g.chance(0.4) and (any_ratio or 0.5 not in factors):
         scaled = g.op("Mul", g.op("Cast", g.op("Shape", x), to=TensorProto.FLOAT), scales)
         target = g.op("Cast", g.op("Floor", scaled), to=TensorProto.INT64)
