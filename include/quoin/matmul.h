@@ -14,11 +14,11 @@ extern "C" {
 typedef uint32_t quoin_matrix_layout;
 enum {
   QUOIN_MATRIX_NK = 0, /* A row for each output channel. */
-  QUOIN_MATRIX_KN = 1  /* A row for each input channel, as in NumPy. Not for Q4_0 or Q8_0. */
+  QUOIN_MATRIX_KN = 1  /* A row for each input channel, as in NumPy. Not for GGUF's types. */
 };
 
 /*   input                     weights               output            bias
- *   F32                       F32                   F32               F32
+ *   F32                       F32, F16              F32               F32
  *   S8, U8                    S8, U8                S32, S8, U8       S32
  *                                                   F32               S32 or F32
  *   QD8, QDU8, QP8            S8, U8, U4, S4, Q4_0  F32, F16          F32
@@ -29,13 +29,14 @@ enum {
  *   outlier does not erase the rest of its row. Language models need this.
  * - QUOIN_FLAG_QUANTIZE_BY_ROW: to the codes of QD8. For U4, S4 and Q4_0.
  * - QUOIN_FLAG_FLOAT_ACTIVATIONS: the input stays in f32, and the weights are widened to it.
+ *   Not for GGUF's types other than Q4_0 and Q8_0.
  *
- * Blockwise weights are U4, S4, Q4_0 and Q8_0, and S8 or U8 with a `block_size`. They have `blocks`
+ * Blockwise weights are U4, S4, GGUF's, and S8 or U8 with a `block_size`. They have `blocks`
  * = ceil(k / block_size) blocks in each output channel. Their scales are [n, blocks] values of
  * `scale_type`, in either layout. Zero points are optional: for U4 [n, ceil(blocks / 2)] bytes, low
  * nibble first, with a default of 8; for U8 and S8 [n, blocks] values, with defaults of 128 and 0.
- * The counts in `weight_quantization` are n * blocks, or 0 for no zero points. Q4_0 and Q8_0 hold
- * their own scales, and k is a multiple of 32. */
+ * The counts in `weight_quantization` are n * blocks, or 0 for no zero points. GGUF's types, Q4_0
+ * to IQ4_XS, hold their own scales, and k is a multiple of their block: 32 or 256. */
 typedef struct quoin_matmul_desc {
   size_t struct_size;
   quoin_type input_type;
@@ -54,8 +55,9 @@ typedef struct quoin_matmul_desc {
   quoin_type scale_type; /* Of given blockwise scales: F32 or F16. Otherwise F32. */
   const void* bias;      /* `n` values. NULL when `bias_type` is NONE. */
   quoin_type bias_type;  /* An S32 bias has the scale input scale * weight scale. */
-  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP (S8 or U8 input), QUOIN_FLAG_WEIGHTS_AT_SETUP (weights that
-   * are not blockwise), the three above, QUOIN_FLAG_SKIP_CHECKSUM and QUOIN_FLAG_PACKED_CHECKSUM.
+  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP (S8 or U8 input), QUOIN_FLAG_WEIGHTS_AT_SETUP (F32 weights,
+   * or S8 and U8 without blocks), the three above, QUOIN_FLAG_SKIP_CHECKSUM and
+   * QUOIN_FLAG_PACKED_CHECKSUM.
    */
   uint32_t flags;
   quoin_quantization input_quantization;  /* For S8 or U8 input. */
@@ -185,6 +187,11 @@ QUOIN_API quoin_status quoin_matmul_describe_packed(const void* packed, size_t p
  * which releases before 1.2 could write, is unsupported. */
 QUOIN_API quoin_status quoin_matmul_verify_packed(const void* packed, size_t packed_size,
                                                   quoin_error* error);
+
+/* Verifies a blob of one of GGUF's types, and writes the bytes that it was packed from, in dense
+ * rows. `size` is the room at `weights`. A blob of another type is unsupported. */
+QUOIN_API quoin_status quoin_matmul_unpack(const void* packed, size_t packed_size, void* weights,
+                                           size_t size, quoin_error* error);
 
 typedef uint32_t quoin_weight_source;
 enum {

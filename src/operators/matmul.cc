@@ -84,11 +84,11 @@ quoin_status choose_activations(const quoin_matmul_desc& desc, const WeightForma
     return QUOIN_OK;
   }
   const uint32_t asked = desc.flags & (kBlockwiseFlags | QUOIN_FLAG_QUANTIZE_BY_ROW);
-  QUOIN_REQUIRE((asked & (asked - 1)) == 0 || weights.family != Family::kBlockwise, error,
+  QUOIN_REQUIRE((asked & (asked - 1)) == 0 || !weights.has_blocks(), error,
                 "flags has both of two ways to treat the input: by block, by row or in floats");
   const bool is_real = input == QUOIN_TYPE_F32 || input == QUOIN_TYPE_F16;
   const bool by_row = asked == QUOIN_FLAG_QUANTIZE_BY_ROW || (asked == 0 && !is_real);
-  if (weights.family == Family::kBlockwise && (!by_row || weights.bits != 4)) {
+  if (weights.has_blocks() && (!by_row || !weights.has_nibbles())) {
     activations =
         asked == QUOIN_FLAG_FLOAT_ACTIVATIONS ? Activations::kFloat : Activations::kByBlock;
     return check_type(input, {QUOIN_TYPE_F32, QUOIN_TYPE_F16}, "input_type", error);
@@ -106,7 +106,10 @@ quoin_status check_types(const quoin_matmul_desc& desc, const WeightFormat& weig
   const bool by_tensor = matmul.activations == Activations::kByTensor;
   uint32_t flags = QUOIN_FLAG_PACKED_CHECKSUM | QUOIN_FLAG_SKIP_CHECKSUM;
   if (matmul.activations == Activations::kByRow) flags |= QUOIN_FLAG_QUANTIZE_BY_ROW;
-  flags |= family == Family::kBlockwise ? kBlockwiseFlags : uint32_t{QUOIN_FLAG_WEIGHTS_AT_SETUP};
+  if (family == Family::kBlockwise) flags |= kBlockwiseFlags;
+  if (family == Family::kGguf) flags |= QUOIN_FLAG_QUANTIZE_BY_BLOCK;
+  if (family == Family::kInteger || weights.type == QUOIN_TYPE_F32)
+    flags |= QUOIN_FLAG_WEIGHTS_AT_SETUP;
   if (by_tensor) flags |= QUOIN_FLAG_QUANTIZATION_AT_SETUP;
   QUOIN_TRY(check_flags(desc.flags, flags, error));
   QUOIN_REQUIRE(desc.reserved == 0, error, "reserved must be 0");
@@ -261,6 +264,8 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
   matmul.panel_lead = panel_lead(level.features);
   matmul.quantize = select_kernels<QuantizeRowsKernels>(level);
   matmul.staged_input = matmul.gemm.staged(desc.input_quantization, matmul.input_is_signed());
+  if (matmul.weights_at_setup && matmul.gemm.is_float())
+    matmul.thin = select_kernels<ThinKernels>(level);
   op->quantization_at_setup = at_setup;
   op->input_quantization = desc.input_quantization;
   if (!matmul.weights_at_setup) {
@@ -273,7 +278,7 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
   const size_t bits = matmul.format.matrix.format->bits;
   const char* input =
       matmul.activations == Activations::kByBlock ? ", input by block" : ", f32 input";
-  name_kernels(*op, level, "gemm %s%zu%s%s", bits == 32 ? "f" : "int", bits,
+  name_kernels(*op, level, "gemm %s%zu%s%s", matmul.gemm.is_float() ? "f" : "int", bits,
                matmul.stage_steps != nullptr ? input : "", matmul.gemm.byte_sums);
   return op.release(handle);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "driver/matmul/gguf.h"
 #include "ukernels/check.h"
 
 namespace quoin {
@@ -12,7 +13,7 @@ quoin_status describe_own_blocks(const quoin_matmul_desc& desc, Matrix& matrix,
                                  quoin_error* error) {
   const quoin_weight_quantization& given = desc.weight_quantization;
   const char* name = type_name(desc.weight_type);
-  const size_t block = matrix.format->own_block_weights;
+  const size_t block = matrix.format->own.weights;
   QUOIN_REQUIRE(desc.k % block == 0, error, "k is %zu; %s needs a multiple of %zu", desc.k, name,
                 block);
   QUOIN_SUPPORT(desc.weight_layout == QUOIN_MATRIX_NK, error, "weight_layout must be NK for %s",
@@ -70,8 +71,8 @@ quoin_status resolve_row_stride(const quoin_matmul_desc& desc, WeightSource& sou
   const bool nk = source.rows_are_columns;
   size_t length = nk ? desc.k : desc.n;
   size_t stride = desc.weight_row_stride;
-  if (format.own_block_weights != 0) {
-    length = length / format.own_block_weights * format.own_block_bytes;
+  if (format.own.weights != 0) {
+    length = length / format.own.weights * format.own.bytes;
   } else if (format.family == Family::kBlockwise) {
     if (stride == 0 && nk && desc.block_size != 0) {
       stride = round_up<size_t>(length, desc.block_size) * format.bits / 8;
@@ -92,7 +93,7 @@ quoin_status describe_tensor(const quoin_matmul_desc& desc, Data data, WeightSou
   matrix.k = desc.k;
   matrix.n = desc.n;
   source.data = static_cast<const uint8_t*>(desc.weights);
-  if (matrix.format->own_block_weights != 0) {
+  if (matrix.format->own.weights != 0) {
     QUOIN_TRY(describe_own_blocks(desc, matrix, error));
   } else if (matrix.family() == Family::kBlockwise) {
     QUOIN_TRY(describe_blocks(desc, data, source, error));
@@ -127,15 +128,23 @@ quoin_status check_scales(const WeightSource& source, quoin_error* error) {
     QUOIN_REQUIRE(__builtin_isfinite(source.scale(column)), error,
                   "weight_quantization.scales: channel %zu is NaN or Inf", column);
   }
-  if (matrix.family() != Family::kBlockwise || source.packed != nullptr) return QUOIN_OK;
-  if ((matrix.format->own_block_weights != 0 ? source.data : source.scales.data) == nullptr) {
-    return QUOIN_OK;
-  }
-  const uint32_t exponent = matrix.scale_type == QUOIN_TYPE_F16 ? 0x7C00 : 0x7F800000;
+  if (!matrix.format->has_blocks() || source.packed != nullptr) return QUOIN_OK;
+  const OwnBlock own = matrix.format->own;
+  const bool is_own = own.weights != 0;
+  const ColumnValues scales = is_own ? ColumnValues{source.data, source.row_stride} : source.scales;
+  if (scales.data == nullptr) return QUOIN_OK;
+  // Each scale is read with what follows it, which in GGUF may be a second scale.
+  const size_t size = is_own ? 2U * own.f16_scales : type_size(matrix.scale_type);
+  const size_t stride = is_own ? own.bytes : size;
+  const uint32_t exponents = matrix.scale_type == QUOIN_TYPE_F16 ? 0x7C007C00 : 0x7F800000;
+  const uint32_t units = exponents & ~(exponents << 1);
   const size_t blocks = matrix.blocks();
-  for (size_t column = 0; column < matrix.n; ++column) {
+  for (size_t column = 0; size != 0 && column < matrix.n; ++column) {
+    const uint8_t* row = scales.of(column) + own.head_offset;
     for (size_t block = 0; block < blocks; ++block) {
-      QUOIN_REQUIRE((source.block(column, block).scale & exponent) != exponent, error,
+      // Only the largest exponent carries out of its field.
+      const uint32_t raised = (read_scale_bits(row + block * stride, size) & exponents) + units;
+      QUOIN_REQUIRE((raised & ~exponents) == 0, error,
                     "the weights' scales: channel %zu, block %zu is NaN or Inf", column, block);
     }
   }
@@ -182,7 +191,14 @@ quoin_status describe_format(const quoin_matmul_desc& desc, DescribedWeights& we
 
 PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& matmul) {
   matmul.gemm = dense_gemm(level, matrix.family() == Family::kFloat);
-  if (matrix.family() != Family::kBlockwise) return matmul.gemm.tiles.layout;
+  if (matrix.format->type == QUOIN_TYPE_F16) matmul.half = select_kernels<HalfKernels>(level);
+  if (!matrix.format->has_blocks()) return matmul.gemm.tiles.layout;
+  if (matrix.family() == Family::kGguf) {
+    const GgufTiles gguf = select_kernels<GgufKernels>(level).tiles_for(matrix.format->type);
+    matmul.stage_steps = gguf.stage;
+    matmul.blockwise = gguf.tiles;
+    return matmul.gemm.tiles.layout = gguf.tiles.layout;
+  }
   const auto by_row = select_kernels<ByRowKernels>(level);
   matmul.gemm.tiles.input = by_row.input;
   matmul.blockwise = by_row.tiles[matrix.has_block_zero_points ? 1 : 0];
@@ -198,6 +214,9 @@ PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& mat
 
 quoin_status describe_columns(const quoin_weight_quantization& given, Data data,
                               WeightSource& source, quoin_error* error) {
+  QUOIN_REQUIRE(source.matrix.format->type != QUOIN_TYPE_F16 ||
+                    (given.scale_count == 0 && given.zero_point_count == 0),
+                error, "weight_quantization does not apply to F16 weights");
   QUOIN_TRY(
       check_weight_quantization(given, source.matrix.format->type, source.matrix.n, data, error));
   const auto values = [](const void* array, size_t count, size_t size) {
@@ -270,6 +289,26 @@ quoin_status quoin_matmul_describe_packed(const void* packed, size_t packed_size
   desc->n = format.matrix.n;
   desc->packed = packed;
   desc->packed_size = packed_size;
+  return QUOIN_OK;
+}
+
+quoin_status quoin_matmul_unpack(const void* packed, size_t packed_size, void* weights, size_t size,
+                                 quoin_error* error) {
+  quoin::Context context;
+  QUOIN_TRY(read_context(nullptr, context, error));
+  quoin::PackedFormat format{};
+  QUOIN_TRY(read_header(packed, packed_size, format, error));
+  const quoin::Matrix& matrix = format.matrix;
+  const quoin::OwnBlock own = matrix.format->own;
+  QUOIN_SUPPORT(own.weights != 0, error, "packed holds %s weights, which are not blocks of GGUF",
+                quoin::type_name(matrix.format->type));
+  const size_t bytes = (quoin::Size(matrix.blocks() * own.bytes) * matrix.n).value();
+  QUOIN_REQUIRE(size >= bytes, error, "size is %zu; the weights take %zu", size, bytes);
+  QUOIN_TRY(quoin::check_pointer(weights, bytes == 0, 1, "weights", error));
+  const auto* blob = static_cast<const uint8_t*>(packed);
+  QUOIN_TRY(verify_payload(format, blob, error));
+  unpack_gguf(quoin::select_kernels<quoin::MoveKernels>(context.level),
+              {matrix, blob, &format, true, 0, {}, {}}, static_cast<uint8_t*>(weights));
   return QUOIN_OK;
 }
 

@@ -8,7 +8,13 @@ namespace quoin_cases {
 namespace {
 
 bool is_nibbles(quoin_type type) { return type == QUOIN_TYPE_U4 || type == QUOIN_TYPE_S4; }
-bool is_gguf(quoin_type type) { return type == QUOIN_TYPE_Q4_0 || type == QUOIN_TYPE_Q8_0; }
+bool is_gguf(quoin_type type) { return type >= QUOIN_TYPE_Q4_0 && type <= QUOIN_TYPE_IQ4_XS; }
+
+double gguf_bytes(quoin_type type, double weights) {
+  constexpr double kBlockBytes[] = {18, 34, 20, 22, 24, 18, 17, 84, 110, 144, 176, 210, 136};
+  return std::ceil(weights / (type < QUOIN_TYPE_Q2_K ? 32 : 256)) *
+         kBlockBytes[type - QUOIN_TYPE_Q4_0];
+}
 
 // From a batch's first element to its last.
 double extent(const quoin_shape& shape, const size_t* batch_strides, size_t row_stride) {
@@ -40,9 +46,7 @@ struct Matmul {
     // The stride of dense rows covers whole blocks.
     double stride = kn || desc.block_size == 0 ? length : blocks() * desc.block_size;
     if (is_nibbles(desc.weight_type)) length = stride = std::ceil(stride / 2);
-    if (is_gguf(desc.weight_type)) {
-      length = stride = length / 32 * (desc.weight_type == QUOIN_TYPE_Q4_0 ? 18 : 34);
-    }
+    if (is_gguf(desc.weight_type)) length = stride = gguf_bytes(desc.weight_type, length);
     const double rows = count(kn ? desc.k : desc.n);
     return rows * length == 0 ? 0 : (rows - 1) * stride_or(desc.weight_row_stride, stride) + length;
   }
@@ -59,7 +63,7 @@ struct Matmul {
     lend_parameters(memory, desc.weight_quantization);
     if (weights_at_setup()) return;
     memory.input(desc.bias, desc.bias_type, desc.bias_type == kNone ? 0 : count(desc.n));
-    // A block of GGUF begins with its scale, which must be finite.
+    // A block of GGUF holds f16 scales, which must be finite.
     if (is_gguf(desc.weight_type)) {
       memory.input(desc.weights, kF16, std::ceil(weight_count() / 2));
     } else {
@@ -99,7 +103,8 @@ Matmul matmul(quoin_type input, quoin_type weights, quoin_type output, size_t m,
   c.desc.n = n;
   c.desc.input_quantization = c.buffers.input_quantization = kInputQuantization;
   c.desc.output_quantization = kOutputQuantization;
-  if (weights != kF32 && !is_gguf(weights)) c.desc.weight_quantization.scale_count = n;
+  if (weights != kF32 && weights != kF16 && !is_gguf(weights))
+    c.desc.weight_quantization.scale_count = n;
   c.sizes.input_shape = {2, {m, k}};
   return c;
 }
@@ -153,6 +158,10 @@ void add_tests(Table& table) {
   Matmul floats = blockwise(QUOIN_FLAG_FLOAT_ACTIVATIONS, kU8, 64, 15, 150, 37);
   floats.desc.weight_quantization.zero_point_count = floats.desc.weight_quantization.scale_count;
   table.test("floats", floats);
+  table.test("q4_k", matmul(kF32, QUOIN_TYPE_Q4_K, kF32, 47, 512, 67));
+  table.test("q5_0", matmul(kF16, QUOIN_TYPE_Q5_0, kF16, 3, 96, 21));
+  table.test("f16", matmul(kF32, kF16, kF32, 70, 270, 21));
+  table.test("thin", with_weights_at_setup(matmul(kF32, kF32, kF32, 2, 37, 21)));
 }
 
 void add_benchmarks(Table& table) {
@@ -164,6 +173,16 @@ void add_benchmarks(Table& table) {
   table.bench("8_bit_by_block_prompt", blockwise(kByBlock, kU8, 32, 64, 576, 1536));
   table.bench("4_bit_floats_decode", blockwise(kFloats, QUOIN_TYPE_U4, 128, 1, 576, 49152));
   table.bench("4_bit_floats_prompt", blockwise(kFloats, QUOIN_TYPE_U4, 128, 64, 576, 1536));
+  table.bench("q4_k_decode", matmul(kF32, QUOIN_TYPE_Q4_K, kF32, 1, 2048, 16384));
+  table.bench("q4_k_prompt", matmul(kF32, QUOIN_TYPE_Q4_K, kF32, 128, 2048, 2048));
+  table.bench("q6_k_decode", matmul(kF32, QUOIN_TYPE_Q6_K, kF32, 1, 2048, 16384));
+  table.bench("q6_k_prompt", matmul(kF32, QUOIN_TYPE_Q6_K, kF32, 128, 2048, 2048));
+  table.bench("f16_decode", matmul(kF32, kF16, kF32, 1, 2048, 16384));
+  table.bench("f16_prompt", matmul(kF32, kF16, kF32, 128, 2048, 2048));
+  table.bench("row_at_setup", with_weights_at_setup(matmul(kF32, kF32, kF32, 1, 384, 5000)));
+  table.bench("row_kn_at_setup",
+              with_weights_at_setup(matmul(kF32, kF32, kF32, 1, 1024, 1024, QUOIN_MATRIX_KN)));
+  table.bench("column_at_setup", with_weights_at_setup(matmul(kF32, kF32, kF32, 5000, 384, 1)));
 }
 
 QUOIN_CASES(matmul) {

@@ -1,9 +1,7 @@
 #include "linear/blockwise_case.h"
 
 namespace quoin_test {
-namespace {
 
-// The values that the codes of each 32 inputs stand for.
 Values quantized_by_block(Values x, size_t k) {
   for (size_t first = 0, count = 0; first < x.size(); first += count) {
     count = std::min<size_t>(32, k - first % k);
@@ -22,8 +20,6 @@ Values quantized_by_block(Values x, size_t k) {
   }
   return x;
 }
-
-}  // namespace
 
 MatmulCase random_blockwise(uint32_t flags, quoin_type weight_type, size_t m, size_t k, size_t n) {
   const bool bytes = !is_4_bit(weight_type);

@@ -12,6 +12,9 @@ constexpr uint32_t kInFloats = QUOIN_FLAG_FLOAT_ACTIVATIONS;
 // `weight_type` may also be kQ80. The input has outliers, and the strides are dense.
 MatmulCase random_blockwise(uint32_t flags, quoin_type weight_type, size_t m, size_t k, size_t n);
 
+// The values that the codes of each 32 inputs stand for.
+Values quantized_by_block(Values x, size_t k);
+
 // With the error bounds of docs/matmul.md.
 Expected blockwise_reference(const MatmulCase& matmul);
 

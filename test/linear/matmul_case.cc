@@ -194,6 +194,7 @@ quoin_status create_from(const void* blob, size_t size, const MatmulCase& matmul
   desc.n = matmul.n;
   desc.qp8 = matmul.qp8;
   if (matmul.is_q8_0) desc.weight_type = kQ80;
+  if (matmul.blob_type != kNone) desc.weight_type = matmul.blob_type;
   desc.packed = blob;
   desc.packed_size = size;
   const quoin_status checked = quoin_matmul_check(context(), &desc, nullptr);

@@ -19,7 +19,8 @@ struct MatmulCase {
   Dims weight_batch;  // With QUOIN_FLAG_WEIGHTS_AT_SETUP.
   quoin_matrix_layout weight_layout = QUOIN_MATRIX_NK;
   uint32_t block_size = 0;
-  bool is_q8_0 = false;  // S8 weights are given as the blocks of GGUF.
+  bool is_q8_0 = false;          // S8 weights are given as the blocks of GGUF.
+  quoin_type blob_type = kNone;  // What create_from asks for, if the layer's type only stands in.
   quoin_qp8_geometry qp8 = {1, 4, 1};
   size_t input_gap = 0;  // Between rows; 0 leaves the stride at its default.
   size_t weight_gap = 0;

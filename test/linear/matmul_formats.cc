@@ -53,7 +53,7 @@ Values gguf_blocks(const MatmulCase& matmul) {
 }  // namespace
 
 bool is_dynamic(const Layer& layer) {
-  return !is_8_bit(layer.input_type) && layer.weight_type != kF32;
+  return !is_8_bit(layer.input_type) && layer.weight_type != kF32 && layer.weight_type != kF16;
 }
 
 Offsets row_offsets(size_t rows, size_t length, size_t gap) {

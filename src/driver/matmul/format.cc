@@ -13,7 +13,7 @@ namespace {
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "blobs are stored in native byte order");
 
 constexpr char kMagic[8] = {'Q', 'U', 'O', 'I', 'N', 'P', 'A', 'K'};
-constexpr uint32_t kVersion = 2;
+constexpr uint32_t kVersion = 3;
 constexpr size_t kArrayColumns = 64;  // Arrays are padded to this, whatever the panels' width.
 
 enum HeaderFlag : uint32_t {
@@ -61,7 +61,7 @@ Header make_header(const PackedFormat& format, uint32_t payload) {
                    format.layout.k_group,
                    static_cast<uint32_t>(matrix.block_size),
                    matrix.scale_type,
-                   weights.bits == 4 ? 16U : 0U,
+                   weights.has_nibbles() ? 16U : 0U,
                    (weights.is_unsigned ? kSignFlipped : 0U) |
                        (matrix.has_block_zero_points ? kBlockZeroPoints : 0U) |
                        (format.has_checksum ? kPayloadChecksum : 0U),
@@ -84,6 +84,12 @@ bool is_plausible(const Header& header, const WeightFormat* weights) {
       !is_power_of_two_within(header.k_group, 1, weights->family == Family::kFloat ? 1 : 8)) {
     return false;
   }
+  if (weights->own.weights != 0) {
+    return header.block_size == weights->own.weights && header.k % header.block_size == 0 &&
+           header.scale_type == QUOIN_TYPE_F16 && (header.flags & kBlockZeroPoints) == 0 &&
+           (weights->family != Family::kGguf ||
+            (header.panel_width == kGgufPanelWidth && header.k_group == 4));
+  }
   if (weights->family == Family::kBlockwise) {
     return header.block_size != 0 && header.block_size % kStepWeights == 0 &&
            header.block_size <= kLargestBlock &&
@@ -99,7 +105,7 @@ PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panel_layout)
     : matrix(weights), layout(panel_layout), panels{} {
   const Family family = matrix.family();
   const size_t width = layout.panel_width;
-  const size_t step = family == Family::kBlockwise ? kStepWeights : layout.k_group;
+  const size_t step = matrix.format->has_blocks() ? kStepWeights : layout.k_group;
   panels.steps = divide_up(matrix.k, step);
   padded_k = panels.steps * step;
   group_bytes = layout.k_group * matrix.format->element_bytes();
@@ -119,6 +125,11 @@ PackedFormat::PackedFormat(const Matrix& weights, PanelLayout panel_layout)
     }
   }
   panel = spaced_panel_stride(panel.aligned());
+  if (family == Family::kGguf) {
+    const OwnBlock own = matrix.format->own;
+    panel = Size(matrix.blocks()) * (4 * own.words() * width) +
+            gguf_words_offset(matrix.blocks(), own.head_bytes);
+  }
   panels.stride = panel.value();
 
   padded_n = round_up(matrix.n, kArrayColumns);

@@ -3,7 +3,7 @@
 
 #include "core/size.h"
 #include "driver/matmul/weight_formats.h"
-#include "ukernels/blockwise/types.h"
+#include "ukernels/gguf/types.h"
 
 namespace quoin {
 
@@ -21,7 +21,7 @@ struct Matrix {
 
   Family family() const { return format->family; }
   // Whether a blob has each column's sum, which only input with zero points needs.
-  bool has_sums() const { return family() == Family::kInteger || format->bits == 4; }
+  bool has_sums() const { return family() == Family::kInteger || format->has_nibbles(); }
   size_t blocks() const { return divide_up(k, block_size); }
 };
 
@@ -39,7 +39,7 @@ struct PackedFormat {
   size_t padded_k;
   size_t column_bytes;  // A column's padded weights.
   size_t group_bytes;   // How many of them lie together.
-  BlockPanels panels;   // Without blocks, only `stride` and `steps`, as Window counts them.
+  BlockPanels panels;   // Only `stride` and `steps`, but for Family::kBlockwise.
 
   size_t padded_n;  // The length of the arrays.
   size_t sums_offset;

@@ -6,6 +6,7 @@
 #include "core/threads.h"
 #include "driver/elementwise/post_chain.h"
 #include "driver/matmul/blockwise.h"
+#include "driver/matmul/floats.h"
 #include "driver/matmul/pack.h"
 #include "driver/output_stage.h"
 #include "ukernels/elementwise/types.h"
@@ -27,6 +28,8 @@ struct Matmul {
   BlockwiseTiles blockwise;
   uint16_t panel_lead;                         // For them.
   void (*stage_steps)(const StageArgs& args);  // Unless those take rows of codes.
+  HalfKernels half;                            // For f16 weights.
+  ThinKernels thin;                            // For f32 weights that come at setup.
   MoveKernels move;
   QuantizeRowsKernels quantize;
   quoin_type input_type;
@@ -51,7 +54,8 @@ struct Matmul {
   // `columns` and `derived` are as in static_epilogue.
   Epilogue make_epilogue(const ColumnSources& sources, size_t columns, void* derived) const;
 
-  bool is_blockwise() const { return format.matrix.family() == Family::kBlockwise; }
+  bool is_blockwise() const { return format.matrix.format->has_blocks(); }
+  bool is_gguf() const { return format.matrix.family() == Family::kGguf; }
   // Columns are shared out in multiples of this.
   size_t column_unit() const {
     return is_blockwise() ? main_columns(blockwise) : gemm.tiles.main_columns;
@@ -96,8 +100,10 @@ struct MatmulSchedule {
   size_t staged;
   size_t row_quantization;
   size_t row_sums;
-  size_t panels;  // Weights that are packed during the run, or the blockwise tiles' scratch.
-  size_t chain;   // Its scratch memory, and then its first values.
+  size_t panels;  // Weights that are packed or widened during the run, or the blockwise tiles'
+                  // scratch.
+  size_t thin_sums;
+  size_t chain;  // Its scratch memory, and then its first values.
   Size thread_bytes = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/arguments.h"
+#include "driver/matmul/gguf.h"
 #include "driver/matmul/zip_rows.h"
 #include "ukernels/check.h"
 #include "ukernels/half.h"
@@ -92,7 +93,27 @@ void MatrixPacker::interleave(size_t first, uint8_t* panel, const int32_t* zero_
   }
 }
 
+// Whole panels of Q8_0 need no pass through the stack, which would double a model's time to load.
+bool MatrixPacker::pack_q8_0_panel(size_t first, uint8_t* panel) const {
+  const Matrix& matrix = format.matrix;
+  const size_t width = format.layout.panel_width;
+  if (matrix.format->type != QUOIN_TYPE_Q8_0 || source.packed != nullptr ||
+      first + width > matrix.n) {
+    return false;
+  }
+  uint8_t* scales = panel + format.panels.scales_offset;
+  for (size_t block = 0; block < format.panels.steps; ++block) {
+    const uint8_t* from =
+        source.data + first * source.row_stride + block * matrix.format->own.bytes;
+    for (size_t i = 0; i < width; ++i, scales += 2) memcpy(scales, from + i * source.row_stride, 2);
+    interleave_panel(move, from + 2, source.row_stride, width, format.group_bytes,
+                     kStepWeights / format.group_bytes, panel + block * kStepWeights * width);
+  }
+  return true;
+}
+
 void MatrixPacker::pack_blockwise_panel(size_t first, uint8_t* panel, uint32_t* sums) const {
+  if (pack_q8_0_panel(first, panel)) return;
   const size_t width = format.layout.panel_width;
   const BlockPanels panels = format.panels;
   const size_t blocks = format.matrix.blocks();
@@ -147,6 +168,7 @@ void MatrixPacker::pack_panels(size_t first, size_t count, uint8_t* panels,
 }
 
 void MatrixPacker::pack(uint8_t* blob) const {
+  if (format.matrix.family() == Family::kGguf) return pack_gguf(move, source, format, blob);
   memset(blob + PackedFormat::kHeaderBytes, 0, format.panels_offset - PackedFormat::kHeaderBytes);
   const size_t columns = round_up<size_t>(format.matrix.n, format.layout.panel_width);
   for (size_t first = 0; first < columns; first += kMostTileColumns) {

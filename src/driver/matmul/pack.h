@@ -28,6 +28,7 @@ struct MatrixPacker {
  private:
   void interleave(size_t first, uint8_t* panel, const int32_t* zero_points,
                   double* block_sums) const;
+  bool pack_q8_0_panel(size_t first, uint8_t* panel) const;
   void pack_blockwise_panel(size_t first, uint8_t* panel, uint32_t* sums) const;
   void add_block_sums(const uint8_t* panel, size_t column, const uint8_t* nibbles,
                       size_t first_step, size_t steps, double& sum) const;

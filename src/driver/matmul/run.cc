@@ -48,7 +48,9 @@ class Band {
     const bool stages = schedule.staged_stride != 0;
     args_.a = stages ? workspace + schedule.staged : input_;
     args_.a_strides = {0, stages ? schedule.staged_stride : sizes_.input_row_stride};
-    if (matmul_.activations == Activations::kByBlock) {
+    if (matmul_.is_gguf()) {
+      args_.a_strides.x = rows * kStretchSteps * sizeof(GgufStep);
+    } else if (matmul_.activations == Activations::kByBlock) {
       args_.a_strides.x =
           std::min(rows, size_t{tallest(matmul_.blockwise).rows}) * sizeof(InputStep);
     }
@@ -104,7 +106,11 @@ class Band {
     args_.w = matmul_.blob + format_.panel_offset(first);
     use(matmul_.epilogue);
     skip_columns(args_.epilogue.columns, first);
-    gemm_.multiply(args_, rows_, 0, end - first, format_.bytes.value() > gemm_.l2_bytes / 2);
+    const bool prefetch = format_.bytes.value() > gemm_.l2_bytes / 2;
+    if (matmul_.half.widen == nullptr)
+      return gemm_.multiply(args_, rows_, 0, end - first, prefetch);
+    multiply_halves(gemm_, matmul_.half, args_, rows_, end - first, prefetch,
+                    workspace_ + schedule_.panels);
   }
 
   void use(const Epilogue& epilogue) {
@@ -175,12 +181,26 @@ class Band {
     }
   }
 
+  bool multiply_unpacked(const WeightSource& source, size_t first, size_t end) {
+    if (source.matrix.k == 0) return false;  // The weights may be NULL.
+    const auto* bias = static_cast<const float*>(matmul_.bias);
+    const Epilogue limits = float_epilogue(matmul_.output_stage, {});
+    return multiply_thin(
+        gemm_, matmul_.thin,
+        {args_.a, args_.a_strides.x,
+         source.data + first * (source.rows_are_columns ? source.row_stride : 4), source.row_stride,
+         source.rows_are_columns, bias != nullptr ? bias + first : nullptr, args_.out,
+         args_.out_strides.x, rows_, source.matrix.k, end - first, limits.min, limits.max},
+        workspace_ + schedule_.thin_sums, workspace_ + schedule_.panels);
+  }
+
   void pack_and_multiply(size_t first, size_t end) {
     WeightSource source = matmul_.source;
     source.data += origin_.weights;
     const MatrixPacker packer = {gemm_, matmul_.move, source, format_};
     const OutputStage& stage = matmul_.output_stage;
     uint8_t* panels = workspace_ + schedule_.panels;
+    if (matmul_.thin.along != nullptr && multiply_unpacked(source, first, end)) return;
     args_.w = panels;
     uint8_t* output = args_.out;
     for (; first < end; first += args_.columns) {

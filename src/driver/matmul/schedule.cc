@@ -19,8 +19,8 @@ constexpr size_t kMostChainRows = 288;
 void cut(const Matmul& matmul, size_t rows, size_t most_rows, MatmulSchedule& schedule) {
   schedule.band_rows = divide_up(rows, divide_up(rows, most_rows));
   if (schedule.band_rows >= 2 * kRowMultiple) {
-    const size_t tile =
-        matmul.is_blockwise() ? size_t{tallest(matmul.blockwise).rows} : kRowMultiple / 4;
+    size_t tile = matmul.is_blockwise() ? size_t{tallest(matmul.blockwise).rows} : kRowMultiple / 4;
+    if (matmul.is_gguf()) tile = kRowMultiple / 2;  // Its tile of two rows runs taller ones.
     schedule.band_rows = std::min(rows, round_up(schedule.band_rows, tile));
   }
   schedule.bands = divide_up(rows, schedule.band_rows);
@@ -57,6 +57,7 @@ void cut_for_threads(const Matmul& matmul, const MatmulSizes& sizes, MatmulSched
 // What the kernels read of each row.
 size_t bytes_of_row(const Matmul& matmul) {
   const PackedFormat& format = matmul.format;
+  if (matmul.is_gguf()) return round_up(format.panels.steps, kStretchSteps) * sizeof(GgufStep);
   if (matmul.activations == Activations::kByBlock) return format.panels.steps * sizeof(InputStep);
   return format.padded_k *
          (matmul.activations == Activations::kFloat ? 4 : matmul.gemm.input_bytes());
@@ -112,6 +113,10 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
     const Size many = rows * (4 * main_columns(matmul.blockwise)) + kUnpackedBytes;
     layout.add(tallest(matmul.blockwise).takes_many ? many : kMostSumBytes);
   }
+  if (matmul.half.widen != nullptr && schedule.band_rows >= kRowsToRepayWidening) {
+    layout.add(widened_bytes(gemm));
+  }
+  schedule.thin_sums = layout.add(matmul.thin.along != nullptr ? kThinScratchBytes : 0);
   if (matmul.chain.count != 0) {
     const size_t columns =
         std::clamp<size_t>(kChainValues / schedule.band_rows, 1, format.matrix.n);

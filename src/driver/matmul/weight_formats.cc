@@ -15,11 +15,6 @@ uint8_t nibble(const uint8_t* bytes, size_t index) {
   return bytes[index / 2] >> (index % 2 * 4) & 15;
 }
 
-// What makes each weight in a byte signed.
-uint8_t sign_flip(const WeightFormat& format) {
-  return static_cast<uint8_t>(format.sign_offset() * (format.bits == 4 ? 0x11 : 1));
-}
-
 void read_elements(const WeightSource& source, const MoveKernels& move, size_t first_column,
                    size_t first_byte, MoveArgs to) {
   const WeightFormat& format = *source.matrix.format;
@@ -34,7 +29,7 @@ void read_elements(const WeightSource& source, const MoveKernels& move, size_t f
                     source.row_stride, to.to, to.to_stride, to.columns / size, to.rows},
                    size);
   }
-  if (source.rows_are_columns || format.is_unsigned) move.copy(to, sign_flip(format));
+  if (source.rows_are_columns || format.is_unsigned) move.copy(to, format.sign_flip());
 }
 
 void read_bytes(const WeightSource& source, const MoveKernels& move, size_t first_column,
@@ -87,7 +82,7 @@ void gather_nibbles(const WeightSource& source, size_t column, size_t first, uin
 
 void read_nibbles(const WeightSource& source, const MoveKernels& /*move*/, size_t first_column,
                   size_t first_byte, MoveArgs to) {
-  const uint8_t flip = sign_flip(*source.matrix.format);
+  const uint8_t flip = source.matrix.format->sign_flip();
   const size_t whole_bytes = source.rows_are_columns ? source.matrix.k / 2 : 0;
   for (size_t done = 0, byte = first_byte; done < to.columns;
        byte += kStepBytes, done += kStepBytes) {
@@ -113,35 +108,52 @@ BlockParameters read_block_beside(const WeightSource& source, size_t column, siz
 }
 
 // A block of Q4_0 or Q8_0 is its scale and then one step, already in the packed order.
-void read_gguf(const WeightSource& source, const MoveKernels& move, size_t first_column,
-               size_t first_byte, MoveArgs to) {
+void read_own(const WeightSource& source, const MoveKernels& move, size_t first_column,
+              size_t first_byte, MoveArgs to) {
   const WeightFormat& format = *source.matrix.format;
-  const size_t bytes = format.own_block_bytes - 2U;
-  const uint8_t* from = source.data + first_byte / bytes * format.own_block_bytes + 2;
+  const size_t bytes = format.own.bytes - 2U;
+  const uint8_t* from = source.data + first_byte / bytes * format.own.bytes + 2;
   for (size_t i = 0; i < to.rows; ++i) {
-    move.copy({from + (first_column + i) * source.row_stride, format.own_block_bytes,
+    move.copy({from + (first_column + i) * source.row_stride, format.own.bytes,
                to.to + i * to.to_stride, bytes, to.columns / bytes, bytes},
-              sign_flip(format));
+              format.sign_flip());
   }
 }
 
-BlockParameters read_gguf_block(const WeightSource& source, size_t column, size_t block) {
-  const size_t offset = column * source.row_stride + block * source.matrix.format->own_block_bytes;
+BlockParameters read_own_scale(const WeightSource& source, size_t column, size_t block) {
+  const size_t offset = column * source.row_stride + block * source.matrix.format->own.bytes;
   return {read_scale_bits(source.data + offset, 2), 0};
+}
+
+constexpr WeightFormat gguf(quoin_type type, uint8_t bits, OwnBlock block) {
+  return {type, Family::kGguf, 3, bits, false, false, block, nullptr, nullptr};
 }
 
 // clang-format off
 constexpr WeightFormat kFormats[] = {
   // Type           family        version  bits  unsigned, takes zero points, own block, readers
-  {QUOIN_TYPE_F32,  Family::kFloat,     1, 32, false, false, 0, 0, read_elements, nullptr},
-  {QUOIN_TYPE_S8,   Family::kInteger,   1, 8,  false, true,  0, 0, read_elements, nullptr},
-  {QUOIN_TYPE_U8,   Family::kInteger,   1, 8,  true,  true,  0, 0, read_elements, nullptr},
-  {QUOIN_TYPE_S4,   Family::kBlockwise, 1, 4,  false, false, 0, 0, read_nibbles, read_block_beside},
-  {QUOIN_TYPE_U4,   Family::kBlockwise, 1, 4,  true,  true,  0, 0, read_nibbles, read_block_beside},
-  {QUOIN_TYPE_Q4_0, Family::kBlockwise, 1, 4,  true,  false, 32, 18, read_gguf, read_gguf_block},
-  {QUOIN_TYPE_S8,   Family::kBlockwise, 2, 8,  false, true,  0, 0, read_bytes, read_block_beside},
-  {QUOIN_TYPE_U8,   Family::kBlockwise, 2, 8,  true,  true,  0, 0, read_bytes, read_block_beside},
-  {QUOIN_TYPE_Q8_0, Family::kBlockwise, 2, 8,  false, false, 32, 34, read_gguf, read_gguf_block},
+  {QUOIN_TYPE_F32,  Family::kFloat,     1, 32, false, false, {}, read_elements, nullptr},
+  {QUOIN_TYPE_F16,  Family::kFloat,     3, 16, false, false, {}, read_elements, nullptr},
+  {QUOIN_TYPE_S8,   Family::kInteger,   1, 8,  false, true,  {}, read_elements, nullptr},
+  {QUOIN_TYPE_U8,   Family::kInteger,   1, 8,  true,  true,  {}, read_elements, nullptr},
+  {QUOIN_TYPE_S4,   Family::kBlockwise, 1, 4,  false, false, {}, read_nibbles, read_block_beside},
+  {QUOIN_TYPE_U4,   Family::kBlockwise, 1, 4,  true,  true,  {}, read_nibbles, read_block_beside},
+  {QUOIN_TYPE_Q4_0, Family::kBlockwise, 1, 4,  true,  false, {32, 18, 0, 2, 1}, read_own, read_own_scale},
+  {QUOIN_TYPE_S8,   Family::kBlockwise, 2, 8,  false, true,  {}, read_bytes, read_block_beside},
+  {QUOIN_TYPE_U8,   Family::kBlockwise, 2, 8,  true,  true,  {}, read_bytes, read_block_beside},
+  {QUOIN_TYPE_Q8_0, Family::kBlockwise, 2, 8,  false, false, {32, 34, 0, 2, 1}, read_own, read_own_scale},
+  //                   bits  weights, bytes, the head's offset and bytes, f16 scales
+  gguf(QUOIN_TYPE_Q4_1,   4, {32,  20,  0,   4, 2}),
+  gguf(QUOIN_TYPE_Q5_0,   5, {32,  22,  0,   2, 1}),
+  gguf(QUOIN_TYPE_Q5_1,   5, {32,  24,  0,   4, 2}),
+  gguf(QUOIN_TYPE_IQ4_NL, 4, {32,  18,  0,   2, 1}),
+  gguf(QUOIN_TYPE_MXFP4,  4, {32,  17,  0,   1, 0}),
+  gguf(QUOIN_TYPE_Q2_K,   2, {256, 84,  80,  4, 2}),
+  gguf(QUOIN_TYPE_Q3_K,   3, {256, 110, 108, 2, 1}),
+  gguf(QUOIN_TYPE_Q4_K,   4, {256, 144, 0,   4, 2}),
+  gguf(QUOIN_TYPE_Q5_K,   5, {256, 176, 0,   4, 2}),
+  gguf(QUOIN_TYPE_Q6_K,   6, {256, 210, 208, 2, 1}),
+  gguf(QUOIN_TYPE_IQ4_XS, 4, {256, 136, 0,   4, 1}),
 };
 // clang-format on
 

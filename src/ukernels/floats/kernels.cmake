@@ -1,0 +1,2 @@
+quoin_kernels(half.cc ${vector_levels})
+quoin_kernels(thin.cc ${vector_levels})
