@@ -76,7 +76,7 @@ class Interpreter {
         return static_cast<int64_t>(start[0] + static_cast<uint64_t>(i) * step[0]);
       });
     }
-    // By repeated addition, which is how ONNX defines it.
+    // By repeated addition, whose rounding is part of the definition.
     const Operand output = operand(operation_.outputs[0]);
     float next = start.real(0);
     for (int64_t i = 0; i < output.tensor.count(); ++i, next += step.real(0)) {

@@ -136,7 +136,7 @@ Operand Lowering::define(const Value& value, const Meaning& meaning) {
   for (const int64_t size : dims) count *= static_cast<double>(std::max<int64_t>(size, 1));
   if (value.has_rank && desc.type != QUOIN_TYPE_NONE) desc.rank = static_cast<int32_t>(dims.size());
   // An absurd guess is no reason to refuse.
-  if (value.is_constant || count < PTRDIFF_MAX / 32) desc.dims = dims.data();
+  if (value.is_constant || count < static_cast<double>(PTRDIFF_MAX) / 32) desc.dims = dims.data();
   const Operand result = add_value(desc, meaning);
   if (value.owner != nullptr) owners_[result.id].push_back(value.owner);
   return result;
