@@ -10,6 +10,10 @@ add_executable(quoin_compare build.cc compare.cc)
 target_link_libraries(quoin_compare PRIVATE quoin_bench_support ${CMAKE_DL_LIBS})
 include(peers.cmake)
 
+add_executable(quoin_graph_compile graph_compile.cc)
+target_link_libraries(quoin_graph_compile PRIVATE quoin::graph)
+target_compile_features(quoin_graph_compile PRIVATE cxx_std_17)
+
 if(NOT TARGET benchmark::benchmark)
   find_package(benchmark 1.7 QUIET)
 endif()
