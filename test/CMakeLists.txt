@@ -19,7 +19,7 @@ function(quoin_take_sources name pattern)
   set(${name} ${taken} PARENT_SCOPE)
   set(sources ${sources} PARENT_SCOPE)
 endfunction()
-quoin_take_sources(own_program_tests "^contract/(process|large)_test")
+quoin_take_sources(own_program_tests "^contract/(process|large|heap)_test")
 quoin_take_sources(contract_tests "^contract/.*_test[.]cc")
 quoin_take_sources(conformance_tests "_test[.]cc")
 quoin_take_sources(subjects "^contract/subject[.]cc")
@@ -42,7 +42,7 @@ function(quoin_add_test name)
 endfunction()
 
 add_library(quoin_test_cases STATIC ${sources})
-target_link_libraries(quoin_test_cases PUBLIC quoin_test_support)
+target_link_libraries(quoin_test_cases PUBLIC quoin_test_support quoin::graph)
 target_precompile_headers(quoin_test_cases REUSE_FROM quoin_test_support)
 
 file(GLOB blobs CONFIGURE_DEPENDS fixtures/*.blob)
@@ -71,6 +71,11 @@ target_precompile_headers(quoin_test_subjects REUSE_FROM quoin_test_support)
 
 quoin_add_test(quoin_contract_test ${contract_tests} fuzz/calls.cc fuzz/input.cc)
 target_link_libraries(quoin_contract_test PRIVATE quoin_test_subjects quoin_cases)
+
+# TSan has an operator new that cannot be replaced.
+if(NOT WIN32 AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)
+  quoin_add_test(quoin_heap_test contract/heap_test.cc)
+endif()
 
 # These two need fork and mmap.
 if(NOT WIN32)

@@ -13,8 +13,8 @@ class Widener {
   explicit Widener(Graph& graph) : graph_(graph), twins_(graph.values().size()) {}
 
   void visit(Operation& operation) {
-    const bool keeps_halves =
-        operation.is_move() && is_half(operation.inputs[0]) && is_half(operation.outputs[0]);
+    const bool moves = operation.is_move() || operation.kind == QUOIN_OP_REINTERPRET;
+    const bool keeps_halves = moves && is_half(operation.inputs[0]) && is_half(operation.outputs[0]);
     for (size_t i = 0; i < operation.inputs.size(); ++i) {
       Value* input = operation.inputs[i];
       if (input == nullptr || !is_float(input->type()) || operation.is_list(i)) continue;
@@ -23,9 +23,7 @@ class Widener {
         Graph::set_input(operation, i, twin(input, operation));
       }
     }
-    if (keeps_halves || operation.kind == QUOIN_OP_CONVERT ||
-        operation.kind == QUOIN_OP_REINTERPRET)
-      return;
+    if (keeps_halves || operation.kind == QUOIN_OP_CONVERT) return;
     for (Value* output : operation.outputs) {
       if (!is_half(output)) continue;
       output->encoding = {};
@@ -36,8 +34,7 @@ class Widener {
  private:
   static bool reads_halves(const Operation& operation, size_t input) {
     if (operation.is_layer()) return input != kInput && operation.inputs[input]->is_constant();
-    return operation.kind == QUOIN_OP_SHAPE || operation.kind == QUOIN_OP_CONVERT ||
-           operation.kind == QUOIN_OP_REINTERPRET;
+    return operation.kind == QUOIN_OP_SHAPE || operation.kind == QUOIN_OP_CONVERT;
   }
 
   // The same tensor in the other of the two types.
