@@ -56,7 +56,7 @@ TEST(graph_heap, a_failed_allocation_loses_nothing) {
       quoin_program_delete(program);
       return status;
     });
-    const Program program(net, desc);
+    const Program program(desc, net);
     Session session(program);
     for (int shape = 0; shape < 2; ++shape) {
       const Arrays inputs = net.draw_inputs(6);

@@ -34,7 +34,7 @@ TEST(graph_memory, a_failed_allocation_loses_nothing) {
       EXPECT_EQ(allocator.live_bytes(), before);
       return status;
     });
-    const Program program(net, desc);
+    const Program program(desc, net);
     Session session(program);
     for (int shape = 0; shape < 2; ++shape) {
       const Arrays inputs = net.draw_inputs(6);
@@ -82,7 +82,7 @@ TEST(graph_memory, packed_constants_are_released) {
   quoin_program_desc desc = program_desc(net, outputs);
   desc.callback_data = &released;
   desc.release = [](void* data, Id id) { static_cast<std::multiset<Id>*>(data)->insert(id); };
-  const Program program(net, desc);
+  const Program program(desc, net);
   EXPECT_EQ(released, std::multiset<Id>{weights});
   EXPECT_EQ(quoin_program_reads(program.get(), weights), 0);
   EXPECT_EQ(quoin_program_reads(program.get(), addend), 1);
@@ -96,9 +96,9 @@ TEST(graph_memory, programs_share_packed_weights) {
   const Ids outputs = {net.op(QUOIN_OP_PRODUCT, {x, net.constant(weights, {}, 7)})};
   quoin_program_desc desc = program_desc(net, outputs);
   ASSERT_OK(quoin_weight_cache_create(&desc.cache, error()));
-  auto first = std::make_unique<Program>(net, desc);
+  auto first = std::make_unique<Program>(desc, net);
   const size_t one = allocator.live_bytes();
-  const Program second(net, desc);
+  const Program second(desc, net);
   EXPECT_LT(allocator.live_bytes(), one + one / 8);
   quoin_weight_cache_delete(desc.cache);
   const Arrays inputs = {quarters({1, 128})};

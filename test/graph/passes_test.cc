@@ -51,7 +51,7 @@ class Sample : public Net {
       auto& kept = *static_cast<Texts*>(data);
       if (kept.after.empty()) (name == kept.pass ? kept.after : kept.before) = text;
     };
-    const Program with(*this, desc);
+    const Program with(desc, *this);
     const Program without(*this, outputs, pass.c_str());
     EXPECT_TRUE(agree(Session(with)(feeds_), Session(without)(feeds_), 1e-5));
     return texts.before == texts.after ? "" : outline(texts.before) + " -> " + outline(texts.after);
@@ -264,7 +264,7 @@ std::string compiled(const Net& net, const Ids& outputs) {
   desc.print = [](void* data, const char* /*pass*/, const char* text) {
     *static_cast<std::string*>(data) = text;
   };
-  const Program program(net, desc);
+  const Program program(desc, net);
   return outline(last);
 }
 

@@ -22,7 +22,7 @@ quoin_program_desc program_desc(const Net& net, const Ids& outputs) {
   return desc;
 }
 
-Program::Program(const Net& net, const quoin_program_desc& desc) {
+Program::Program(const quoin_program_desc& desc, const Net& net) {
   for (size_t i = 0; i < desc.input_count; ++i)
     input_types.push_back(stored_as(net.type_of(desc.inputs[i])));
   for (size_t i = 0; i < desc.output_count; ++i)
@@ -33,7 +33,7 @@ Program::Program(const Net& net, const quoin_program_desc& desc) {
 }
 
 Program::Program(const Net& net, const Ids& outputs, const char* skipped_passes)
-    : Program(net, skipping(program_desc(net, outputs), skipped_passes)) {}
+    : Program(skipping(program_desc(net, outputs), skipped_passes), net) {}
 
 Session::Session(const Program& program, size_t threads, size_t flags) : program_(program) {
   const quoin_session_desc desc = {sizeof desc, threads, flags};

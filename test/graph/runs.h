@@ -13,7 +13,7 @@ quoin_program_desc program_desc(const Net& net, const Ids& outputs);
 
 class Program {
  public:
-  Program(const Net& net, const quoin_program_desc& desc);
+  Program(const quoin_program_desc& desc, const Net& net);
   Program(const Net& net, const Ids& outputs, const char* skipped_passes = nullptr);
 
   quoin_program* get() const { return program_.get(); }
