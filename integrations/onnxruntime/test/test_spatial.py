@@ -262,7 +262,7 @@ OPS = {
     *("ReduceSum", "ReduceMean", "ReduceMax", "Resize", "Upsample"),
     *("Transpose", "Slice", "Split", "Concat", "Pad", "DepthToSpace", "SpaceToDepth"),
 }
-# Quoin leaves these to the host. docs/spatial.md has the same list.
+# Quoin leaves these to the host. docs/onnxruntime.md has the same list.
 LEFT_OUT = "with_argmax|bool_inputs|empty_set_bool|cubic|antialias|tf_crop_and_resize"
 # ONNX spreads the corners over a fractional output size. The CPU provider and PyTorch do not.
 AS_THE_CPU_PROVIDER = "test_resize_downsample_scales_linear_align_corners"
