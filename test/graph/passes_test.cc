@@ -123,6 +123,27 @@ TEST(graph_pass, norms) {
   EXPECT_EQ(net.rewrite("norms", {scaled}), "");
 }
 
+TEST(graph_pass, norms_whose_scale_comes_first) {
+  Sample net;
+  const Id x = net.given({3, 8});
+  const auto minus = [&](Id a, Id b) { return net.binary(QUOIN_BINARY_SUBTRACT, a, b); };
+  const auto spelt = [&](Id scaled, bool has_bias) {
+    const Id mean = net.mean(x, {1});
+    const Id d = minus(x, mean);
+    const Id variance = net.plus(net.mean(net.times(d, d), {1}), net.number(1e-3));
+    const Id gain = net.times(net.function(QUOIN_FUNCTION_RSQRT, variance), net.weights({8}));
+    const Id y =
+        has_bias ? net.plus(net.times(scaled, gain), minus(net.weights({8}), net.times(mean, gain)))
+                 : net.times(minus(scaled, mean), gain);
+    return net.times(y, net.weights({8}));
+  };
+  const Id other = net.given({3, 8});
+  for (const bool has_bias : {false, true}) {
+    EXPECT_PRED2(ends_with, net.rewrite("norms", {spelt(x, has_bias)}), "norm shortcut, multiply");
+    EXPECT_EQ(net.rewrite("norms", {spelt(other, has_bias)}), "");
+  }
+}
+
 TEST(graph_pass, group_norms) {
   Sample net;
   const Id x = net.given({1, 4, 3, 2});

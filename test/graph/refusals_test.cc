@@ -80,7 +80,7 @@ TEST(graph_refuses, bad_graphs) {
   EXPECT_INVALID(compile(net, {loop}), "is part of a cycle");
   const Id orphan = net.value();
   EXPECT_INVALID(compile(net, {net.convert(orphan)}), format("value %u is no input", orphan));
-  EXPECT_INVALID(compile(net, {net.plus(x, net.list({1}))}), "has the type S32");
+  EXPECT_INVALID(compile(net, {net.plus(x, net.list({1}))}), "has the type s32");
   EXPECT_INVALID(compile(net, {net.plus(x, net.constant(quarters({4})))}), "(binary)");
   EXPECT_INVALID(compile(net, {net.softmax(x, 2)}), "axis");
   EXPECT_UNSUPPORTED(compile(net, {net.op(QUOIN_OP_HOST, {x})}), "only a host");

@@ -113,10 +113,14 @@ Dims first_output_dims(const Operation& operation, Shapes& shapes) {
     case QUOIN_OP_BLOCKS:
       return blocks_dims(operation, shapes);
     case QUOIN_OP_NORM:
+      to_axis(operation.as.norm.axis, dims.size());
       shapes.set(operation.outputs[1], dims);
       return dims;
     case QUOIN_OP_ATTENTION:
       return infer_attention(operation, shapes);
+    case QUOIN_OP_SOFTMAX:
+      to_axis(operation.as.softmax.axis, dims.size());
+      return dims;
     case QUOIN_OP_SHAPE:
       return {static_cast<int64_t>(dims.size())};
     case QUOIN_OP_RANGE:

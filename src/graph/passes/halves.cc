@@ -14,7 +14,8 @@ class Widener {
 
   void visit(Operation& operation) {
     const bool moves = operation.is_move() || operation.kind == QUOIN_OP_REINTERPRET;
-    const bool keeps_halves = moves && is_half(operation.inputs[0]) && is_half(operation.outputs[0]);
+    const bool keeps_halves =
+        moves && is_half(operation.inputs[0]) && is_half(operation.outputs[0]);
     for (size_t i = 0; i < operation.inputs.size(); ++i) {
       Value* input = operation.inputs[i];
       if (input == nullptr || !is_float(input->type()) || operation.is_list(i)) continue;

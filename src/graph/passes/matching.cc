@@ -127,7 +127,8 @@ void take_scale_and_bias(Operation& norm, std::vector<Operation*>& members,
                          const std::function<bool(const Value&)>& suits) {
   for (const size_t input : {kNormScale, kNormBias}) {
     Operation* next = inner_reader(norm.outputs[0]);
-    if (next == nullptr ||
+    // A scale cannot follow a bias.
+    if (next == nullptr || norm.inputs[input] != nullptr || norm.inputs[kNormBias] != nullptr ||
         !next->is_binary(input == kNormScale ? QUOIN_BINARY_MULTIPLY : QUOIN_BINARY_ADD)) {
       continue;
     }

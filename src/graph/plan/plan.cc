@@ -45,7 +45,9 @@ void Plan::update(const quoin_tensor* inputs) {
   for (const Value* value : program_.graph().inputs) {
     const quoin_tensor& input = *inputs++;
     if (!differs(value, input)) continue;
-    shapes_.set(value, Dims(input.dims, input.dims + input.rank));
+    const Dims dims(input.dims, input.dims + input.rank);
+    on_behalf_of(*value, [&] { checked_count(dims); });
+    shapes_.set(value, dims);
     shapes_.changed[value->index] = 1;
     if (!value->is_early) continue;
     const auto* bytes = static_cast<const char*>(input.data);
