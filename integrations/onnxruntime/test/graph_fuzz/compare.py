@@ -5,6 +5,7 @@ a rounding error after each node, and a difference that such noise explains is a
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 from sessions import Array
@@ -35,8 +36,8 @@ def rounding_error(node: Node, result: Array, operands: list[Array]) -> float:
     return (1e-3 if result.dtype == np.float16 else 3e-6) * max(peak(result), min(largest, 1))
 
 
-def noise_allowance(nodes: list[Node], run: int) -> dict[Value, float]:
-    """How far rounding errors can move each value."""
+def noise_allowances(nodes: list[Node], run: int) -> Iterator[dict[Value, float]]:
+    """How far rounding errors can move each value. Each noisy run may raise that."""
     rng = np.random.default_rng(0)
     allowance: dict[Value, float] = defaultdict(float)
     noisy: dict[Value, Array] = {}
@@ -62,13 +63,15 @@ def noise_allowance(nodes: list[Node], run: int) -> dict[Value, float]:
             noisy[value] = np.asarray(array, value.dtype)
             moved = peak(noisy[value].astype(np.float64) - value.arrays[run])
             allowance[value] = max(allowance[value], 3 * moved)
-    return allowance
+        if node is nodes[-1]:
+            yield allowance
 
 
 def difference(
     nodes: list[Node], outputs: list[Value], results: list[Array], run: int
 ) -> str | None:
-    allowance = None
+    allowances = noise_allowances(nodes, run)
+    allowance: dict[Value, float] = {}
     for value, got in zip(outputs, results, strict=True):
         want = value.arrays[run]
         if (got.shape, got.dtype) != (want.shape, want.dtype):
@@ -83,11 +86,12 @@ def difference(
             close = np.isclose(got, want, 1e-3, value.fixed_tolerance, equal_nan=True)
         else:
             tolerance = share * (peak(want) + 0.01) if want.dtype in FLOATS else 0
-            close = np.isclose(got, want, share / 10, tolerance, equal_nan=True)
-            if not close.all():
-                allowance = allowance or noise_allowance(nodes, run)
-                tolerance += allowance[value]
-                close = np.isclose(got, want, share / 10, tolerance, equal_nan=True)
+            while True:
+                allowed = tolerance + allowance.get(value, 0)
+                close = np.isclose(got, want, share / 10, allowed, equal_nan=True)
+                if close.all() or (wider := next(allowances, None)) is None:
+                    break
+                allowance = wider
         if not close.all():
             return (
                 f"values of {value.name} {want.shape} in run {run}: {np.sum(~close)} wrong, "
