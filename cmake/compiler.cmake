@@ -44,10 +44,19 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 quoin_flags(warnings -Wall -Wextra)
 add_compile_options(${warnings} $<$<BOOL:${QUOIN_WERROR}>:-Werror>)
-# Otherwise CMake adds the C++ runtime when the C driver links C++ objects. The graph library names it.
+# CMake would add the C++ runtime wherever the C driver links C++ objects, but only the graph library
+# needs it.
 set(quoin_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
-list(FILTER quoin_cxx_runtime INCLUDE REGEX "^(std)?c[+][+]")
+list(FILTER quoin_cxx_runtime INCLUDE REGEX "^((std)?c[+][+].*|m)$")
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+set(quoin_arm_flags "")
+if(QUOIN_ARCHITECTURE STREQUAL armv7 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(quoin_arm_flags -Wno-psabi)  # Notes on how GCC 6 passed arguments.
+elseif(QUOIN_ARCHITECTURE STREQUAL aarch64 AND NOT APPLE AND NOT WIN32)
+  # Outline atomics bring a static initializer from the compiler's runtime.
+  set(quoin_arm_flags -mno-outline-atomics)
+endif()
 
 # The builds in which the library chooses its own optimization. Without any, the kernels are too slow
 # for a host to debug its own code around them.

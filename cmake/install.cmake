@@ -1,7 +1,7 @@
-# The library, its headers, a CMake package and quoin.pc. The installed tree can be moved.
+# Both libraries, their headers, a CMake package and .pc files. The installed tree can be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS quoin EXPORT quoin-targets)
+install(TARGETS quoin quoin_graph EXPORT quoin-targets)
 install(DIRECTORY include/quoin TYPE INCLUDE)
 if(NOT WIN32 AND NOT CMAKE_HOST_WIN32)
   # Clang looks for the module Quoin in a folder of just that name. A module map at the top of the
@@ -39,12 +39,20 @@ if(host_links_cpuinfo)
 elseif(NOT BUILD_SHARED_LIBS AND NOT WIN32)
   set(static_dependencies -lm)
 endif()
+set(graph_dependencies "")
+if(NOT BUILD_SHARED_LIBS)
+  set(graph_dependencies ${quoin_cxx_runtime})
+  list(TRANSFORM graph_dependencies PREPEND -l)
+  list(JOIN graph_dependencies " " graph_dependencies)
+endif()
 file(RELATIVE_PATH pc_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
 string(REGEX REPLACE "/$" "" pc_to_prefix "${pc_to_prefix}")
 file(RELATIVE_PATH prefix_to_lib "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 file(RELATIVE_PATH prefix_to_include "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-configure_file(cmake/quoin.pc.in package/quoin.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/package/quoin.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(pc IN ITEMS quoin.pc quoin-graph.pc)
+  configure_file(cmake/${pc}.in package/${pc} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/package/${pc} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/quoin)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -44,16 +44,10 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # Copy a kernel's arguments field by field: a wide load of fresh, narrow stores stalls.
   target_compile_options(quoin PRIVATE --param=sra-max-scalarization-size-Ospeed=512)
-  if(QUOIN_ARCHITECTURE STREQUAL armv7)
-    target_compile_options(quoin PRIVATE -Wno-psabi)  # Notes on how GCC 6 passed arguments.
-  endif()
 endif()
 # libstdc++ 15 turns its assertions on at -O0, and they call the C++ runtime.
 target_compile_definitions(quoin PRIVATE _GLIBCXX_NO_ASSERTIONS)
-if(QUOIN_ARCHITECTURE STREQUAL aarch64 AND NOT APPLE AND NOT WIN32)
-  # Outline atomics bring a static initializer from the compiler's runtime.
-  target_compile_options(quoin PRIVATE -mno-outline-atomics)
-endif()
+target_compile_options(quoin PRIVATE ${quoin_arm_flags})
 set_target_properties(quoin PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}

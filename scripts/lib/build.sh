@@ -39,6 +39,12 @@ run_in_shards() {
 
 without_skips() { sed -e '/: Skipped$/,+1d' -e '/^$/d'; }
 
+# declared_functions [MACRO]: the functions that the headers mark with MACRO, or QUOIN_API, sorted.
+declared_functions() {
+  sed -n "/^${1:-QUOIN_API}/{:more; /;/!{N; b more}; p}" include/quoin/*.h |
+    grep -oE '\bquoin_[a-z0-9_]+\(' | tr -d '(' | sort -u
+}
+
 # need_cross PRESET: the compiler, emulator and libraries of the aarch64 or armhf preset.
 need_cross() {
   local triplet=aarch64-linux-gnu arch=arm64 benchmark_runtime

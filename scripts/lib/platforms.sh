@@ -51,9 +51,3 @@ expect() {
 write_readme_program() {
   awk '/^```c$/ {inside = 1; next} inside && /^```/ {exit} inside' README.md >"$1"
 }
-
-# The functions that the headers declare, sorted.
-declared_functions() {
-  sed -n '/^QUOIN_API/,/;/p' include/quoin/*.h | grep -oE '\bquoin_[a-z0-9_]+\(' | tr -d '(' |
-    sort -u
-}

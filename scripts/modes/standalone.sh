@@ -13,20 +13,21 @@ check_archive() {
   build_tree "$tree"
   cpack --config "$tree/CPackConfig.cmake" -B "$out" >/dev/null
   tar -xf "$out"/quoin-*.tar.gz -C "$out" --strip-components=1
-  read -ra flags <<<"$(PKG_CONFIG_PATH=$out/lib/pkgconfig pkg-config --cflags --libs quoin)"
+  read -ra flags <<<"$(PKG_CONFIG_PATH=$out/lib/pkgconfig pkg-config --cflags --libs quoin-graph)"
   expect "$1: the archive needs no cpuinfo" test "${flags[*]/cpuinfo/}" = "${flags[*]}"
   cc -std=c99 "$2/readme.c" "${flags[@]}" -Wl,-rpath,"$out/lib" -o "$out/readme"
   expect "$1: the README's program runs" "$out/readme" | tail -1
-  cmake -S test/package/consumer -B "$out/consumer" -G Ninja -DROUTE=find_package \
+  cmake -S test/package/consumer -B "$out/consumer" -G Ninja -DROUTE=find_package -DGRAPH=ON \
     -DCMAKE_PREFIX_PATH="$out" >/dev/null
   cmake --build "$out/consumer" >/dev/null
   expect "$1: find_package works" "$out/consumer/consumer"
+  expect "$1: so does the graph library" "$out/consumer/graph_consumer"
 }
 
 # The loader lists each symbol that it binds. None may lead from the second copy to the first.
 copies_stay_apart() {
-  cp "$1/lib/libquoin.so" "$1/first.so"
-  cp "$1/lib/libquoin.so" "$1/second.so"
+  cp "$1/$2" "$1/first.so"
+  cp "$1/$2" "$1/second.so"
   LD_PRELOAD="$1/first.so $1/second.so" LD_BIND_NOW=1 LD_DEBUG=bindings /bin/true 2>"$1/bindings"
   grep -q 'binding file .*second.so' "$1/bindings" && ! grep 'second.so.* to .*first.so' "$1/bindings"
 }
@@ -49,7 +50,9 @@ mode_standalone() (
   write_readme_program "$work/readme.c"
   check_archive static "$work"
   check_archive shared "$work"
-  expect "two loaded copies do not bind to each other" copies_stay_apart "$work/shared"
+  expect "two loaded copies do not bind to each other" \
+    copies_stay_apart "$work/shared/lib" libquoin.so
+  expect "nor do two of the graph library" copies_stay_apart "$work/shared/lib" libquoin_graph.so
   expect "a host with no build type gets fast kernels" host_optimizes yes -DCMAKE_BUILD_TYPE=
   expect "so does its Debug build" host_optimizes yes -DCMAKE_BUILD_TYPE=Debug
   expect "unless it declines" host_optimizes no -DCMAKE_BUILD_TYPE=Debug -DQUOIN_OPTIMIZE=OFF

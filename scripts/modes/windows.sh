@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-#   windows      cross-built with MinGW's GCC: the DLL and the static library, under Wine
+#   windows      cross-built with MinGW's GCC: the DLLs and the static libraries, under Wine
 #   windows-clang  the same with Clang; and clang-cl's kernels, which are only compiled
 source scripts/lib/platforms.sh
 
@@ -13,26 +13,42 @@ configure_windows() {
 
 dll_table() { x86_64-w64-mingw32-objdump -p "$1" | sed -nE "$2" | sort; }
 
+# check_dll FILE MACRO "NEEDED_DLL..."
+check_dll() {
+  expect "${1##*/} exports exactly its API" diff <(declared_functions "$2") \
+    <(dll_table "$1" '/Ordinal\/Name Pointer/,/^$/s/^\s+\[ *[0-9]+\] //p')
+  expect "it needs only $3" diff <(xargs -n 1 <<<"$3" | sort) <(dll_table "$1" 's/.*DLL Name: //p')
+}
+
+# runs_on_windows SOURCE PROGRAM LINK_ARGUMENT...
+runs_on_windows() {
+  x86_64-w64-mingw32-gcc-posix -std=c99 -Wall -Wextra -Werror -Iinclude "$1" -o "${@:2}" &&
+    wine "$2" >/dev/null
+}
+
 # check_windows TREE [CMAKE_ARGUMENT...]
 check_windows() (
-  local tree=$1 dll=$1/bin/libquoin.dll
+  local tree=$1 graph=test/package/consumer/graph.c
+  local static=("$1"-static/quoin/libquoin{_graph,}.a -lstdc++ -static)
   need_packages cmake ninja-build g++-mingw-w64-x86-64-posix wine wine64 googletest \
     libfp16-dev libpthreadpool-dev
   use_ccache # The static library shares the DLL's kernels.
   export WINEPREFIX=$PWD/build/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
   configure_windows "$@" -DBUILD_SHARED_LIBS=ON -DQUOIN_BUILD_TESTS=ON
-  build_tree "$tree" quoin_conformance
+  build_tree "$tree" quoin_graph quoin_conformance
   configure_windows "$tree-static" "${@:2}"
-  build_tree "$tree-static" quoin
+  build_tree "$tree-static" quoin quoin_graph
 
-  expect "the DLL exports exactly the API" diff <(declared_functions) \
-    <(dll_table "$dll" '/Ordinal\/Name Pointer/,/^$/s/^\s+\[ *[0-9]+\] //p')
-  expect "the DLL needs only the system's libraries" \
-    test "$(dll_table "$dll" 's/.*DLL Name: //p' | xargs)" = "KERNEL32.dll msvcrt.dll"
+  check_dll "$tree/bin/libquoin.dll" QUOIN_API "KERNEL32.dll msvcrt.dll"
+  check_dll "$tree/bin/libquoin_graph.dll" QUOIN_GRAPH_API "KERNEL32.dll libquoin.dll msvcrt.dll"
   write_readme_program "$tree/readme.c"
-  x86_64-w64-mingw32-gcc-posix -std=c99 -Wall -Wextra -Werror -Iinclude "$tree/readme.c" \
-    "$tree-static/quoin/libquoin.a" -o "$tree/readme.exe"
-  expect "the README's program runs, linked statically" wine "$tree/readme.exe" 2>&1 | tail -1
+  expect "the README's program runs, linked statically" \
+    runs_on_windows "$tree/readme.c" "$tree/readme.exe" "${static[@]}"
+  expect "the static operators need no C++ runtime" \
+    runs_on_windows test/package/consumer/main.c "$tree/operators.exe" "$tree-static/quoin/libquoin.a"
+  expect "a graph runs, linked statically" runs_on_windows "$graph" "$tree/graph.exe" "${static[@]}"
+  expect "and on the DLLs" \
+    runs_on_windows "$graph" "$tree/bin/graph.exe" "$tree/quoin/libquoin_graph.dll.a"
   QUOIN_TEST_SMALL=1 wine "$tree/bin/quoin_conformance.exe" --gtest_brief=1 | tr -d '\r' |
     without_skips
 )

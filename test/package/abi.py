@@ -1,9 +1,10 @@
-"""Compares a debug build's ABI with each baseline. Usage: abi.py check|update LIBRARY
+"""Compares a debug build's ABI with each baseline. Usage: abi.py check|update BUILD_FOLDER
 
 A release may add functions and constants, and fields at the end of a struct that starts with
 `struct_size`. abidiff's own rule for such fields would hide other changes to the same struct, so
 they are cut off before it compares. Each folder of abi/ is a baseline. A release's never changes,
-and `update` writes only abi/latest, so that it cannot hide a break.
+and `update` writes only abi/latest, so that it cannot hide a break. It holds a record of each
+library that the release had.
 """
 
 import re
@@ -16,13 +17,15 @@ from xml.etree import ElementTree
 HERE = Path(__file__).resolve().parent
 HEADERS = HERE.parents[1] / "include" / "quoin"
 BASELINES = HERE / "abi"
+RELEASES = ("1.0.0", "1.1.0")
+LIBRARIES = ("libquoin", "libquoin_graph")
 
 
-def read_abi(library: str) -> str:
+def read_abi(library: Path) -> str:
     flags = ["--exported-interfaces-only", "--drop-private-types", "--drop-undefined-syms"]
     flags += ["--no-corpus-path", "--no-comp-dir-path", "--no-show-locs", "--no-elf-needed"]
     flags += ["--type-id-style", "hash", "--headers-dir", str(HEADERS)]
-    text = subprocess.check_output(["abidw", *flags, library], text=True)
+    text = subprocess.check_output(["abidw", *flags, str(library)], text=True)
     return re.sub(r" path='[^']*/src/", " path='src/", text)
 
 
@@ -52,10 +55,7 @@ def cut_new_fields(abi: ElementTree.Element, baseline: ElementTree.Element) -> N
                 struct.remove(field)
 
 
-def breaks(abi_text: str, folder: Path) -> list[str]:
-    lost = set((folder / "constants.txt").read_text().splitlines()) - set(read_constants())
-    found = [f"changed or removed: {constant}" for constant in sorted(lost)]
-    baseline = folder / "libquoin.abi"
+def differences(abi_text: str, baseline: Path) -> list[str]:
     abi = ElementTree.fromstring(abi_text)
     cut_new_fields(abi, ElementTree.parse(baseline).getroot())
     with tempfile.NamedTemporaryFile(suffix=".abi") as current:
@@ -63,27 +63,34 @@ def breaks(abi_text: str, folder: Path) -> list[str]:
         # Renamed and swapped fields count as harmless, but break the source of callers.
         command = ["abidiff", "--no-added-syms", "--harmless", str(baseline), current.name]
         diff = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    if diff.returncode != 0:
-        found.append(diff.stdout)
+    return [diff.stdout] if diff.returncode != 0 else []
+
+
+def breaks(abis: dict[str, str], folder: Path) -> list[str]:
+    lost = set((folder / "constants.txt").read_text().splitlines()) - set(read_constants())
+    found = [f"changed or removed: {constant}" for constant in sorted(lost)]
+    for baseline in sorted({folder / "libquoin.abi", *folder.glob("*.abi")}):
+        found += differences(abis[baseline.stem], baseline)
     return [f"against {folder.name}: {text}" for text in found]
 
 
-def check(library: str) -> int:
-    abi_text = read_abi(library)
-    folders = {BASELINES / "1.0.0", *BASELINES.iterdir()}
-    found = [text for folder in sorted(folders) for text in breaks(abi_text, folder)]
+def check(abis: dict[str, str]) -> int:
+    folders = {*(BASELINES / release for release in RELEASES), *BASELINES.iterdir()}
+    found = [text for folder in sorted(folders) for text in breaks(abis, folder)]
     for text in found:
         print(text)
     return int(bool(found))
 
 
-def update(library: str) -> int:
+def update(abis: dict[str, str]) -> int:
     folder = BASELINES / "latest"
     folder.mkdir(exist_ok=True)
-    (folder / "libquoin.abi").write_text(read_abi(library))
+    for library, abi_text in abis.items():
+        (folder / f"{library}.abi").write_text(abi_text)
     (folder / "constants.txt").write_text("\n".join(read_constants()) + "\n")
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit({"check": check, "update": update}[sys.argv[1]](sys.argv[2]))
+    built = {library: read_abi(Path(sys.argv[2], f"{library}.so")) for library in LIBRARIES}
+    sys.exit({"check": check, "update": update}[sys.argv[1]](built))

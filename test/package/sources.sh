@@ -11,7 +11,7 @@ each_header_compiles() {
 
 # A source file with a variable of each growable struct.
 initializers() {
-  echo '#include <quoin/quoin.h>'
+  printf '#include <quoin/%s.h>\n' quoin graph
   sed -nE 's/^#define (QUOIN_[A-Z0-9_]+)_INIT\b.*/\L\1 an_\1\E = \1_INIT;/p' include/quoin/*.h
 }
 
@@ -29,18 +29,54 @@ tail_padding() {
 }
 
 module_imports() {
-  printf '@import Quoin;\nquoin_conv2d_desc desc;\nuint32_t f(void) { return quoin_version(); }\n' |
+  printf '%s\n' '@import Quoin;' 'quoin_conv2d_desc desc;' 'quoin_operation operation;' \
+    'uint32_t f(void) { return quoin_version() + *quoin_pass_name(0); }' |
     clang -x objective-c -fmodules -fmodules-cache-path="$scratch/modules" -Iinclude -Wall -Werror \
       -fsyntax-only -
 }
 
 headers_missing_from_module() {
-  diff <(sed -n 's/^#include "\(.*\)"/\1/p' include/quoin/quoin.h | sort) \
+  diff <({
+    sed -n 's/^#include "\(.*\)"/\1/p' include/quoin/quoin.h
+    basename -a include/quoin/graph*.h
+  } | sort) \
     <(sed -n '/"quoin.h"/d; s/^ *header "\(.*\)"/\1/p' include/quoin/module.modulemap | sort)
 }
 
-# Each folder of src/ includes itself and those after it. Of the kernels, only their types and a
-# few portable helpers are seen. config/tuning.h includes nothing, so any file may include it.
+graph_headers_in_quoin_h() { gcc -MM include/quoin/quoin.h | matches -oE 'graph\w*\.h'; }
+
+# includes_of FOLDER: its #include lines, but for those of standard and public headers.
+includes_of() {
+  matches -rnE '^\s*#\s*include' "$1" | matches -vE '<([a-z_]+|quoin/[a-z0-9_]+\.h)>'
+}
+
+# Each folder includes itself and those before it, and sees the operators as any caller does.
+upward_graph_includes() {
+  local layer below=
+  for layer in ir plan steps passes api; do
+    below+=${below:+|}$layer
+    includes_of "src/graph/$layer" | matches -vE "#include \"graph/($below)/\w+\.h\"" |
+      matches -vE '^src/graph/ir/numbers\.cc:[0-9]+:#include "ukernels/half\.h"'
+  done
+  find src/graph -mindepth 1 -maxdepth 1 | matches -vxE "src/graph/($below|CMakeLists\.txt)"
+  matches -rnE '#include [<"](quoin/)?graph' src --exclude-dir=graph
+}
+
+hosts_in_graph() {
+  matches -rniE 'onnx|\bort(\b|_)|litert|tflite|tensorflow|ggml|llama' src/graph \
+    include/quoin/graph*.h
+}
+
+# The lowering knows nothing of ONNX Runtime, and neither folder knows Quoin's sources.
+upward_plugin_includes() {
+  local src=integrations/onnxruntime/src
+  includes_of "$src/lower" | matches -vE '#include "lower/\w+\.h"'
+  includes_of "$src/host" | matches -vE '#include ("(lower|host)/\w+\.h"|<[a-z_/]+\.h>)'
+  find "$src" -mindepth 1 -maxdepth 1 | matches -vxE "$src/(lower|host)"
+}
+
+# Each folder of libquoin includes itself and those after it. Of the kernels, only their types and
+# a few portable helpers are seen. config/tuning.h includes nothing, so any file may include it.
 upward_includes() {
   local layer above=
   for layer in operators driver core config ukernels; do
@@ -49,7 +85,7 @@ upward_includes() {
     above+=${above:+|}$layer
   done
   matches -Hn '#include "' src/config/tuning.h
-  find src -mindepth 1 -maxdepth 1 -type d | matches -vE "^src/($above)$"
+  find src -mindepth 1 -maxdepth 1 -type d | matches -vE "^src/($above|graph)$"
   matches -rn '#include "ukernels/' src --exclude-dir=ukernels |
     matches -vE '/(types|families|check|code_range|half)\.h"'
   matches -rn '#include "\.\./' src
@@ -70,7 +106,7 @@ operators_without_cases() {
 
 missing_init_functions() {
   sed -nE 's/^#define (QUOIN_[A-Z0-9_]+_INIT)\b.*/\L\1/p' include/quoin/*.h | sort |
-    comm -23 - <(api_functions)
+    comm -23 - <(declared_functions 'QUOIN_\(GRAPH_\)\?API')
 }
 
 group_sources() {
@@ -86,12 +122,18 @@ group_sources() {
     check "no struct has tail padding: $target" tail_padding "$target-linux-android"
   done
   check "Clang imports the module" module_imports
-  check "the module lists quoin.h's headers" headers_missing_from_module
-  check "includes go one way" upward_includes
+  check "the module lists both libraries' headers" headers_missing_from_module
+  check "quoin.h leaves out the graph library" graph_headers_in_quoin_h
+  check "includes go one way in libquoin" upward_includes
+  check "includes go one way in the graph library" upward_graph_includes
+  check "includes go one way in the ONNX Runtime plugin" upward_plugin_includes
+  check "the graph library names no host" hosts_in_graph
   check "only the kernels see intrinsics" stray_intrinsics
   check "one file calls cpuinfo" stray_cpuinfo
   check "each _INIT macro has an _init function" missing_init_functions
   check "each operator has a table of cases" operators_without_cases
-  lines=$(find src -type f -exec cat {} + | wc -l)
-  echo "      src/ has $lines lines; the aim is fewer than 18000"
+  lines=$(find src -type f -not -path 'src/graph/*' -exec cat {} + | wc -l)
+  echo "      libquoin has $lines lines; the aim is fewer than 18000"
+  lines=$(find src/graph -type f -exec cat {} + | wc -l)
+  echo "      libquoin_graph has $lines lines"
 }

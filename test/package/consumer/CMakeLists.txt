@@ -1,4 +1,4 @@
-# A C project that takes Quoin in the way that ROUTE names.
+# A C project that takes Quoin in the way that ROUTE names. With GRAPH it uses both libraries.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES C)
 
@@ -18,8 +18,12 @@ elseif(ROUTE STREQUAL add_subdirectory)
   endif()
 endif()
 if(QUOIN_BUILD_TESTS OR QUOIN_BUILD_BENCHMARKS OR QUOIN_WERROR OR TARGET quoin_pthreadpool)
-  message(FATAL_ERROR "An embedded Quoin should add only its library")
+  message(FATAL_ERROR "An embedded Quoin should add only its libraries")
 endif()
 
 add_executable(consumer main.c)
 target_link_libraries(consumer PRIVATE quoin::quoin)
+if(GRAPH)
+  add_executable(graph_consumer graph.c)
+  target_link_libraries(graph_consumer PRIVATE quoin::graph)
+endif()
