@@ -79,7 +79,6 @@ void multiply_halves(const Gemm& gemm, const HalfKernels& half, GemmArgs args, s
   if (rows < kRowsToRepayWidening || args.window.steps == 0) {
     Gemm direct = gemm;
     direct.tiles = half.tiles;
-    direct.tiles.blocking.few_rows = UINT8_MAX;  // Gemm splits K for f32 weights only.
     return direct.multiply(args, rows, 0, columns, prefetch);
   }
   for (size_t left = columns, done = 0; left != 0; left -= done) {
