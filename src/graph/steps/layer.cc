@@ -53,6 +53,16 @@ void LayerStep::read_weight_parameters(const Channels& channels) {
             "the weights' scales do not follow the output channels");
     if (by_group) repeat = count / given;
   }
+  // A step is made several times as a graph compiles, so the usual forms are copied whole.
+  if (const auto& grid = weights.grid;
+      grid != nullptr && count == given && grid->scales != nullptr &&
+      grid->scale_type == QUOIN_TYPE_F32 && grid->zero_points != nullptr) {
+    const auto* scales = static_cast<const float*>(grid->scales);
+    weight_scales_.assign(scales, scales + count);
+    const auto* zero_points = static_cast<const uint8_t*>(grid->zero_points);
+    weight_zero_points_.assign(zero_points, zero_points + count);
+    return;
+  }
   for (size_t channel = 0; channel < count; ++channel) {
     const quoin_quantization parameters = weights.parameters(channel / repeat % given);
     weight_scales_.push_back(parameters.scale);
@@ -77,6 +87,11 @@ void LayerStep::read_bias(size_t channels) {
           "a bias that counts steps needs an input of codes");
   bias_type_ = counts_steps || !result.is_f32() ? QUOIN_TYPE_S32 : QUOIN_TYPE_F32;
   support(bias_type_ == QUOIN_TYPE_F32 || !weight_scales_.empty(), "the result is not F32");
+  if (given == channels && given != 0 && (counts_steps || (bias->is_f32() && result.is_f32()))) {
+    bias_.resize(channels);
+    std::memcpy(bias_.data(), bias->data, channels * sizeof(bias_[0]));
+    return;
+  }
   for (size_t channel = 0; channel < channels; ++channel) {
     const double real = exact_real(*bias, channel % given);
     if (bias_type_ == QUOIN_TYPE_F32) {
