@@ -7,7 +7,8 @@
 namespace quoin {
 namespace {
 
-constexpr size_t kRunPixels = 64;  // The most that a kernel adds up in one lane of a register.
+constexpr size_t kRunPixels = 64;     // The most that a kernel adds up in one lane of a register.
+constexpr size_t kMostJoined = 1024;  // Floats on the stack.
 constexpr size_t kMostParts = 16;
 constexpr size_t kLeastPartElements = 16384;
 constexpr size_t kTerms = sizeof(GroupNormTerms) / sizeof(float*);
@@ -73,15 +74,27 @@ class Slab {
   double first_of(size_t group) const { return *input(group * n_.group_channels, 0); }
   size_t begin_of(size_t part) const { return std::min(part * layout_.part_pixels, n_.pixels); }
 
+  // Short planes are measured several at a time. If they have gaps between them they are copied
+  // first, so that strides change no bit.
   void measure_planes(size_t part) const {
-    const size_t length = begin_of(part + 1) - begin_of(part);
+    float joined[kMostJoined];
     const size_t run = 2 * kRunPixels * n_.kernels.lanes;
+    const size_t length = begin_of(part + 1) - begin_of(part);
+    const size_t most_planes = std::max<size_t>(std::min(run, kMostJoined) / length, 1);
     const double first = first_of(0);
     Sums sums = {};
-    for (size_t plane = 0; plane < layout_.channels; ++plane) {
-      for (size_t done = 0; done < length; done += run) {
-        const size_t count = std::min(run, length - done);
-        const Moments m = n_.kernels.measure_plane(input(plane, begin_of(part)) + done, count);
+    for (size_t plane = 0; plane < layout_.channels; plane += most_planes) {
+      const size_t planes = std::min(most_planes, layout_.channels - plane);
+      const float* x = input(plane, begin_of(part));
+      if (planes > 1 && n_.input.channel_stride != length) {
+        for (size_t i = 0; i < planes; ++i) {
+          std::copy_n(x + i * n_.input.channel_stride, length, joined + i * length);
+        }
+        x = joined;
+      }
+      for (size_t done = 0; done < planes * length; done += run) {
+        const size_t count = std::min(run, planes * length - done);
+        const Moments m = n_.kernels.measure_plane(x + done, count);
         sums.add(static_cast<double>(count), m.centre - first + m.offset, m.variance);
       }
     }
