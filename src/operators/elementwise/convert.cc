@@ -75,7 +75,8 @@ quoin_status stride_bytes(const quoin_convert_sizes& sizes, size_t stride, quoin
 quoin_status check_given(const Convert& op, const quoin_convert_buffers& buffers,
                          quoin_error* error) {
   QUOIN_REQUIRE(buffers.given_count != 0 || op.rows == 0, error, "given_count must be at least 1");
-  QUOIN_TRY(check_pointer(buffers.given, buffers.given_count == 0, 4, "given", error));
+  QUOIN_TRY(check_pointer(buffers.given, buffers.given_count == 0, alignof(quoin_quantization),
+                          "given", error));
   for (size_t i = 0; i < std::min(buffers.given_count, op.rows); ++i) {
     QUOIN_TRY(check_quantization(buffers.given[i], code_type(op.desc), "given", error));
   }
@@ -167,7 +168,8 @@ quoin_status quoin_convert_setup(quoin_operator* op, const quoin_convert_buffers
   QUOIN_TRY(check_pointer(own.output, qp8 ? convert.rows == 0 : empty,
                           type_size(convert.desc.output_type), "output", error));
   if (each_row || convert.desc.flags == QUOIN_FLAG_DYNAMIC) {
-    QUOIN_TRY(check_pointer(own.computed, each_row && convert.rows == 0, 4, "computed", error));
+    QUOIN_TRY(check_pointer(own.computed, each_row && convert.rows == 0,
+                            alignof(quoin_quantization), "computed", error));
   }
   if (convert.desc.flags == QUOIN_FLAG_QUANTIZATION_AT_SETUP) {
     QUOIN_TRY(check_given(convert, own, error));

@@ -44,16 +44,15 @@ QUOIN_INLINE F32 error_function(F32 x, F32 /*alpha*/, F32 /*beta*/) {
 
 // GELU is x times the normal distribution's share below x. This is log2 of its share beyond -|x|
 // and |x|: log_of_erfc for |x| / sqrt(2), with both changes of scale folded into the coefficients.
-QUOIN_INLINE F32 log2_of_tails(F32 x) {
-  x = magnitude_of<Simd>(x);
-  return x * polynomial<Simd>(x, -1.15110416F, -0.459221668F, -0.0524427625F, 0.00696931007F,
-                              -5.29187746e-05F, -0.000225512062F, 4.85298964e-05F, -3.6654721e-06F);
+template <class Wrapper>
+QUOIN_INLINE typename Wrapper::F32 log2_of_tails(typename Wrapper::F32 x) {
+  x = magnitude_of<Wrapper>(x);
+  return x * polynomial<Wrapper>(x, -1.15110416F, -0.459221668F, -0.0524427625F, 0.00696931007F,
+                                 -5.29187746e-05F, -0.000225512062F, 4.85298964e-05F,
+                                 -3.6654721e-06F);
 }
 
-QUOIN_INLINE F32 gelu(F32 x, F32 log2_of_tails) {
-  const F32 tail = half_of_exp2<Simd>(log2_of_tails);
-  return x * (x < 0.0F ? tail : 1.0F - tail);
-}
+QUOIN_INLINE F32 gelu(F32 x, F32 tail) { return x * (x < 0.0F ? tail : 1.0F - tail); }
 
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), where u is sqrt(2 / pi) * (x + 0.044715 * x^3).
 QUOIN_INLINE F32 gelu_tanh(F32 x, F32 /*alpha*/, F32 /*beta*/) {
@@ -125,37 +124,53 @@ void apply(const StepArgs& args, const Step& step) {
   const F32 min = Simd::splat(step.min);
   const F32 max = Simd::splat(step.max);
   const bool clamps = !kCostly || has_clamp(step);
-  map_to_words<4>(args, [&](const Inputs& in) QUOIN_BODY {
+  map_to_words<sizeof(float)>(args, [&](const Inputs& in) QUOIN_BODY {
     const F32 y = kFunction(in.as<F32>(0), alpha, beta);
     return __builtin_expect(clamps, 0) ? clamp(y, min, max) : y;
   });
 }
 
 // GELU's steps each wait for the last, and are too many for a CPU to overlap one vector's with the
-// next one's. So it takes two passes over a stretch of the row.
+// next one's by itself. So it takes two passes over a stretch of the row, with several vectors at a
+// time.
 void apply_gelu(const StepArgs& args, const Step& step) {
+  constexpr size_t kLanes = Simd::kLanes;
   constexpr size_t kStretch = 256;
-  const F32 min = Simd::splat(step.min);
-  const F32 max = Simd::splat(step.max);
+  using Group = Several<Simd>;
   const bool clamps = has_clamp(step);
-  const auto write = [&](uint8_t* output, size_t columns, bool /*apart*/,
-                         const auto& inputs_at) QUOIN_BODY {
-    for (size_t first = 0; first < columns; first += kStretch) {
-      const size_t count = smaller(kStretch, columns - first);
-      const auto x = [&](size_t i, size_t lanes)
-                         QUOIN_BODY { return bits<F32>(inputs_at(first + i, lanes).values[0]); };
-      F32 logs[kStretch / Simd::kLanes];
-      const size_t whole = count / Simd::kLanes;
-      for (size_t v = 0; v < whole; ++v) logs[v] = log2_of_tails(x(v * Simd::kLanes, Simd::kLanes));
-      write_words<Simd, 1>(output + 4 * first, count, [&](size_t i, size_t lanes) QUOIN_BODY {
-        const F32 given = x(i, lanes);
-        const F32 y =
-            gelu(given, lanes == Simd::kLanes ? logs[i / Simd::kLanes] : log2_of_tails(given));
-        return __builtin_expect(clamps, 0) ? clamp(y, min, max) : y;
-      });
-    }
+  const auto clamped = [&](F32 y) QUOIN_BODY {
+    return clamp(y, Simd::splat(step.min), Simd::splat(step.max));
   };
-  for_each_row<false, 4>(args, write);
+  for (size_t row = 0; row < args.rows; ++row) {
+    const auto* from = reinterpret_cast<const float*>(args.operands[1] + row * args.strides[1]);
+    auto* to = reinterpret_cast<float*>(args.output() + row * args.strides[0]);
+    const size_t count = args.columns;
+    size_t i = 0;
+    while (kLanes > 1 && i + Group::kLanes <= count) {
+      const size_t stretch = smaller(kStretch, (count - i) / Group::kLanes * Group::kLanes);
+      alignas(F32) float logs[kStretch];
+      for (size_t j = 0; j < stretch; j += Group::kLanes) {
+        Group::write(logs + j, log2_of_tails<Group>(Group::read(from + i + j)));
+      }
+      for (size_t j = 0; j < stretch; j += Group::kLanes, i += Group::kLanes) {
+        const auto x = Group::read(from + i);
+        const auto tails = half_of_exp2<Group>(Group::read(logs + j));
+        auto y =
+            Group::F32::of([&](size_t k) QUOIN_BODY { return gelu(x.parts[k], tails.parts[k]); });
+        if (__builtin_expect(clamps, 0)) {
+          QUOIN_UNROLL for (F32& part : y.parts) part = clamped(part);
+        }
+        Group::write(to + i, y);
+      }
+    }
+    for (; i < count; i += kLanes) {
+      const size_t lanes = smaller(kLanes, count - i);
+      const F32 x = load_lanes<Simd, F32>(from, i, lanes);
+      Simd::store_first(to + i, clamped(gelu(x, half_of_exp2<Simd>(log2_of_tails<Simd>(x)))),
+                        lanes);
+    }
+  }
+  clear_upper_halves();
 }
 
 void install(FunctionKernels& kernels) {

@@ -27,21 +27,32 @@ template <size_t kRows, size_t kVectors>
             load<F32>(from + j * kLanes);
       }
     }
-    const float* const a_end = a + args.depth;
     size_t b_offset = 0;
-    do {
+    const auto step = [&](const auto& factor_of) QUOIN_BODY {
       F32 columns[kVectors];
       QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) {
         columns[j] = in_register(load<F32>(b + b_offset + j * kLanes));
       }
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-        const F32 factor = Simd::splat(a[i * a_stride]);
+        const F32 factor = Simd::splat(factor_of(i));
         QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) {
           sums[i][j] = Simd::multiply_add(sums[i][j], factor, columns[j]);
         }
       }
       b_offset += b_stride;
-    } while (++a != a_end);
+    };
+    const float* const a_end = a + args.depth;
+#if defined(__aarch64__) && defined(QUOIN_LEVEL_NEON)
+    // A multiply takes any lane as its factor, so one load of each row serves four steps.
+    for (; kRows > 1 && static_cast<size_t>(a_end - a) >= kLanes; a += kLanes) {
+      F32 factors[kRows];
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) factors[i] = load<F32>(a + i * a_stride);
+      QUOIN_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) {
+        step([&](size_t i) QUOIN_BODY { return factors[i][lane]; });
+      }
+    }
+#endif
+    for (; a != a_end; ++a) step([&](size_t i) QUOIN_BODY { return a[i * a_stride]; });
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i, c = opaque(c + c_stride)) {
       QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) store(c + j * kLanes, sums[i][j]);
     }
@@ -49,6 +60,12 @@ template <size_t kRows, size_t kVectors>
 }
 
 inline constexpr size_t kMostSums = kHas32Registers ? 24 : 12;
+
+#if defined(__aarch64__)
+inline constexpr size_t kTallest = 4;  // Each row's factors take a register too.
+#else
+inline constexpr size_t kTallest = 6;
+#endif
 
 // Covers the rows with the widest tiles that the registers hold. Columns are the outer loop, so
 // that a tile's part of b stays in L1.
@@ -71,7 +88,7 @@ QUOIN_INLINE size_t multiply_rows(const ProductArgs& args, size_t row) {
 
 inline void multiply(const ProductArgs& args) {
   size_t row = 0;
-  if constexpr (kLanes > 1) row = multiply_rows<2>(args, multiply_rows<6>(args, row));
+  if constexpr (kLanes > 1) row = multiply_rows<2>(args, multiply_rows<kTallest>(args, row));
   multiply_rows<1>(args, row);
 }
 
