@@ -1,5 +1,6 @@
 #include <quoin/function.h>
 
+#include "core/define_operator.h"
 #include "operators/elementwise/table_step.h"
 #include "operators/elementwise/typed_step.h"
 
@@ -8,24 +9,6 @@ namespace {
 
 bool maps_codes(const quoin_function_desc& desc) {
   return is_8_bit(desc.input_type) && is_8_bit(desc.output_type);
-}
-
-quoin_status read_desc(const quoin_context* given_context, const quoin_function_desc* given,
-                       Context& context, quoin_function_desc& desc, quoin_error* error) {
-  QUOIN_TRY(read_context(given_context, context, error));
-  desc = QUOIN_FUNCTION_DESC_INIT;
-  QUOIN_TRY(
-      read_struct(given, desc, QUOIN_THROUGH(quoin_function_desc, output_type), "desc", error));
-  QUOIN_REQUIRE(desc.function < FunctionKernels::kCount, error,
-                "function is %u, which is not a quoin_function", desc.function);
-  QUOIN_TRY(check_flags(desc.flags, 0, error));
-  QUOIN_TRY(check_operands({QUOIN_OPERAND(desc, output), QUOIN_OPERAND(desc, input)},
-                           desc.output_min, desc.output_max, error));
-  QUOIN_REQUIRE(desc.function != QUOIN_FUNCTION_TABLE || maps_codes(desc), error,
-                "function TABLE needs an input_type and an output_type of 8 bits");
-  QUOIN_REQUIRE(__builtin_isfinite(desc.alpha), error, "alpha is NaN or Inf");
-  QUOIN_REQUIRE(__builtin_isfinite(desc.beta), error, "beta is NaN or Inf");
-  return QUOIN_OK;
 }
 
 Step function_step(const quoin_function_desc& desc, const Level& chosen) {
@@ -52,50 +35,38 @@ Step function_step(const quoin_function_desc& desc, const Level& chosen) {
   return make_table_step(desc, codes, chosen);
 }
 
+struct Function : TypedStepOperator {
+  static quoin_status check(const quoin_function_desc& desc, quoin_error* error) {
+    QUOIN_REQUIRE(desc.function < FunctionKernels::kCount, error,
+                  "function is %u, which is not a quoin_function", desc.function);
+    QUOIN_TRY(check_flags(desc.flags, 0, error));
+    QUOIN_TRY(check_operands({QUOIN_OPERAND(desc, output), QUOIN_OPERAND(desc, input)},
+                             desc.output_min, desc.output_max, error));
+    QUOIN_REQUIRE(desc.function != QUOIN_FUNCTION_TABLE || maps_codes(desc), error,
+                  "function TABLE needs an input_type and an output_type of 8 bits");
+    QUOIN_REQUIRE(__builtin_isfinite(desc.alpha), error, "alpha is NaN or Inf");
+    QUOIN_REQUIRE(__builtin_isfinite(desc.beta), error, "beta is NaN or Inf");
+    return QUOIN_OK;
+  }
+
+  quoin_status create(const quoin_function_desc& desc, const Level& level, quoin_error* error) {
+    QUOIN_REQUIRE(desc.function != QUOIN_FUNCTION_TABLE || desc.table != nullptr, error,
+                  "table is NULL");
+    step = function_step(desc, level);
+    types[0] = desc.output_type;
+    types[1] = desc.input_type;
+    name_kernels(*this, level, "function %s to %s", type_name(desc.input_type),
+                 type_name(desc.output_type));
+    return QUOIN_OK;
+  }
+
+  quoin_status reshape(const quoin_function_sizes& sizes, quoin_plan* plan, quoin_error* error) {
+    return reshape_step(*this, {{sizes.shape, sizes.input_strides, "input_"}}, sizes.output_strides,
+                        sizes.max_threads, plan, error);
+  }
+};
+
 }  // namespace
 }  // namespace quoin
 
-using namespace quoin;  // NOLINT(google-build-using-namespace)
-
-QUOIN_DEFINE_INIT(quoin_function_desc, desc, QUOIN_FUNCTION_DESC_INIT)
-QUOIN_DEFINE_INIT(quoin_function_sizes, sizes, QUOIN_FUNCTION_SIZES_INIT)
-QUOIN_DEFINE_INIT(quoin_function_buffers, buffers, QUOIN_FUNCTION_BUFFERS_INIT)
-
-quoin_status quoin_function_check(const quoin_context* context, const quoin_function_desc* desc,
-                                  quoin_error* error) {
-  Context chosen;
-  quoin_function_desc checked;
-  return read_desc(context, desc, chosen, checked, error);
-}
-
-quoin_status quoin_function_create(const quoin_context* context, const quoin_function_desc* desc,
-                                   quoin_operator** op, quoin_error* error) {
-  QUOIN_TRY(begin_create(op, error));
-  Context chosen;
-  quoin_function_desc checked;
-  QUOIN_TRY(read_desc(context, desc, chosen, checked, error));
-  QUOIN_REQUIRE(checked.function != QUOIN_FUNCTION_TABLE || checked.table != nullptr, error,
-                "table is NULL");
-  NewOperator<TypedStepOperator> made;
-  QUOIN_TRY(made.allocate(kFunction, chosen, error));
-  made->step = function_step(checked, chosen.level);
-  made->types[0] = checked.output_type;
-  made->types[1] = checked.input_type;
-  name_kernels(*made, chosen.level, "function %s to %s", type_name(checked.input_type),
-               type_name(checked.output_type));
-  return made.release(op);
-}
-
-quoin_status quoin_function_reshape(quoin_operator* op, const quoin_function_sizes* sizes,
-                                    quoin_plan* plan, quoin_error* error) {
-  QUOIN_TRY(begin_reshape(op, kFunction, error));
-  quoin_function_sizes own = QUOIN_FUNCTION_SIZES_INIT;
-  QUOIN_TRY(read_struct(sizes, own, QUOIN_THROUGH(quoin_function_sizes, shape), "sizes", error));
-  return reshape_step(*op, {{own.shape, own.input_strides, "input_"}}, own.output_strides,
-                      own.max_threads, plan, error);
-}
-
-quoin_status quoin_function_setup(quoin_operator* op, const quoin_function_buffers* buffers,
-                                  quoin_error* error) {
-  return setup_step<1>(op, kFunction, buffers, QUOIN_FUNCTION_BUFFERS_INIT, error);
-}
+QUOIN_DEFINE_OPERATOR(quoin::Function, function, FUNCTION, output_type, shape)

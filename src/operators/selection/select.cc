@@ -61,8 +61,6 @@ struct SelectOperator : StepOperator {
     QUOIN_TRY(bind_operand(*this, 2, buffers.a, "a", error));
     return bind_operand(*this, 3, buffers.b, "b", error);
   }
-
-  void run(const Threads& team) const { run_step_operator(*this, team); }
 };
 
 }  // namespace
