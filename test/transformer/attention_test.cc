@@ -203,6 +203,10 @@ LEVEL_TEST(attention, skipping_masked_keys_changes_nothing) {
   check([](Case& c) { EXPECT_TRUE(is_right(c, attend(c, 1))); });
   EXPECT_TRUE(std::isnan(check([](Case& c) { c.key.back() = NAN; })[0]));
   EXPECT_TRUE(std::isnan(check([](Case& c) { c.value[0] = kInf; })[0]));
+  // Masked values whose sum would overflow, in a block of their own.
+  const Values beside_huge =
+      check([](Case& c) { std::fill(c.value.begin() + 512 * 2, c.value.end(), FLT_MAX); });
+  EXPECT_EQ(beside_huge[0], attend(plain, 1)[0]);
   // A product makes up for the mask.
   const Values lifted = check([](Case& c) {
     c.desc.scale = c.query[0] = 1;

@@ -1,7 +1,6 @@
 #include "driver/transformer/band.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 #include <cstring>
 
@@ -304,10 +303,18 @@ void Band::sum_strip(size_t row, size_t rows) {
   float* const own = sums_ + row * layout_.sum_stride;
   float* const sums = (begun_ & strip_bit) != 0 ? at<float>(workspace_, layout_.block_sums) : own;
   begun_ |= strip_bit;
-  if (care_ == Care::kNoWeight) views_[0].keys = {};
   const size_t step = view_count_ == 1 ? 0 : 1;
   a_.kernels.weigh({&a_.rule, views_ + row * step, step, rows, keys, scores_, kScoreStride,
                     sums + layout_.value_columns, layout_.sum_stride});
+  // A block far below the row's best has no weight. Its own sums might overflow, and spoil the
+  // rest.
+  constexpr float kFar = 1000;
+  Weights& weights = weights_of(sums);
+  if (care_ == Care::kNoWeight ||
+      (weights.highest < known_highest_ - kFar && !std::isnan(weights.total))) {
+    std::fill_n(scores_, kBlockKeys, 0.0F);
+    weights = kNoWeights;
+  }
   multiply_values(rows, keys, sums);
   if (sums != own) a_.kernels.merge(own, sums, rows, layout_.value_columns, layout_.sum_stride);
 }
@@ -413,6 +420,7 @@ void Band::finish_odd_row(size_t row, size_t head, size_t token, float* sums,
   // This uses the workspace of the first row, which is finished.
   Band alone(a_, layout_, workspace_, batch_ * a_.size.key_heads + key_head_, first_row_ + row, 1);
   alone.care_ = more;
+  alone.known_highest_ = weights_of(sums).highest;
   alone.run();
 }
 

@@ -12,6 +12,8 @@
 // A row for which either went wrong is done again, alone and with neither.
 #pragma once
 
+#include <cfloat>
+
 #include "driver/transformer/attention.h"
 
 namespace quoin {
@@ -87,6 +89,7 @@ class Band {
   size_t batch_, key_head_, first_row_, rows_;
   size_t view_count_;  // `rows_`, or 1 if all the rows see their keys alike, as an encoder's do.
   Care care_ = Care::kUsual;
+  float known_highest_ = -FLT_MAX;  // For a row that is done again, from the first time.
   // With one strip, as for one token, a key is used once. So each chunk is staged just before that.
   bool streams_;
   bool appends_ = false;
