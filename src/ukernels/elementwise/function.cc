@@ -130,6 +130,42 @@ void apply(const StepArgs& args, const Step& step) {
   });
 }
 
+// The rarer functions have one copy of their code each, for whole vectors, and share the rest.
+using VectorsKernel = void (*)(const float* from, float* to, size_t count, float alpha);
+
+[[gnu::noinline]] void apply_by_vectors(const StepArgs& args, const Step& step,
+                                        VectorsKernel kernel) {
+  const size_t whole = args.columns / Simd::kLanes * Simd::kLanes;
+  for (size_t row = 0; row < args.rows; ++row) {
+    const auto* from = reinterpret_cast<const float*>(args.operands[1] + row * args.strides[1]);
+    auto* to = reinterpret_cast<float*>(args.output() + row * args.strides[0]);
+    kernel(from, to, whole, step.factors[0]);
+    if (const size_t rest = args.columns - whole; rest != 0) {
+      float last[Simd::kLanes];
+      store(last, load_lanes<Simd, F32>(from, whole, rest));
+      kernel(last, last, Simd::kLanes, step.factors[0]);
+      Simd::store_first(to + whole, load<F32>(last), rest);
+    }
+    if (has_clamp(step)) {
+      const auto* results = reinterpret_cast<const uint8_t*>(to);
+      apply<identity, false>({{results, results}, {}, 1, args.columns, false}, step);
+    }
+  }
+  clear_upper_halves();
+}
+
+template <F32 (*kFunction)(F32, F32, F32)>
+void map_vectors(const float* from, float* to, size_t count, float alpha) {
+  for (size_t i = 0; i < count; i += Simd::kLanes) {
+    store(to + i, kFunction(load<F32>(from + i), Simd::splat(alpha), F32{}));
+  }
+}
+
+template <F32 (*kFunction)(F32, F32, F32)>
+void apply_compactly(const StepArgs& args, const Step& step) {
+  apply_by_vectors(args, step, map_vectors<kFunction>);
+}
+
 // GELU's steps each wait for the last, and are too many for a CPU to overlap one vector's with the
 // next one's by itself. So it takes two passes over a stretch of the row, with several vectors at a
 // time.
@@ -190,15 +226,15 @@ void install(FunctionKernels& kernels) {
   f32[QUOIN_FUNCTION_ERF] = apply<error_function, true>;
   f32[QUOIN_FUNCTION_GELU] = apply_gelu;
   f32[QUOIN_FUNCTION_GELU_TANH] = apply<gelu_tanh, true>;
-  f32[QUOIN_FUNCTION_SIN] = apply<sine, true>;
-  f32[QUOIN_FUNCTION_COS] = apply<cosine, true>;
-  f32[QUOIN_FUNCTION_LOG] = apply<logarithm, true>;
-  f32[QUOIN_FUNCTION_ELU] = apply<elu, true>;
-  f32[QUOIN_FUNCTION_SOFTPLUS] = apply<softplus, true>;
-  f32[QUOIN_FUNCTION_FLOOR] = apply<round_down, true>;
-  f32[QUOIN_FUNCTION_CEIL] = apply<round_up, true>;
-  f32[QUOIN_FUNCTION_ROUND] = apply<nearest, true>;
-  f32[QUOIN_FUNCTION_RSQRT] = apply<inverse_root, true>;
+  f32[QUOIN_FUNCTION_SIN] = apply_compactly<sine>;
+  f32[QUOIN_FUNCTION_COS] = apply_compactly<cosine>;
+  f32[QUOIN_FUNCTION_LOG] = apply_compactly<logarithm>;
+  f32[QUOIN_FUNCTION_ELU] = apply_compactly<elu>;
+  f32[QUOIN_FUNCTION_SOFTPLUS] = apply_compactly<softplus>;
+  f32[QUOIN_FUNCTION_FLOOR] = apply_compactly<round_down>;
+  f32[QUOIN_FUNCTION_CEIL] = apply_compactly<round_up>;
+  f32[QUOIN_FUNCTION_ROUND] = apply_compactly<nearest>;
+  f32[QUOIN_FUNCTION_RSQRT] = apply_compactly<inverse_root>;
 #if defined(QUOIN_LEVEL_SCALAR) || defined(QUOIN_LEVEL_SSE2)
   // These levels fuse no multiplication with an addition.
   for (size_t i = 0; i < FunctionKernels::kCount; ++i) kernels.portable[i] = f32[i];

@@ -136,7 +136,8 @@ inline void multiply_keys(const DirectArgs& args) {
 inline constexpr auto multiply_keys = nullptr;
 #endif
 
-#if defined(QUOIN_LEVEL_SCALAR)
+// Few CPUs stop at these levels, so the copy is not worth the code.
+#if defined(QUOIN_LEVEL_SCALAR) || defined(QUOIN_LEVEL_SSE2)
 inline constexpr auto multiply_values = nullptr;
 #else
 inline void multiply_values(const DirectArgs& args) {

@@ -84,9 +84,11 @@ inline KeyRange trim(const ScoreRule& rule, const QueryView& given) {
     return query.keys;
   }
   // The scores of products that are all 0.
-  F32 vectors[kBlockKeys / kLanes];
-  QUOIN_UNROLL for (F32& vector : vectors) vector = in_register(F32{});
-  auto* scores = reinterpret_cast<float*>(vectors);
+  alignas(F32) float scores[kBlockKeys];
+  // Vector stores start sooner than the string instruction that a compiler would choose.
+  _Pragma("GCC unroll 4") for (size_t i = 0; i < kBlockKeys; i += kLanes) {
+    store(scores + i, in_register(F32{}));
+  }
   mask_scores(rule, query, scores);
   // Whole vectors go four at a time, since only then does a look across the lanes cost little.
   constexpr size_t kStep = 4 * kLanes;

@@ -23,14 +23,15 @@ template <class Element>
 void stage_rows(const StageArgs& given) {
   const StageArgs args = given;
   constexpr size_t kLine = kLineBytes / sizeof(Element);
+  constexpr size_t kStep = kLine < 4 * kLanes ? kLine : 4 * kLanes;
   for (size_t row = 0; row < args.rows; ++row) {
     const uint8_t* from = args.from + row * args.row_bytes;
     const uint8_t* ahead = args.ahead.data + row * args.ahead.row_bytes;
     float* to = args.to + row * args.to_stride;
     size_t i = 0;
-    for (; i + kLine <= args.columns; i += kLine) {
+    for (; i + kStep <= args.columns; i += kStep) {
       fetch_line(ahead + i * sizeof(Element));
-      QUOIN_UNROLL for (size_t j = 0; j < kLine; j += kLanes) {
+      QUOIN_UNROLL for (size_t j = 0; j < kStep; j += kLanes) {
         store(to + i + j, read_as_f32<Element>(from + (i + j) * sizeof(Element)));
       }
     }
