@@ -145,14 +145,15 @@ struct avx512vnni : avx512 {
 // Not timed: like SSE2, Armv7 has 16 registers of 16 bytes.
 using neon = sse2;
 #else
-// Not timed: modelled by scripts/model-arm on Neoverse V2 and Cortex-A510.
+// Not timed: modelled by scripts/model-arm and bench/arm on Cortex-A55, Neoverse N1 and V2.
 struct neon : scalar {
+  static constexpr Blocking kBlocking = {6, 0, 15};
   static constexpr size_t kDepthwiseFloatPixels = 7;
   static constexpr size_t kDepthwiseCodePixels = 4;
   static constexpr size_t kWinogradVectors = 4;
   static constexpr size_t kPanelVectors = 2;
-  using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, BusyShape<4, 4>, Shape<2, 4>,
-                         Shape<1, 4>, BusyShape<8, 2>, Shape<2, 2>>;
+  using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, Shape<4, 4>, Shape<2, 4>, Shape<1, 4>,
+                         BusyShape<8, 2>, Shape<2, 2>>;
   // smlal takes its lanes from half of the registers only, and 6 rows make Clang spill.
   using DenseInt8 =
       Tiles<4, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<8, 2>, Shape<2, 2>>;

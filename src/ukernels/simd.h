@@ -14,11 +14,19 @@
 #elif defined(__x86_64__)
 #include "ukernels/x86/simd128.h"
 #define QUOIN_WRAPPER Xmm
-#else
+#elif defined(__ARM_NEON)
 #include "ukernels/arm/simd.h"
 #define QUOIN_WRAPPER Neon
+#else
+#error "This level has no wrapper"
 #endif
 // clang-format on
+
+// AArch64's levels have 32 registers, and may run on cores that keep instructions in order.
+#if defined(__aarch64__) && !defined(QUOIN_LEVEL_SCALAR)
+#define QUOIN_NEON64
+#endif
+
 #include "ukernels/families.h"
 
 namespace quoin {

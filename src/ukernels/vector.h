@@ -9,6 +9,7 @@
 // - load_first<V>(from, lanes) and store_first(to, v, lanes), for 1 to kLanes lanes, and
 //   load_part<V>(from, bytes) and store_part(to, v, bytes), for 1 to sizeof(V) bytes. What is not
 //   loaded is 0.
+// - load_alone<V>(from): a load for a busy loop, which the compiler may not pair with another.
 // - load_f16(from) and store_f16(to, v, lanes).
 // - load_codes(from, lanes): bytes, zero-extended to U32.
 // - Codes(range), and codes.store<N>(to, vectors, count) for N of 1 to 4; see CodeRange.
@@ -163,6 +164,10 @@ QUOIN_CALLED void load_fewer_bytes(void* to, const void* from, size_t bytes) {
 
 // What a level gets unless it has better.
 struct PlainOperations {
+  template <class V>
+  static QUOIN_INLINE V load_alone(const void* from) {
+    return load<V>(from);
+  }
   template <class V, class I32>
   static QUOIN_INLINE V shift_right(V v, I32 counts) {
     return v >> bits<V>(counts);
@@ -204,7 +209,7 @@ struct BytewiseTable {
 // The part of a wrapper that the compiler's vector operators cover.
 template <size_t kBytes>
 struct VectorBase : PlainOperations {
-  static constexpr size_t kLanes = kBytes / 4;
+  static constexpr size_t kLanes = kBytes / sizeof(float);
   using F32 = Vector<float, kBytes>;
   using I32 = Vector<int32_t, kBytes>;
   using U32 = Vector<uint32_t, kBytes>;
@@ -216,11 +221,11 @@ struct VectorBase : PlainOperations {
 
   template <class V>
   static QUOIN_INLINE V load_first(const void* from, size_t count) {
-    return load_bytes<V>(from, count * 4);
+    return load_bytes<V>(from, count * sizeof(float));
   }
   template <class V>
   static QUOIN_INLINE void store_first(void* to, V v, size_t count) {
-    store_bytes(to, v, count * 4);
+    store_bytes(to, v, count * sizeof(float));
   }
 };
 

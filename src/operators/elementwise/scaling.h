@@ -37,7 +37,6 @@ inline float limit_multiplier(float multiplier) {
 inline void set_addend_factors(Step& step, float a_scale, float b_scale, float output_scale) {
   step.factors[0] = a_scale / output_scale;
   step.factors[1] = b_scale / output_scale;
-  step.has_large_factor = step.factors[0] + step.factors[1] >= 0x1p23F;
 }
 
 // multiplier / 2^(31 + shift), as TFLite forms it. `shift` is -10 to 31.

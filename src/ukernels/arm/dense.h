@@ -1,6 +1,7 @@
 // The products for f32 and 8-bit weights. Panels have 8 columns, which are two vectors of sums.
 #pragma once
 
+#include "ukernels/arm/order.h"
 #include "ukernels/gemm/row_sums.h"
 #include "ukernels/gemm/tile.h"
 #include "ukernels/simd.h"
@@ -16,26 +17,6 @@ inline constexpr size_t kPanelWidth = 8;
 // A tile with more vectors of sums has few registers left: AArch64 has 32, and Armv7 16.
 inline constexpr size_t kMostRelaxedSums = sizeof(void*) == 8 ? 16 : 4;
 
-// Has `value` computed before anything is loaded after it. Left alone, compilers hoist the loads of
-// a whole unrolled loop, and spill.
-template <class V>
-QUOIN_INLINE void pin(V value) {
-  asm volatile("" : : "w"(value));
-}
-
-// From pairs of rows to blocks of 2 x 2, or back.
-template <class V, size_t kRows, size_t kVectors>
-QUOIN_INLINE void swap_halves(V (&sums)[kRows][kVectors]) {
-  QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      const V upper = sums[i][v];
-      const V lower = sums[i + 1][v];
-      sums[i][v] = __builtin_shufflevector(upper, lower, 0, 1, 4, 5);
-      sums[i + 1][v] = __builtin_shufflevector(upper, lower, 2, 3, 6, 7);
-    }
-  }
-}
-
 template <size_t kWeightsInGroup>
 struct SignedDot {
   using Simd = Neon;
@@ -47,24 +28,46 @@ struct SignedDot {
   static constexpr bool kIsDense = true;
 };
 
-// Calls Product::multiply_tap(acc, a, w, steps, prefetch) for each tap, with a pointer to each of
-// its rows and panels.
-template <class Product, class Acc, size_t kSumRows, size_t kRows, size_t kVectors>
-QUOIN_INLINE void multiply_taps(Acc (&acc)[kSumRows][kVectors], const uint8_t* const (&a)[kRows],
-                                const GemmArgs& args, size_t prefetch) {
-  const Window& window = args.window;
-  for (size_t y = 0, x = 0; y < window.height;) {
-    const uint8_t* panels[kVectors / 2];
-    QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) {
-      panels[p] = args.w + y * window.w.y + x * window.w.x + p * args.panel_stride;
-    }
-    Product::multiply_tap(acc, a, y * window.a.y + x * window.a.x, panels, window.steps, prefetch);
-    if (++x == window.width) {
-      x = 0;
-      ++y;
+// A window and its weights.
+class Taps {
+ public:
+  QUOIN_INLINE explicit Taps(const GemmArgs& args)
+      : window_(args.window),
+        w_(args.w),
+        panel_stride_(args.panel_stride),
+        count_(window_.height * window_.width),
+        steps_(window_.steps) {}
+
+  // Calls Product::multiply_tap(acc, a, k, w, steps, prefetch) for each tap, with its distance `k`
+  // from the rows at `a`, and a pointer to each of its panels.
+  template <class Product, class Acc, size_t kSumRows, size_t kRows, size_t kVectors>
+  QUOIN_INLINE void multiply(Acc (&acc)[kSumRows][kVectors], const uint8_t* const (&a)[kRows],
+                             size_t k, size_t prefetch) const {
+    const uint8_t* w = w_;
+    for (size_t left = count_, x = 0; left != 0;) {
+      const uint8_t* panels[kVectors / 2];
+      QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) panels[p] = w + p * panel_stride_;
+      Product::multiply_tap(acc, a, k, panels, steps_, prefetch);
+      if (--left == 0) return;
+      if (x + 1 != window_.width) {
+        k += window_.a.x;
+        w += window_.w.x;
+        ++x;
+      } else {
+        k += window_.a.y - x * window_.a.x;
+        w = w - x * window_.w.x + window_.w.y;
+        x = 0;
+      }
     }
   }
-}
+
+ private:
+  const Window& window_;
+  const uint8_t* w_;
+  size_t panel_stride_;
+  size_t count_;
+  size_t steps_;
+};
 
 // Loads a vector of each row, and multiplies by its lanes, one for each step. A `Dot` also has:
 //   kSteps, load_steps(a)             a vector's worth
@@ -73,10 +76,12 @@ QUOIN_INLINE void multiply_taps(Acc (&acc)[kSumRows][kVectors], const uint8_t* c
 //   add<kLane>(sums, inputs, weights)
 template <class Dot>
 struct ByLane : Dot {
+  static constexpr size_t kRowsAtOnce = 1;
+
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                     const GemmArgs& args, size_t prefetch) {
-    multiply_taps<ByLane>(acc, a, args, prefetch);
+    Taps(args).multiply<ByLane>(acc, a, 0, prefetch);
   }
 
   template <class Acc, size_t kRows, size_t kVectors>
@@ -84,16 +89,24 @@ struct ByLane : Dot {
                                         const uint8_t* const (&a)[kRows], size_t k,
                                         const uint8_t* (&w)[kVectors / 2], size_t steps,
                                         size_t prefetch) {
-    for (; steps >= Dot::kSteps; steps -= Dot::kSteps, k += Dot::kSteps * kInputStep) {
+    for (; steps >= Dot::kSteps; steps -= Dot::kSteps) {
       if constexpr (kRows >= 4 && kVectors >= 4) {
         QUOIN_UNROLL for (size_t line = 0; line < Dot::kSteps * kPanelStep; line += 64) {
           prefetch_weights(w[0] + line, prefetch);
         }
       }
       multiply_steps<Dot::kSteps>(acc, a, k, w);
+      k += Dot::kSteps * kInputStep;
+      if constexpr (kHasQuickTiles) k = opaque(k);  // Or Clang counts with a register for each row.
     }
-    _Pragma("GCC unroll 1") for (; steps != 0; --steps, k += kInputStep) {
-      multiply_steps<1>(acc, a, k, w);
+    if constexpr (kHasQuickTiles && Dot::kSteps == 4 && kRows >= 6) {
+      if (steps == 0) return;
+      if (steps != 1) multiply_steps<2>(acc, a, k, w);
+      if (steps != 2) multiply_steps<1>(acc, a, k + (steps - 1) * kInputStep, w);
+    } else {
+      _Pragma("GCC unroll 1") for (; steps != 0; --steps, k += kInputStep) {
+        multiply_steps<1>(acc, a, k, w);
+      }
     }
   }
 
@@ -108,7 +121,11 @@ struct ByLane : Dot {
                                           const uint8_t* (&w)[kVectors / 2]) {
     Operand inputs[kRows];
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      inputs[i] = kSteps == 1 ? Dot::load_step(a[i] + k) : Dot::load_steps(a[i] + k);
+      if constexpr (kHasQuickTiles && Dot::kSteps == 4 && kSteps < 4) {
+        inputs[i] = load_low<Operand, kSteps * kInputStep>(a[i], k);
+      } else {
+        inputs[i] = kSteps == 1 ? Dot::load_step(a[i] + k) : Dot::load_steps(a[i] + k);
+      }
     }
     Operand weights[kSteps * kVectors / Dot::kSumsPerLoad];
     multiply_from<0>(acc, inputs, w, weights);

@@ -21,7 +21,7 @@ struct FusedDot {
   using Simd = Neon;
   static constexpr Sums kSums = Sums::kF32;
   static constexpr InputFormat kInput = InputFormat::kF32;
-  static constexpr size_t kWeightSize = 4;
+  static constexpr size_t kWeightSize = sizeof(float);
   static constexpr size_t kGroup = 1;
   static constexpr size_t kPanelVectors = 2;
   static constexpr bool kIsDense = true;
@@ -30,7 +30,7 @@ struct FusedDot {
 
   static QUOIN_INLINE F32 load_steps(const uint8_t* a) { return load<F32>(a); }
   static QUOIN_INLINE F32 load_step(const uint8_t* a) { return vdupq_n_f32(load<float>(a)); }
-  static QUOIN_INLINE F32 load_weights(const uint8_t* w) { return load<F32>(w); }
+  static QUOIN_INLINE F32 load_weights(const uint8_t* w) { return Simd::load_alone<F32>(w); }
   template <int kLane>
   static QUOIN_INLINE void add(F32* sums, F32 inputs, F32 weights) {
 #if defined(__arm__)

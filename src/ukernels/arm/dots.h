@@ -2,6 +2,9 @@
 #pragma once
 
 #include "ukernels/arm/dense.h"
+#if defined(QUOIN_NEON64)
+#include "ukernels/arm/quick_tile.h"
+#endif
 
 namespace quoin {
 namespace {
@@ -19,7 +22,9 @@ struct ByteDot : arm::SignedDot<4> {
   static QUOIN_INLINE int8x16_t load_step(const uint8_t* a) {
     return bits<int8x16_t>(vdupq_n_s32(load<int32_t>(a)));
   }
-  static QUOIN_INLINE int8x16_t load_weights(const uint8_t* w) { return load<int8x16_t>(w); }
+  static QUOIN_INLINE int8x16_t load_weights(const uint8_t* w) {
+    return Simd::load_alone<int8x16_t>(w);
+  }
   template <int kLane>
   static QUOIN_INLINE void add(I32* sums, int8x16_t inputs, int8x16_t weights) {
     // With the intrinsic, GCC does not keep each of 24 sums in one register.
@@ -29,6 +34,8 @@ struct ByteDot : arm::SignedDot<4> {
 #elif defined(QUOIN_LEVEL_NEONI8MM)
 // smmla multiplies 8 bytes of two rows by 8 bytes of two columns, into a block of 2 x 2 sums.
 struct BlockDot : arm::SignedDot<8> {
+  static constexpr size_t kRowsAtOnce = 2;
+
   // A lone row pairs with itself.
   template <size_t kRows>
   static QUOIN_INLINE int8x16_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
@@ -50,7 +57,7 @@ struct BlockDot : arm::SignedDot<8> {
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) blocks[i][v] = acc[i % kRows][v];
     }
     arm::swap_halves(blocks);
-    arm::multiply_taps<BlockDot>(blocks, a, args, prefetch);
+    arm::Taps(args).multiply<BlockDot>(blocks, a, 0, prefetch);
     arm::swap_halves(blocks);
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) acc[i][v] = blocks[i][v];
@@ -62,26 +69,57 @@ struct BlockDot : arm::SignedDot<8> {
                                         const uint8_t* const (&a)[kRows], size_t k,
                                         const uint8_t* (&w)[kVectors / 2], size_t steps,
                                         size_t prefetch) {
-    constexpr bool kPins = kEvenRows * kVectors >= 16;
-    const size_t end = k + steps * 8;
-    do {
-      auto next = load<int8x16_t>(w[0]);
-      int8x16_t inputs[kEvenRows / 2];
-      QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) inputs[i / 2] = load_eight(a, i, k);
-      if constexpr (kRows >= 4 && kVectors >= 4) prefetch_weights(w[0], prefetch);
-      QUOIN_UNROLL for (size_t j = 0; j < 2 * kVectors; ++j) {
-        const int8x16_t weights = next;
-        if (j + 1 < 2 * kVectors) next = load<int8x16_t>(w[(j + 1) / 4] + (j + 1) % 4 * 16);
-        if constexpr (kPins) arm::pin(next);
+    // Tall tiles load two steps of each row at once.
+    if constexpr (kRows >= 4) {
+      for (const size_t end = k + steps / 2 * 16; k != end; k = opaque(k + 16)) {
+        int8x16_t inputs[2][kRows / 2];
         QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
-          I32& block = blocks[i + j % 2][j / 2];
-          block = vmmlaq_s32(block, inputs[i / 2], weights);
-          if constexpr (kPins) arm::pin(block);
+          const auto upper = load<int64x2_t>(a[i] + k);
+          const auto lower = load<int64x2_t>(a[i + 1] + k);
+          inputs[0][i / 2] = arm::here(bits<int8x16_t>(vzip1q_s64(upper, lower)));
+          inputs[1][i / 2] = arm::here(bits<int8x16_t>(vzip2q_s64(upper, lower)));
         }
+        QUOIN_UNROLL for (size_t line = 0; kVectors >= 4 && line < 2 * kPanelStep; line += 64) {
+          prefetch_weights(w[0] + line, prefetch);
+        }
+        multiply_steps(blocks, inputs, w);
       }
-      QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) w[p] += 64;
-      k += 8;
-    } while (k != end);
+      steps %= 2;
+    }
+    for (; steps != 0; --steps, k += 8) {
+      int8x16_t inputs[1][kEvenRows / 2];
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) inputs[0][i / 2] = load_eight(a, i, k);
+      multiply_steps(blocks, inputs, w);
+      if (kRows >= 4) break;
+    }
+  }
+
+ private:
+  static constexpr size_t kPanelStep = arm::kPanelWidth * kGroup;
+
+  template <size_t kRows, size_t kVectors, size_t kSteps>
+  static QUOIN_INLINE void multiply_steps(I32 (&blocks)[kRows][kVectors],
+                                          const int8x16_t (&inputs)[kSteps][kRows / 2],
+                                          const uint8_t* (&w)[kVectors / 2]) {
+    constexpr bool kPins = kRows * kVectors >= 16;
+    constexpr size_t kPairs = 2 * kVectors;  // Of columns, each with a vector of weights.
+    const auto weights_of = [&](size_t n) QUOIN_BODY {
+      return arm::load_alone<int8x16_t>(w[n % kPairs / 4] + n / kPairs * kPanelStep, n % 4);
+    };
+    int8x16_t next = weights_of(0);
+    QUOIN_UNROLL for (size_t n = 0; n < kSteps * kPairs; ++n) {
+      const int8x16_t weights = next;
+      if (n + 1 < kSteps * kPairs) next = weights_of(n + 1);
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
+        I32& block = blocks[i + n % 2][n % kPairs / 2];
+        // With the intrinsic, GCC does not keep each of 24 sums in one register.
+        asm("smmla %0.4s, %1.16b, %2.16b"
+            : "+w"(block)
+            : "w"(inputs[n / kPairs][i / 2]), "w"(weights));
+        if constexpr (kPins) arm::pin(block);
+      }
+    }
+    QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) w[p] += kSteps * kPanelStep;
   }
 };
 #else

@@ -36,6 +36,14 @@ struct Neon : VectorBase<16> {
     copy_short<sizeof halves>(to, halves, count * 2);
   }
 #else
+  // On Cortex-A55 a pair of vectors holds up the next load for six cycles, and a single one for
+  // one.
+  template <class V>
+  static QUOIN_INLINE V load_alone(const void* from) {
+    typedef V Unaligned __attribute__((aligned(1), may_alias));  // NOLINT(modernize-use-using)
+    return *static_cast<const volatile Unaligned*>(from);
+  }
+
   static QUOIN_INLINE F32 load_f16(const void* from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(load<uint16x4_t>(from)));
   }

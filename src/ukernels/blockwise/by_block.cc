@@ -1,6 +1,9 @@
 // Blockwise weights against input that has a scale for each step of 32 values, so that an outlier
 // coarsens only its own step. A step's sum is an exact integer, which is scaled and added in f32.
 #include "ukernels/blockwise/quantize.h"
+#if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
+#include "ukernels/blockwise/by_block_arm.h"
+#endif
 
 namespace quoin {
 namespace {
@@ -182,8 +185,9 @@ BlockwiseTiles by_block_tiles() {
 #elif defined(__AVX2__)
   return set_of<Product, TileOf<Product, 1, 4>, SharedTileOf<Unpacked<kBits> >, TileOf<Product, 4>,
                 TileOf<Product, 2>, TileOf<Product, 1> >();
-#elif defined(__ARM_FEATURE_DOTPROD) && !defined(QUOIN_LEVEL_NEON)
-  return tiles_of<Product, true, kTallest, 4, 2, 1>();
+#elif defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
+  return set_of<Product, TileOf<LoneRow<kBits>, 1, 4>, SharedTileOf<Unpacked<kBits> >,
+                TileOf<Product, 2>, TileOf<LoneRow<kBits>, 1> >();
 #elif defined(__aarch64__)
   return tiles_of<Product, true, kTallest, 2, 1>();
 #else
@@ -196,6 +200,9 @@ BlockwiseTiles by_block_tiles() {
 void install(ByBlockKernels& kernels) {
   kernels = {
       {blockwise::quantize, {blockwise::by_block_tiles<4>(), blockwise::by_block_tiles<8>()}}};
+#if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
+  kernels.stage = blockwise::quantize_in_groups;
+#endif
 }
 
 }  // namespace

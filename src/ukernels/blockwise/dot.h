@@ -5,6 +5,6 @@
 #include "ukernels/blockwise/dot_scalar.h"
 #elif defined(__x86_64__)
 #include "ukernels/blockwise/dot_x86.h"
-#else
+#elif defined(__ARM_NEON)
 #include "ukernels/blockwise/dot_arm.h"
 #endif

@@ -10,10 +10,10 @@ namespace {
 namespace blockwise {
 
 // The rows of the tallest tile.
-#if defined(QUOIN_LEVEL_NEON)
+#if defined(__ARM_NEON) && !defined(QUOIN_LEVEL_SCALAR)
 inline constexpr size_t kTallest = kRegisters / 8;
 #else
-inline constexpr size_t kTallest = kLanes == 1 ? 1 : kLanes >= 8 ? 6 : kRegisters == 32 ? 8 : 3;
+inline constexpr size_t kTallest = kLanes == 1 ? 1 : kLanes >= 8 ? 6 : 3;
 #endif
 
 QUOIN_INLINE size_t first_step_of(size_t row, size_t group, size_t steps) {
@@ -111,7 +111,8 @@ inline void quantize(const StageArgs& args) {
     InputStep* to = reinterpret_cast<InputStep*>(args.to) + first_step_of(row, group, steps);
     for (size_t k = 0; k < args.k; k += kStretch) {
       const size_t count = smaller(kStretch, args.k - k);
-      const uint8_t* from = args.from + row * args.from_stride + k * (args.f16 ? 2 : 4);
+      const uint8_t* from =
+          args.from + row * args.from_stride + k * (args.f16 ? sizeof(uint16_t) : sizeof(float));
       alignas(sizeof(F32)) float copy[kStretch];
       const bool copies = args.f16 || count % kStepWeights != 0;
       if (copies) copy_as_steps(from, count, args.f16, copy);

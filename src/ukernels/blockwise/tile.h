@@ -62,7 +62,7 @@ class BlockReader {
   QUOIN_INLINE void load_scales(F32 (&scales)[kVectors]) const {
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       scales[v] = f16_ ? Simd::load_f16(vector_at<2>(scales_, stride_, v))
-                       : load<F32>(vector_at<4>(scales_, stride_, v));
+                       : load<F32>(vector_at<sizeof(float)>(scales_, stride_, v));
     }
   }
   // Each plus `offset`, wrapping.
@@ -73,7 +73,7 @@ class BlockReader {
   QUOIN_INLINE const uint8_t* scales() const { return scales_; }
   QUOIN_INLINE const uint8_t* zero_points() const { return zero_points_; }
   QUOIN_INLINE void advance() {
-    scales_ += kPanelWidth * (f16_ ? 2 : 4);
+    scales_ += kPanelWidth * (f16_ ? sizeof(uint16_t) : sizeof(float));
     zero_points_ += kPanelWidth;
   }
   // Advances after the last step of a block.
@@ -110,6 +110,13 @@ class Prefetcher {
   QUOIN_INLINE void take_turn() {
     touch<2, kBytes>(next_);
     next_ += pace_;
+  }
+
+  // So many steps' turns at once.
+  QUOIN_INLINE void take_turns(size_t steps) {
+    const uintptr_t end = next_ + steps * pace_;
+    for (uintptr_t line = next_; line < end; line += 64) touch<2, 1>(line);
+    next_ = end;
   }
 
   // For each step, whose weights start at `w`.
@@ -169,9 +176,9 @@ QUOIN_INLINE void copy_sums(const F32 (&from)[kRows][kVectors], F32 (&to)[kRows]
 
 // Copies f32 or f16 values as f32, with zeros to the end of the last step.
 inline void copy_as_steps(const uint8_t* from, size_t count, bool f16, float* to) {
-  const size_t size = f16 ? 2 : 4;
+  const size_t size = f16 ? sizeof(uint16_t) : sizeof(float);
   const size_t whole = count - count % kStepWeights;
-  uint8_t last[4 * kStepWeights] = {};
+  uint8_t last[sizeof(float) * kStepWeights] = {};
   if (whole != count) __builtin_memcpy(last, from + whole * size, (count - whole) * size);
   for (size_t k = 0; k < count || k % kStepWeights != 0; k += kLanes) {
     const uint8_t* part = k < whole ? from + k * size : last + (k - whole) * size;
@@ -199,11 +206,20 @@ void finish(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, si
       return Simd::at_most(Simd::at_least(value + bias, min), max);
     };
     const size_t lanes = smaller(kLanes, args.columns - n);
-    uint8_t* out = args.out + first_row * stride + n * (args.f16_output ? 2 : 4);
+    uint8_t* out =
+        args.out + first_row * stride + n * (args.f16_output ? sizeof(uint16_t) : sizeof(float));
     if (args.f16_output) {
       for (size_t i = 0; i < rows; ++i) Simd::store_f16(out + i * stride, result(i), lanes);
     } else if (lanes == kLanes) {
-      for (size_t i = 0; i < rows; ++i) store(out + i * stride, result(i));
+      size_t i = 0;
+#if defined(QUOIN_NEON64)
+      for (; i + 4 <= rows; i += 4) {  // An in-order core overlaps only these.
+        const F32 results[] = {result(i), result(i + 1), result(i + 2), result(i + 3)};
+        uint8_t* to = opaque(out + i * stride);
+        QUOIN_UNROLL for (size_t j = 0; j < 4; ++j) store(to + j * stride, results[j]);
+      }
+#endif
+      for (; i < rows; ++i) store(out + i * stride, result(i));
     } else {
       for (size_t i = 0; i < rows; ++i) Simd::store_first(out + i * stride, result(i), lanes);
     }

@@ -11,6 +11,13 @@
 #include "ukernels/depthwise/types.h"
 #include "ukernels/gemm/epilogue.h"
 #include "ukernels/simd.h"
+#if defined(QUOIN_NEON64)
+#include "ukernels/arm/order.h"
+#include "ukernels/arm/sums_to_codes.h"
+#endif
+#if defined(QUOIN_LEVEL_NEONDOT)
+#include "ukernels/arm/depthwise_columns.h"
+#endif
 
 namespace quoin {
 namespace {
@@ -39,22 +46,36 @@ class CodeDepthwise {
   // Runs the blocks that start from channel `first` and before `end`.
   static void run(const DepthwiseArgs& args, const Patch& patch, size_t first, size_t end) {
     if (first == end) return;
-    const bool is_plain = args.epilogue.stages == kStoreCodes && args.channels >= kBlock;
-    auto multiply_block = is_plain ? multiply<1, true> : multiply<1, false>;
+    auto multiply_block = choose<1>(args);
     if constexpr (Taps::kGroup > 1) {
-      if (patch.cell_outputs == 2)
-        multiply_block = is_plain ? multiply<2, true> : multiply<2, false>;
+      if (patch.cell_outputs == 2) multiply_block = choose<2>(args);
     }
-    fill_padding(patch);
     const size_t channel_bytes = patch.group_count * patch.cell_outputs * (kEntryBytes / kBlock);
-    for (; first < end; first += kBlock) {
+    for (bool has_padding = false; first < end; first += kBlock) {
       const size_t channel = block_start(first, kBlock, args.channels);
+      const uint8_t* weights = args.weights + first * channel_bytes;
+#if defined(QUOIN_LEVEL_NEONDOT)
+      if (run_columns(args, patch, weights, channel)) continue;
+#endif
+      if (!has_padding) fill_padding(patch);
+      has_padding = true;
       gather_entries(args.input + channel, patch);
-      multiply_block(args, patch, args.weights + first * channel_bytes, channel);
+      multiply_block(args, patch, weights, channel);
     }
   }
 
  private:
+  template <size_t kOutputs>
+  static QUOIN_INLINE auto choose(const DepthwiseArgs& args) {
+    const bool is_whole = args.channels >= kBlock;
+#if defined(QUOIN_NEON64)
+    if (is_whole && Quick::serves(args.epilogue)) return multiply_quickly<kOutputs>;
+#else
+    if (is_whole && args.epilogue.stages == kStoreCodes) return multiply<kOutputs, true>;
+#endif
+    return multiply<kOutputs, false>;
+  }
+
   static QUOIN_INLINE void fill_padding(const Patch& patch) {
     const I32 padding = Simd::splat(static_cast<int32_t>(patch.padding));
     const size_t vectors = patch.column_count * kEntryVectors;
@@ -120,9 +141,10 @@ class CodeDepthwise {
     for (size_t y = 0; y < patch.height; ++y) {
       const uint8_t* entries = patch.entries + y * patch.line_pitch * kEntryBytes;
       for (size_t x = 0; x < patch.width; x += kPixels) {
-        I32 sums[kPixels * kVectors];
-        QUOIN_UNROLL for (size_t n = 0; n < kPixels * kVectors; ++n) sums[n] =
-            initial[n % kVectors];
+        I32 sums[kPixels][kVectors];
+        QUOIN_UNROLL for (auto& pixel : sums) {
+          QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) pixel[v] = initial[v];
+        }
         const uint8_t* w = weights;
         for (size_t g = 0; g < patch.group_count; ++g, w += kOutputs * kEntryBytes) {
           add_group<kOutputs>(sums, opaque(entries + patch.groups[g] * kEntryBytes), w);
@@ -136,35 +158,98 @@ class CodeDepthwise {
           store_codes(sums, scales, codes, out, out_strides.x, patch.width - x, args.channels);
         } else {
           I32 spilled[kPixels * kVectors];
-          QUOIN_UNROLL for (size_t n = 0; n < kPixels * kVectors; ++n) spilled[n] = sums[n];
+          QUOIN_UNROLL for (size_t n = 0; n < kPixels * kVectors; ++n) spilled[n] =
+              sums[n / kVectors][n % kVectors];
           finish_otherwise(args, spilled, out, smaller(patch.width - x, kPixels), channel);
         }
       }
     }
   }
 
+#if defined(QUOIN_NEON64)
+  using Quick = arm::SumsToCodes<kVectors>;
+
+  static QUOIN_INLINE float largest_sum(const DepthwiseArgs& args) {
+    constexpr size_t kLargestProduct = Taps::kElementSize == 1 ? 128 * 128 : 255 * 255;
+    return static_cast<float>(args.y.taps * args.x.taps * kLargestProduct);
+  }
+
+#if defined(QUOIN_LEVEL_NEONDOT)
+  // False if that kernel cannot take the block.
+  static QUOIN_INLINE bool run_columns(const DepthwiseArgs& args, const Patch& patch,
+                                       const uint8_t* weights, size_t channel) {
+    using Dense = arm::DepthwiseColumns<1>;
+    using Strided = arm::DepthwiseColumns<2>;
+    const bool is_dense = Dense::serves(args, patch);
+    if (Taps::kGroup != kMostGroupTaps || args.channels < kBlock || !Quick::serves(args.epilogue) ||
+        !(is_dense || Strided::serves(args, patch))) {
+      return false;
+    }
+    const Quick block(args.epilogue, channel, largest_sum(args));
+    if (block.is_small())
+      (is_dense ? Dense::run : Strided::run)(args, patch, weights, channel, block);
+    return block.is_small();
+  }
+#endif
+
   template <size_t kOutputs>
-  static QUOIN_INLINE void add_group(I32* sums, const uint8_t* entries, const uint8_t* w) {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      const size_t part = v * kEntryVectors / kVectors;
+  static void multiply_quickly(const DepthwiseArgs& args, const Patch& given,
+                               const uint8_t* weights, size_t channel) {
+    const Patch patch = given;
+    const GridStrides out_strides = {args.y.output_stride, args.x.output_stride};
+    const Quick quick(args.epilogue, channel, largest_sum(args));
+    for (size_t y = 0; y < patch.height; ++y) {
+      const uint8_t* entries = patch.entries + y * patch.line_pitch * kEntryBytes;
+      uint8_t* out = patch.output + y * out_strides.y + channel;
+      for (size_t left = patch.width;; left -= kPixels) {
+        I32 sums[kPixels][kVectors];
+        quick.start(sums);
+        const uint8_t* w = weights;
+        for (size_t g = 0; g < patch.group_count; ++g, w += kOutputs * kEntryBytes) {
+          add_group<kOutputs>(sums, opaque(entries + patch.groups[g] * kEntryBytes), w);
+        }
+        entries += kPixels / kOutputs * kEntryBytes;
+        uint8x16_t codes[kPixels];
+        quick.finish(sums, codes);
+        arm::together(codes);
+        if (__builtin_expect(left < kPixels, 0)) {
+          QUOIN_UNROLL for (size_t i = 0; i + 1 < kPixels; ++i) {
+            if (i < left) store(out + i * out_strides.x, codes[i]);
+          }
+          break;
+        }
+        QUOIN_UNROLL for (size_t i = 0; i < kPixels; ++i) store(out + i * out_strides.x, codes[i]);
+        if (left == kPixels) break;
+        out = opaque(out + kPixels * out_strides.x);
+      }
+    }
+  }
+#endif
+
+  template <size_t kOutputs>
+  static QUOIN_INLINE void add_group(I32 (&sums)[kPixels][kVectors], const uint8_t* entries,
+                                     const uint8_t* w) {
+    constexpr size_t kShares = kVectors / kEntryVectors;  // The vectors of sums for one of those.
+    QUOIN_UNROLL for (size_t part = 0; part < kEntryVectors; ++part) {
       I32 weights[kOutputs];
       QUOIN_UNROLL for (size_t j = 0; j < kOutputs; ++j) {
-        weights[j] = load_vector<I32>(w + j * kEntryBytes, part);
+        weights[j] = Simd::load_alone<I32>(w + j * kEntryBytes + part * sizeof(I32));
         if (kPixels > kOutputs) weights[j] = in_register(weights[j]);
       }
       QUOIN_UNROLL for (size_t cell = 0; cell < kPixels / kOutputs; ++cell) {
-        I32 entry = load_vector<I32>(entries + cell * kEntryBytes, part);
+        I32 entry = Simd::load_alone<I32>(entries + cell * kEntryBytes + part * sizeof(I32));
         if (kOutputs > 1) entry = in_register(entry);
-        QUOIN_UNROLL for (size_t j = 0; j < kOutputs; ++j) {
-          I32& sum = sums[(cell * kOutputs + j) * kVectors + v];
-          sum = Taps::dot(sum, entry, weights[j], v);
+        QUOIN_UNROLL for (size_t n = 0; n < kOutputs * kShares; ++n) {
+          const size_t v = part * kShares + n % kShares;
+          I32& sum = sums[cell * kOutputs + n / kShares][v];
+          sum = Taps::dot(sum, entry, weights[n / kShares], v);
         }
       }
     }
   }
 
   // Narrowing costs least for four vectors at once, even if they are of several pixels.
-  static QUOIN_INLINE void store_codes(I32* sums, const F32* scales,
+  static QUOIN_INLINE void store_codes(const I32 (&sums)[kPixels][kVectors], const F32* scales,
                                        const typename Taps::Codes& codes, uint8_t* out,
                                        size_t stride, size_t pixels, size_t channels) {
     constexpr size_t kAtOnce = 4 / kVectors;
@@ -173,9 +258,10 @@ class CodeDepthwise {
     QUOIN_UNROLL for (size_t i = 0; i < kPixels; ++i, offset = opaque(offset + stride)) {
       if (i != 0 && i == pixels) break;
       if (i % kAtOnce == 0) {
-        I32* four = sums + i * kVectors;
+        I32 four[4];
         QUOIN_UNROLL for (size_t n = 0; n < 4; ++n) {
-          four[n] = Simd::round(scales[n % kVectors] * Simd::to_float(four[n]));
+          four[n] = Simd::round(scales[n % kVectors] *
+                                Simd::to_float(sums[i + n / kVectors][n % kVectors]));
         }
         codes.template store<4>(kAtOnce == 1 ? out + offset : narrow, four, kAtOnce * kBlock);
       }
@@ -198,13 +284,14 @@ class CodeDepthwise {
       auto* to = reinterpret_cast<uint8_t*>(ordered + i * kVectors);
       const auto* from = reinterpret_cast<const uint8_t*>(sums + i * kVectors);
       QUOIN_UNROLL for (size_t n = 0; n < kBlock; n += 4) {
-        __builtin_memcpy(to + 4 * n, from + 4 * lane_of_channel(n, kBlock), 16);
+        __builtin_memcpy(to + sizeof(int32_t) * n,
+                         from + sizeof(int32_t) * lane_of_channel(n, kBlock), 16);
       }
     }
     Epilogue epilogue = args.epilogue;
     epilogue.columns.scales += channel;
     epilogue.columns.bias += channel;
-    const size_t offset = (epilogue.stages & kStoreCodes) != 0 ? channel : 4 * channel;
+    const size_t offset = (epilogue.stages & kStoreCodes) != 0 ? channel : sizeof(float) * channel;
     finish_from_memory<Sums::kInt32>(epilogue, smaller(kBlock, args.channels),
                                      SpilledTile{ordered, kVectors, pixels, 0, rows, offset});
   }

@@ -4,7 +4,7 @@
 #include "ukernels/portable/depthwise_taps.h"
 #elif defined(__x86_64__)
 #include "ukernels/x86/depthwise_taps.h"
-#else
+#elif defined(__ARM_NEON)
 #include "ukernels/arm/depthwise_taps.h"
 #endif
 
@@ -15,7 +15,7 @@ void install(DepthwiseKernels& kernels) {
 #if defined(QUOIN_LEVEL_AVX512VNNI) || defined(QUOIN_LEVEL_NEONDOT)
   kernels.symmetric_int8 = byte_kernel();
 #else
-  kernels.f32 = {Simd::kLanes,      Simd::kLanes,        1,      4, InputFormat::kF32,
+  kernels.f32 = {Simd::kLanes,      Simd::kLanes,        1,      sizeof(float), InputFormat::kF32,
                  Tuning::kHasMasks, run_float_depthwise, nullptr};
   kernels.int8 = widening_kernel();
 #endif

@@ -4,6 +4,9 @@
 
 #include "ukernels/depthwise/types.h"
 #include "ukernels/simd.h"
+#if defined(QUOIN_NEON64)
+#include "ukernels/arm/depthwise_floats.h"
+#endif
 
 namespace quoin {
 namespace {
@@ -21,6 +24,9 @@ class FloatDepthwise {
     const DepthwiseAxis& y = args.y;
     const DepthwiseAxis& x = args.x;
     FloatDepthwise tile(args);
+#if defined(QUOIN_NEON64)
+    const auto run_whole = arm::choose_float_row<kStep>(args);
+#endif
     for (size_t row = 0; row < y.outputs; ++row) {
       // Kernel rows that lie in padding are left out.
       int64_t top = y.origin + static_cast<int64_t>(row) * y.step;
@@ -33,6 +39,13 @@ class FloatDepthwise {
       }
       const uint8_t* input =
           args.input + (tile.height_ != 0 ? static_cast<size_t>(top) * y.input_stride : 0);
+#if defined(QUOIN_NEON64)
+      if (run_whole != nullptr && tile.height_ != 0) {
+        run_whole(args, input, args.weights + skipped * x.taps * sizeof(F32), tile.height_,
+                  args.output + row * y.output_stride);
+        continue;
+      }
+#endif
       for (size_t first = 0; first < x.outputs; first += kPixels) {
         tile.left_ = static_cast<uint64_t>(x.origin) * x.input_stride + first * tile.output_step_;
         tile.pixels_ = x.outputs - first;
@@ -76,7 +89,8 @@ class FloatDepthwise {
       const auto bias = load<F32>(bias_ + channel + v * kLanes);
       QUOIN_UNROLL for (size_t i = 0; i < kPixels; ++i) sums[i][v] = bias;
     }
-    for (size_t rows = height_, row = 4 * channel; rows != 0; --rows, row += row_step_) {
+    for (size_t rows = height_, row = sizeof(float) * channel; rows != 0;
+         --rows, row += row_step_) {
       uint64_t x = left_;
       size_t taps = width_;
       if constexpr (kStep == 0) {
@@ -93,7 +107,7 @@ class FloatDepthwise {
         }
       }
     }
-    size_t offset = 4 * channel;
+    size_t offset = sizeof(float) * channel;
     QUOIN_UNROLL for (size_t i = 0; i < kPixels; ++i, offset = opaque(offset + output_stride_)) {
       if (i != 0 && i == pixels_) break;
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
@@ -110,7 +124,7 @@ class FloatDepthwise {
     F32 weights[kCount][kVectors];
     QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t, w += sizeof(F32)) {
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        weights[t][v] = in_register(load<F32>(w + v * block_bytes_));
+        weights[t][v] = in_register(Simd::load_alone<F32>(w + v * block_bytes_));
       }
     }
     constexpr size_t kApart = kStep == 0 ? 1 : kStep;
@@ -124,7 +138,7 @@ class FloatDepthwise {
           const uint8_t* from = row + static_cast<size_t>(offset) + v * sizeof(F32);
           const F32 input =
               in_register(kVectors == 1 && Tuning::kHasMasks ? Simd::load_first<F32>(from, lanes)
-                                                             : load<F32>(from));
+                                                             : Simd::load_alone<F32>(from));
           QUOIN_UNROLL for (size_t t = 0; t < kCount; ++t) {
             const size_t i = (j - t) / kApart;
             if (j < t || (j - t) % kApart != 0 || i >= kPixels) continue;

@@ -6,9 +6,7 @@ namespace {
 
 template <quoin_binary_operation kOperation>
 void combine_f32(const StepArgs& args, const Step& step) {
-  const F32 min = Simd::splat(step.min);
-  const F32 max = Simd::splat(step.max);
-  map_to_words<4, 4>(args, [&](const Inputs& in) QUOIN_BODY {
+  map_to_floats<4, 4>(args, Clamp(step), [](const Inputs& in) QUOIN_BODY {
     const F32 a = in.as<F32>(0);
     const F32 b = in.as<F32>(1);
     // A comparison with NaN is false, so `smaller` and `maximum` pass on only a NaN in `b`.
@@ -19,34 +17,34 @@ void combine_f32(const StepArgs& args, const Step& step) {
     if (kOperation == QUOIN_BINARY_DIVIDE) y = a / b;
     if (kOperation == QUOIN_BINARY_MINIMUM) y = a_is_nan ? a : smaller(a, b);
     if (kOperation == QUOIN_BINARY_MAXIMUM) y = a_is_nan ? a : maximum(a, b);
-    return clamp(y, min, max);
+    return y;
   });
 }
 
 // The product of two differences is exact.
 void multiply_codes(const StepArgs& args, const Step& step) {
-  const Differences<Simd> a(step.origins[0]);
-  const Differences<Simd> b(step.origins[1]);
   const F32 factor = Simd::splat(step.factors[0]);
-  map_to_codes<1, 1>(args, step.range, [&](const Inputs& in) QUOIN_BODY {
-    return Simd::round(a(in.values[0]) * b(in.values[1]) * factor);
+  const float largest = kLargestDifference * kLargestDifference * smaller(step.factors[0], 512.0F);
+  map_differences<1, 1>(args, step, largest, [&](const Inputs& in) QUOIN_BODY {
+    return in.as<F32>(0) * in.as<F32>(1) * factor;
   });
 }
 
 // A slope that is NaN gives the lowest code, as it would in floats.
 void prelu_codes(const StepArgs& args, const Step& step) {
-  const Differences<Simd> a(step.origins[0]);
   const F32 factor = Simd::splat(step.factors[0]);
-  map_to_codes<1, 4>(args, step.range, [&](const Inputs& in) QUOIN_BODY {
-    const F32 x = a(in.values[0]) * factor;
-    const F32 y = x < 0.0F ? x * in.as<F32>(1) : x;
+  const auto prelu = [&](const Inputs& in) QUOIN_BODY {
+    const F32 x = in.as<F32>(0) * factor;
+    return x < 0.0F ? x * in.as<F32>(1) : x;
+  };
 #if defined(__x86_64__) && !defined(QUOIN_LEVEL_SCALAR)
-    // NaN and values that are too low round to INT32_MIN here, so they need no clamp.
-    return Simd::round(Simd::at_most(y, Simd::splat(kSaturated)));
-#else
-    return round_or_lowest(y);
-#endif
+  // NaN and values that are too low round to INT32_MIN here, so they need no clamp.
+  map_differences<1, 4>(args, step, kSaturated, [&](const Inputs& in) QUOIN_BODY {
+    return Simd::at_most(prelu(in), Simd::splat(kSaturated));
   });
+#else
+  map_differences<1, 4>(args, step, __builtin_inff(), prelu);
+#endif
 }
 
 void install(BinaryKernels& kernels) {

@@ -6,11 +6,12 @@ namespace {
 
 void prelu(const StepArgs& args, const Step& step) {
   const F32 positive = Simd::splat(step.factors[0]);
-  const Differences<Simd> differences(step.origins[0]);
-  map_to_codes<1, 4>(args, step.range, [&](const Inputs& in) QUOIN_BODY {
-    const F32 x = differences(in.values[0]);
-    return Simd::round(x * (x < 0.0F ? in.as<F32>(1) : positive));
-  });
+  constexpr float kLargestMultiplier = 0x1p22F;
+  map_differences<1, 4>(args, step, kLargestDifference * kLargestMultiplier,
+                        [&](const Inputs& in) QUOIN_BODY {
+                          const F32 x = in.as<F32>(0);
+                          return x * (x < 0.0F ? in.as<F32>(1) : positive);
+                        });
 }
 
 void requantize_f32(const StepArgs& args, const Step& step) {

@@ -6,7 +6,7 @@ namespace {
 
 template <class Input>
 QUOIN_INLINE F32 load_reals(const void* array, size_t index, size_t lanes) {
-  if constexpr (sizeof(Input) == 4) {
+  if constexpr (sizeof(Input) == sizeof(float)) {
     return load_lanes<Simd, F32>(array, index, lanes);
   } else {
     using Halves = Vector<uint16_t, 2 * Simd::kLanes>;

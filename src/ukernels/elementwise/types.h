@@ -131,7 +131,7 @@ struct SpreadKernels {
 struct AddKernels {
   StepKernel f32;
   StepKernel s32;
-  StepKernel codes;  // Each input has its factor. They are large if a sum may leave int32.
+  StepKernel codes;  // Each input has its factor.
 };
 
 struct BinaryKernels {

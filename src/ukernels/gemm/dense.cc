@@ -3,7 +3,7 @@
 #include "ukernels/portable/dense_tiles.h"
 #elif defined(__x86_64__)
 #include "ukernels/x86/dense_tiles.h"
-#else
+#elif defined(__ARM_NEON)
 #include "ukernels/arm/dense_tiles.h"
 #endif
 

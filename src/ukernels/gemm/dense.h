@@ -70,7 +70,7 @@ struct FloatDot {
   using F32 = typename Simd::F32;
   static constexpr Sums kSums = Sums::kF32;
   static constexpr InputFormat kInput = InputFormat::kF32;
-  static constexpr size_t kWeightSize = 4;
+  static constexpr size_t kWeightSize = sizeof(float);
   static constexpr size_t kGroup = 1;
   static constexpr size_t kPanelVectors = kVectorsInPanel;
 

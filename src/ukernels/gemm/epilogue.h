@@ -167,7 +167,8 @@ template <class Simd, class Acc>
       Acc& sum = static_cast<Acc*>(tile.sums)[i * tile.vectors + v];
       sum = Acc{};
       if (done >= columns) continue;
-      sum = Simd::template load_first<Acc>(from + 4 * done, smaller(columns - done, Simd::kLanes));
+      sum = Simd::template load_first<Acc>(from + sizeof(float) * done,
+                                           smaller(columns - done, Simd::kLanes));
     }
   }
 }

@@ -13,6 +13,12 @@
 namespace quoin {
 namespace {
 
+#if defined(QUOIN_NEON64)
+inline constexpr bool kHasQuickTiles = true;
+#else
+inline constexpr bool kHasQuickTiles = false;
+#endif
+
 // Yields the addresses of a grid's rows.
 class RowWalker {
  public:
@@ -159,9 +165,11 @@ class TileKernel {
       if (kSums == Sums::kF32) return finish_if(0) || finish_if(kClamp);
       // Matmuls with float outputs are wide, so their narrow tiles are only remainders.
       constexpr bool kFloats = Product::kIsDense && kVectors >= 2;
+      // AArch64's tall tiles get here only for what QuickTile leaves.
+      constexpr bool kCodes = !kHasQuickTiles || kRows < 4;
       // Trained networks often have dead channels, whose huge biases need the extra stages.
-      constexpr bool kHugeBiases = Product::kIsDense && kRows == 6;
-      return finish_if(kStoreCodes) ||
+      constexpr bool kHugeBiases = kCodes && Product::kIsDense && kRows == 6;
+      return (kCodes && finish_if(kStoreCodes)) ||
              (kHugeBiases && finish_if(kAddBias | kClamp | kStoreCodes)) ||
              (Product::kIsDense && finish_if(kWeightZeroPoints | kStoreCodes)) ||
              (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32)) ||
@@ -172,10 +180,16 @@ class TileKernel {
   }
 };
 
+// A level may have kernels of its own for some sizes.
+template <class Product, class Size, class = void>
+struct KernelOf {
+  static constexpr auto kRun =
+      TileKernel<Product, Size::kRows, Size::kVectors, Size::kInlinesEpilogue>::run;
+};
+
 template <class Product, class Size>
-inline constexpr Tile kTile = {
-    Size::kRows, Size::kVectors* Product::Simd::kLanes,
-    TileKernel<Product, Size::kRows, Size::kVectors, Size::kInlinesEpilogue>::run};
+inline constexpr Tile kTile = {Size::kRows, Size::kVectors* Product::Simd::kLanes,
+                               KernelOf<Product, Size>::kRun};
 
 template <class Product, size_t kMainVectors, class... Shapes>
 TileSet tile_set(Tiles<kMainVectors, Shapes...> /*list*/ = {}) {
