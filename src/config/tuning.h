@@ -144,7 +144,7 @@ struct avx512vnni : avx512 {
 #if defined(__arm__)
 // Not timed: like SSE2, Armv7 has 16 registers of 16 bytes.
 using neon = sse2;
-#else
+#elif defined(__aarch64__)
 // Not timed: modelled by scripts/model-arm and bench/arm on Cortex-A55, Neoverse N1 and V2.
 struct neon : scalar {
   static constexpr Blocking kBlocking = {6, 0, 15};
