@@ -62,7 +62,9 @@ def split_update(line: str, core: Core) -> str:
     return line
 
 
-def simulate(core: Core, regions: list[Code], rounds: int, figure: str = "Total Cycles") -> list[float]:
+def simulate(
+    core: Core, regions: list[Code], rounds: int, figure: str = "Total Cycles"
+) -> list[float]:
     """Returns a figure of llvm-mca's summary for each region, repeated so many times."""
     lines = []
     for region in regions:
