@@ -45,6 +45,7 @@ LEVEL_TEST(matmul, f16_weights) {
     expect_halves(rng().log_size(1, 20), rng().log_size(1, 100), rng().log_size(1, 200));
   }
   for (const size_t m : {2, 70}) expect_halves(m, 0, 5);
+  if (!small_run()) expect_halves(7, 4500, 70);  // So deep that K is split.
   // Many rows widen the weights, in stretches.
   expect_halves(rng().size(64, 70), rng().size(257, 270), small_run() ? 3 : rng().size(65, 120));
 }

@@ -18,7 +18,7 @@ size_t distance_to_multiple(const void* address, size_t unit) {
 }
 
 // Dropping the pages of any other kind of memory would lose what is in them.
-bool is_shared_and_read_only(uintptr_t first, uintptr_t end) {
+bool is_shared_and_read_only(uintptr_t first, uintptr_t end) try {
   std::ifstream maps("/proc/self/maps");
   uintptr_t low = 0;
   uintptr_t high = 0;
@@ -28,6 +28,8 @@ bool is_shared_and_read_only(uintptr_t first, uintptr_t end) {
     if (first < high) return end <= high && access == "r--s";
     maps.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
   }
+  return false;
+} catch (const std::bad_alloc&) {
   return false;
 }
 
