@@ -1,5 +1,6 @@
-"""Checks the upscale example against Pillow's bicubic filter. Usage: upscale_test.py PROGRAM"""
+"""Checks the upscale example against its network in NumPy. Usage: upscale_test.py PROGRAM"""
 
+import re
 import resource
 import signal
 import subprocess
@@ -8,9 +9,43 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 MODES = ["L", "LA", "RGB", "RGBA"]
+WEIGHTS = Path(__file__).with_name("upscaler_weights.inc").read_text()
+
+
+def array(name: str, kind: type) -> np.ndarray:
+    items = WEIGHTS.split(f" {name}[] = {{")[1].split("}")[0]
+    return np.array(items.replace("f", "").split(","), kind)
+
+
+def upscale_plane(plane: np.ndarray) -> np.ndarray:
+    """The network, in the arithmetic of docs/operators.md."""
+    layers = re.findall(r"{{(.*)}, (\w+), (\w+), (.*)f}", WEIGHTS)
+    codes, scale = np.pad(plane, 5, "edge")[..., None].astype(np.int32), np.float32(1)
+    for i, (dims, weights, scales, output_scale) in enumerate(layers):
+        kernels = array(weights, np.int32).reshape([int(size) for size in dims.split(",")])
+        windows = np.lib.stride_tricks.sliding_window_view(codes, kernels.shape[1:3], (0, 1))
+        sums = np.tensordot(windows, kernels, ((2, 3, 4), (3, 1, 2))).astype(np.float32)
+        factors = scale * array(scales, np.float32) / np.float32(output_scale)
+        low, high = (0, 255) if i + 1 < len(layers) else (-128, 127)
+        codes = np.rint(sums * factors).clip(low, high).astype(np.int32)
+        scale = np.float32(output_scale)
+    result = np.empty((2 * plane.shape[0], 2 * plane.shape[1]), np.uint8)
+    for i in range(4):
+        result[i // 2 :: 2, i % 2 :: 2] = (plane + codes[..., i]).clip(0, 255)
+    return result
+
+
+def reference(picture: Image.Image) -> Image.Image:
+    planes = [Image.fromarray(upscale_plane(np.array(plane))) for plane in picture.split()]
+    return Image.merge(picture.mode, planes)
+
+
+def psnr(a: Image.Image, b: Image.Image) -> float:
+    return float(10 * np.log10(255**2 / np.mean((np.array(a, float) - np.array(b)) ** 2)))
 
 
 def scene() -> Image.Image:
@@ -46,18 +81,36 @@ class UpscaleTest(unittest.TestCase):
             self.assertEqual(output.size, (2 * picture.width, 2 * picture.height))
             return output.copy()
 
-    def assert_bicubic(self, output: Image.Image, source: Image.Image, tolerance: int) -> None:
+    def assert_upscaled(self, output: Image.Image, source: Image.Image, tolerance: int = 0) -> None:
         self.assertEqual(output.mode, source.mode)
-        expected = source.resize(output.size, Image.BICUBIC)
-        self.assertLessEqual(largest_difference(output, expected), tolerance)
+        self.assertLessEqual(largest_difference(output, reference(source)), tolerance)
 
-    def test_is_bicubic(self) -> None:
+    def test_is_the_network(self) -> None:
         for mode in MODES:
             with self.subTest(mode):
-                self.assert_bicubic(self.upscale(scene().convert(mode)), scene().convert(mode), 3)
+                self.assert_upscaled(self.upscale(scene().convert(mode)), scene().convert(mode))
+
+    def test_strips_leave_no_seam(self) -> None:
+        rng = np.random.default_rng(1)
+        for shape in [(1, 7), (63, 1), (64, 3, 3), (65, 5), (68, 2, 3), (69, 4), (200, 21)]:
+            with self.subTest(shape):
+                noise = Image.fromarray(rng.integers(256, size=shape, dtype=np.uint8))
+                self.assert_upscaled(self.upscale(noise), noise)
+
+    def test_restores_a_halved_picture_better_than_bicubic(self) -> None:
+        drawing = Image.new("RGB", (960, 640), (250, 240, 200))
+        draw = ImageDraw.Draw(drawing)
+        for i in range(12):
+            draw.ellipse((50 * i, 20 * i, 300 + 55 * i, 400), outline=(20 * i, 30, 90), width=14)
+        original = drawing.resize((240, 160), Image.LANCZOS)
+        half = original.resize((120, 80), Image.BICUBIC)
+        network = psnr(self.upscale(half), original)
+        bicubic = psnr(half.resize(original.size, Image.BICUBIC), original)
+        print(f"PSNR: {network:.2f} dB, where bicubic has {bicubic:.2f} dB")
+        self.assertGreater(network, bicubic + 2)
 
     def test_jpeg(self) -> None:
-        self.assert_bicubic(self.upscale(scene(), "picture.jpg"), scene(), 8)
+        self.assert_upscaled(self.upscale(scene(), "picture.jpg"), scene(), 8)
 
     def test_exif_orientation(self) -> None:
         path = self.folder / "phone.jpg"
@@ -70,7 +123,7 @@ class UpscaleTest(unittest.TestCase):
                 with Image.open(path) as photo, Image.open(self.output) as output:
                     upright = ImageOps.exif_transpose(photo)
                     self.assertEqual(output.size, (2 * upright.width, 2 * upright.height))
-                    self.assert_bicubic(output, upright, 8)
+                    self.assert_upscaled(output, upright, 8)
 
     def test_a_full_disk_is_reported(self) -> None:
         def allow_50_bytes() -> None:
@@ -91,19 +144,20 @@ class UpscaleTest(unittest.TestCase):
 
     def test_palette(self) -> None:
         indexed = scene().quantize()
-        self.assert_bicubic(self.upscale(indexed), indexed.convert("RGB"), 3)
+        self.assert_upscaled(self.upscale(indexed), indexed.convert("RGB"))
 
     def test_16_bits(self) -> None:
         grey = scene().convert("L")
         deep = Image.frombytes("I;16", grey.size, bytes(b for b in grey.tobytes() for _ in "hl"))
-        self.assert_bicubic(self.upscale(deep), grey, 3)
+        self.assert_upscaled(self.upscale(deep), grey)
 
     def test_flat_areas_stay_flat_up_to_the_edges(self) -> None:
         for mode in MODES:
             for size in [(1, 1), (9, 2), (33, 20)]:
                 with self.subTest(mode=mode, size=size):
                     flat = Image.new("RGB", size, (254, 128, 1)).convert(mode)
-                    self.assert_bicubic(self.upscale(flat), flat, 0)
+                    output = self.upscale(flat)
+                    self.assertEqual(set(output.getdata()), set(flat.getdata()))
 
     def test_invisible_pixels_lend_no_colour(self) -> None:
         picture = Image.new("RGBA", (16, 16), (0, 255, 0, 0))
