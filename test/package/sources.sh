@@ -11,7 +11,7 @@ each_header_compiles() {
 
 # A source file with a variable of each growable struct.
 initializers() {
-  printf '#include <quoin/%s.h>\n' quoin graph
+  printf '#include <quoin/%s.h>\n' quoin graph litert
   sed -nE 's/^#define (QUOIN_[A-Z0-9_]+)_INIT\b.*/\L\1 an_\1\E = \1_INIT;/p' include/quoin/*.h
 }
 
@@ -38,7 +38,7 @@ module_imports() {
 headers_missing_from_module() {
   diff <({
     sed -n 's/^#include "\(.*\)"/\1/p' include/quoin/quoin.h
-    basename -a include/quoin/graph*.h
+    basename -a include/quoin/{graph*,litert}.h
   } | sort) \
     <(sed -n '/"quoin.h"/d; s/^ *header "\(.*\)"/\1/p' include/quoin/module.modulemap | sort)
 }
@@ -106,7 +106,7 @@ operators_without_cases() {
 
 missing_init_functions() {
   sed -nE 's/^#define (QUOIN_[A-Z0-9_]+_INIT)\b.*/\L\1/p' include/quoin/*.h | sort |
-    comm -23 - <(declared_functions 'QUOIN_\(GRAPH_\)\?API')
+    comm -23 - <(declared_functions 'QUOIN_[A-Z_]*API')
 }
 
 group_sources() {
@@ -122,7 +122,7 @@ group_sources() {
     check "no struct has tail padding: $target" tail_padding "$target-linux-android"
   done
   check "Clang imports the module" module_imports
-  check "the module lists both libraries' headers" headers_missing_from_module
+  check "the module lists each library's headers" headers_missing_from_module
   check "quoin.h leaves out the graph library" graph_headers_in_quoin_h
   check "includes go one way in libquoin" upward_includes
   check "includes go one way in the graph library" upward_graph_includes
