@@ -5,6 +5,7 @@
 #include <fstream>
 #include <string>
 #if defined(__linux__)
+#include <malloc.h>
 #include <sys/mman.h>
 #endif
 
@@ -12,6 +13,8 @@ namespace quoin_ort {
 namespace {
 
 constexpr size_t kLargeBlock = size_t{32} << 10;
+
+constexpr size_t kWorthTrimming = size_t{4} << 20;
 
 thread_local PackedBlocks* watcher = nullptr;
 
@@ -22,14 +25,26 @@ bool allows_huge_pages() {
   return !choices.empty() && choices.find("[never]") == std::string::npos;
 }
 
-void collapse([[maybe_unused]] uintptr_t begin, [[maybe_unused]] uintptr_t end) {
+// A constant that is freed leaves a hole a little too small for the next one's packed form, and
+// glibc would keep such holes resident.
+void trim_heap() {
+#if defined(__GLIBC__)
+  malloc_trim(0);
+#endif
+}
+
+// Linux's MADV_POPULATE_WRITE and MADV_COLLAPSE. Before 5.14 and 6.1 they fail, which does no harm.
+enum Advice { kPopulate = 23, kCollapse = 25 };
+
+// On the whole pages of the range.
+void advise([[maybe_unused]] Advice advice, uintptr_t begin, uintptr_t end) {
+  const uintptr_t page = advice == kCollapse ? 2 << 20 : 4 << 10;
+  begin += -begin % page;
+  end -= end % page;
+  if (begin >= end) return;
 #if defined(__linux__) && !defined(__ANDROID__)
-  constexpr uintptr_t kHugePage = uintptr_t{2} << 20;
-  constexpr int kCollapse = 25;  // MADV_COLLAPSE. Before Linux 6.1 it fails, which does no harm.
-  begin += -begin % kHugePage;
-  end -= end % kHugePage;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, kCollapse);
+  madvise(reinterpret_cast<void*>(begin), end - begin,
+          advice);  // NOLINT(performance-no-int-to-ptr)
 #endif
 }
 
@@ -38,21 +53,37 @@ void collapse([[maybe_unused]] uintptr_t begin, [[maybe_unused]] uintptr_t end) 
 void PackedBlocks::watch(quoin_context& context) {
   context.deallocate = [](void*, void* block) { std::free(block); };
   context.allocate = [](void*, size_t bytes) -> void* {
-    const bool notes = watcher != nullptr && bytes >= kLargeBlock;
-    try {
-      if (notes) watcher->ranges_.emplace_back();
-    } catch (const std::bad_alloc&) {
-      return nullptr;  // No exception may pass through the library.
-    }
-    void* block = std::malloc(bytes);
-    const auto start = reinterpret_cast<uintptr_t>(block);
-    if (notes && block != nullptr) watcher->ranges_.back() = {start, start + bytes};
-    return block;
+    return watcher != nullptr && bytes >= kLargeBlock ? watcher->allocate(bytes)
+                                                      : std::malloc(bytes);
   };
 }
 
 PackedBlocks::PackedBlocks() { watcher = this; }
-PackedBlocks::~PackedBlocks() { watcher = nullptr; }
+
+PackedBlocks::~PackedBlocks() {
+  watcher = nullptr;
+  if (bytes_ >= kWorthTrimming) trim_heap();
+}
+
+void* PackedBlocks::allocate(size_t bytes) {
+  try {
+    ranges_.emplace_back();
+  } catch (const std::bad_alloc&) {
+    return nullptr;  // No exception may pass through the library.
+  }
+  // A trim walks the whole heap, so they grow rarer as the weights grow.
+  if (bytes_ - bytes_at_last_trim_ >= std::max(2 * kWorthTrimming, bytes_ / 10)) {
+    trim_heap();
+    bytes_at_last_trim_ = bytes_;
+  }
+  bytes_ += bytes;
+  void* block = std::malloc(bytes);
+  const auto start = reinterpret_cast<uintptr_t>(block);
+  if (block == nullptr) return nullptr;
+  ranges_.back() = {start, start + bytes};
+  advise(kPopulate, start, start + bytes);  // Cheaper than a fault for each page.
+  return block;
+}
 
 // Only runs of blocks that all but touch, so that no page becomes resident for this.
 void PackedBlocks::move_to_huge_pages() {
@@ -63,7 +94,7 @@ void PackedBlocks::move_to_huge_pages() {
     while (++range != ranges_.end() && range->first <= end + kLargeBlock) {
       end = std::max(end, range->second);
     }
-    collapse(begin, end);
+    advise(kCollapse, begin, end);
   }
 }
 

@@ -1,4 +1,4 @@
-// Huge pages for packed weights, on Linux.
+// The pages that packing weights takes and frees, on Linux.
 #pragma once
 
 #include <quoin/base.h>
@@ -23,6 +23,10 @@ class PackedBlocks {
   void move_to_huge_pages();
 
  private:
+  void* allocate(size_t bytes);
+
+  size_t bytes_ = 0;
+  size_t bytes_at_last_trim_ = 0;
   std::vector<std::pair<uintptr_t, uintptr_t>> ranges_;
 };
 
