@@ -44,6 +44,7 @@ QUOIN_CASES(pool) {
   table.bench("max_2x2_u8", pool(kU8, kMax, 2, 2, 96, 16));
   table.bench("average_2x2_f32", pool(kF32, kAverage, 2, 2, 28, 128));
   table.bench("average_3x3_u8", pool(kU8, kAverage, 3, 1, 28, 128));
+  table.bench("max_9x9_plane_f32", pool(kF32, kMax, 9, 1, 256, 1));
   table.cliff("channels_1", pool(kF32, kMax, 3, 2, 256, 1), pool(kF32, kMax, 3, 2, 32, 64));
   table.cliff("channels_3", pool(kU8, kMax, 3, 2, 256, 3), pool(kU8, kMax, 3, 2, 56, 64));
 }

@@ -35,6 +35,7 @@ QUOIN_CASES(resize) {
   table.bench("bilinear_u8", resize(kU8, kBilinear, 64, 128, 16));
   table.bench("nearest_f32", resize(kF32, kNearest, 20, 40, 128));
   table.bench("nearest_u8", resize(kU8, kNearest, 40, 80, 64));
+  table.bench("nearest_plane_f32", resize(kF32, kNearest, 224, 448, 1));
   table.cliff("channels_1", resize(kF32, kBilinear, 160, 320, 1),
               resize(kF32, kBilinear, 20, 40, 64));
   table.cliff("channels_3", resize(kU8, kBilinear, 112, 224, 3),

@@ -31,7 +31,7 @@ double position(const quoin_resize_desc& desc, size_t index, size_t inputs, size
   }
   if (coordinates == QUOIN_COORDINATES_HALF_PIXEL_SYMMETRIC && scale != 0) {
     const float shift = n / 2 * (1 - m / (scale * n));
-    at = desc.interpolation == QUOIN_RESIZE_BILINEAR
+    at = desc.interpolation == QUOIN_RESIZE_BILINEAR && desc.multiplies_zero_weights == 0
              ? shift + (i + 0.5F) / scale - 0.5F
              : static_cast<float>(shift + (i + 0.5) / scale - 0.5);
   }

@@ -72,8 +72,10 @@ void find_samples(Sampling sampling, ResizedAxis axis, size_t first, size_t coun
   if (axis.scale == 0)
     return fill(formula_of<double>(coordinates, inputs, outputs, outputs, inputs));
   const auto formula = formula_of<float>(coordinates, inputs, outputs, axis.scale, 1);
-  if (blends || coordinates != QUOIN_COORDINATES_HALF_PIXEL_SYMMETRIC) return fill(formula);
-  // ONNX Runtime works this one out in double from its shift on, which decides the pixel at a tie.
+  const bool last_bit_matters = !blends || sampling.multiplies_zero_weights;
+  if (!last_bit_matters || coordinates != QUOIN_COORDINATES_HALF_PIXEL_SYMMETRIC)
+    return fill(formula);
+  // ONNX Runtime works this one out in double from its shift on, which decides the pixels read.
   const Formula<double> wide = {formula.shift, formula.half, formula.factor, formula.divisor};
   fill([&](float i) { return static_cast<float>(wide(i)); });
 }
