@@ -14,3 +14,7 @@ add_library(quoin::quoin SHARED IMPORTED)
 set_target_properties(quoin::quoin PROPERTIES
   IMPORTED_LOCATION ${LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${RELEASE}/include)
 add_subdirectory(${RELEASE}/test test)
+
+# The program runs once, so compiling is most of its cost.
+get_directory_property(targets DIRECTORY ${RELEASE}/test BUILDSYSTEM_TARGETS)
+set_property(TARGET ${targets} APPEND PROPERTY COMPILE_OPTIONS -O0)
