@@ -196,7 +196,7 @@ LEVEL_TEST(attention, skipping_masked_keys_changes_nothing) {
     c.query_dims[2] = c.mask_dims[0] = 5;  // Too few to skip anything.
     c.query.resize(5 * 2);
     c.mask.resize(5 * kKeys);
-    const Values few = attend(c, 1);
+    Values few = attend(c, 1);
     EXPECT_TRUE(same(Values(all.begin(), all.begin() + 5 * 2), few));
     return few;
   };
