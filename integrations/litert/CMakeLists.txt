@@ -19,6 +19,8 @@ foreach(target quoin_litert_objects quoin_litert quoin_litert_static)
     target_link_libraries(${target} PRIVATE -pthread)
   endif()
   target_compile_options(${target} PRIVATE ${flags})
+  # Its errors are exceptions inside, even if a host's flags turn those off.
+  target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/EHsc,-fexceptions>)
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

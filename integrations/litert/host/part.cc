@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace quoin_litert {
 namespace {
@@ -86,7 +87,6 @@ void Part::prepare(abi::Context& context) {
 }
 
 void Part::plan(abi::Context& context) {
-  is_planned_ = false;
   const size_t threads = options_.thread_count(context.recommended_num_threads);
   if (session_ == nullptr || threads != threads_) {
     write_profile();
@@ -95,6 +95,7 @@ void Part::plan(abi::Context& context) {
         make_owned(quoin_session_create, quoin_session_delete, program_.compiled.get(), &desc);
     threads_ = threads;
   }
+  is_planned_ = false;
   std::vector<Dims> dims(program_.inputs.size());
   std::vector<quoin_tensor> inputs;
   for (size_t i = 0; i < dims.size(); ++i) {
@@ -141,7 +142,9 @@ void Part::invoke(abi::Context& context) {
 }
 
 void Part::write_profile() {
-  const std::string lines = profile_.take_lines(program_, session_.get());
+  const Profile profile = std::exchange(profile_, {});
+  if (!is_planned_) return;
+  const std::string lines = profile.describe(program_, session_.get());
   if (!lines.empty()) append(options_.profile_file, lines);
 }
 

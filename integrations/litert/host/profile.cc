@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace quoin_litert {
 namespace {
 
-std::string describe(const quoin_tensor& tensor) {
+std::string shape_of(const quoin_tensor& tensor) {
   std::string text = "[";
   for (size_t axis = 0; axis < tensor.rank; ++axis) {
     text += (axis == 0 ? "" : ",") + std::to_string(tensor.dims[axis]);
@@ -33,10 +32,9 @@ void Profile::note_run() {
   for (size_t i = 0; i < last_.size(); ++i) fastest_[i] = std::min(fastest_[i], last_[i]);
 }
 
-std::string Profile::take_lines(const Program& program, quoin_session* session) {
-  const std::vector<double> fastest = std::exchange(fastest_, {});
+std::string Profile::describe(const Program& program, quoin_session* session) const {
   std::string lines;
-  for (size_t i = 0; i < fastest.size(); ++i) {
+  for (size_t i = 0; i < fastest_.size(); ++i) {
     quoin_step step;
     call(quoin_session_describe_step, session, i, &step);
     if (step.kernels == nullptr) continue;
@@ -48,8 +46,8 @@ std::string Profile::take_lines(const Program& program, quoin_session* session) 
       nodes += (seen.empty() ? "" : " + ") + node->name + " " + std::to_string(node->index);
       seen.push_back(node);
     }
-    lines += microseconds(fastest[i]) + "\t" + describe(step.input) + "\t" + describe(step.output) +
-             "\t" + nodes + "\t" + step.kernels + "\n";
+    lines += microseconds(fastest_[i]) + "\t" + shape_of(step.input) + "\t" +
+             shape_of(step.output) + "\t" + nodes + "\t" + step.kernels + "\n";
   }
   return lines;
 }

@@ -12,8 +12,8 @@ class Profile {
   double* times(const Program& program);
   void note_run();
 
-  // A line for each step, if there was a run. Then the profile starts again.
-  std::string take_lines(const Program& program, quoin_session* session);
+  // A line for each step, if there was a run.
+  std::string describe(const Program& program, quoin_session* session) const;
 
  private:
   std::vector<double> last_;

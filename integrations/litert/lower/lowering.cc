@@ -139,8 +139,8 @@ Dims Lowering::constant_integers(size_t place) {
   const auto read = [count = element_count(dims_of(tensor))](const auto* first) {
     return Dims(first, first + count);
   };
-  const Dims list = tensor.type == abi::kInt32 ? read(static_cast<const int32_t*>(bytes.get()))
-                                               : read(static_cast<const int64_t*>(bytes.get()));
+  Dims list = tensor.type == abi::kInt32 ? read(static_cast<const int32_t*>(bytes.get()))
+                                         : read(static_cast<const int64_t*>(bytes.get()));
   for (const int64_t number : list) {
     require(number >= INT32_MIN && number <= INT32_MAX, "an index or a size passes 32 bits");
   }
