@@ -89,7 +89,7 @@ struct ByLane : Dot {
                                         const uint8_t* const (&a)[kRows], size_t k,
                                         const uint8_t* (&w)[kVectors / 2], size_t steps,
                                         size_t prefetch) {
-    for (; steps >= Dot::kSteps; steps -= Dot::kSteps) {
+    for (const size_t end = k + steps / Dot::kSteps * Dot::kSteps * kInputStep; k != end;) {
       if constexpr (kRows >= 4 && kVectors >= 4) {
         QUOIN_UNROLL for (size_t line = 0; line < Dot::kSteps * kPanelStep; line += 64) {
           prefetch_weights(w[0] + line, prefetch);
@@ -99,6 +99,7 @@ struct ByLane : Dot {
       k += Dot::kSteps * kInputStep;
       if constexpr (kHasQuickTiles) k = opaque(k);  // Or Clang counts with a register for each row.
     }
+    steps %= Dot::kSteps;
     if constexpr (kHasQuickTiles && Dot::kSteps == 4 && kRows >= 6) {
       if (steps == 0) return;
       if (steps != 1) multiply_steps<2>(acc, a, k, w);
