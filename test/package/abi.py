@@ -31,7 +31,7 @@ def read_abi(library: Path) -> str:
 
 def read_constants() -> list[str]:
     """Enumerators and fixed numbers, which no function's type leads abidw to."""
-    pattern = r"^(?:  |#define )(QUOIN_(?!VERSION)\w+) (?:= )?(\d+)"
+    pattern = r"(?:^ |^#define|[{,]) (QUOIN_(?!VERSION)\w+) (?:= |\()?(0x[0-9A-Fa-f]+|-?\d+)"
     text = "".join(header.read_text() for header in sorted(HEADERS.glob("*.h")))
     return [f"{name} {value}" for name, value in re.findall(pattern, text, re.MULTILINE)]
 
