@@ -116,17 +116,12 @@ QUOIN_INLINE bool has_clamp(const Step& step) {
   return step.min != -__builtin_inff() || step.max != __builtin_inff();
 }
 
-// A costly function keeps the vector units busy, so its clamp lies behind a branch.
 template <F32 (*kFunction)(F32, F32, F32), bool kCostly>
 void apply(const StepArgs& args, const Step& step) {
   const F32 alpha = Simd::splat(step.factors[0]);
   const F32 beta = Simd::splat(step.factors[1]);
-  const F32 min = Simd::splat(step.min);
-  const F32 max = Simd::splat(step.max);
-  const bool clamps = !kCostly || has_clamp(step);
-  map_to_words<sizeof(float)>(args, [&](const Inputs& in) QUOIN_BODY {
-    const F32 y = kFunction(in.as<F32>(0), alpha, beta);
-    return __builtin_expect(clamps, 0) ? clamp(y, min, max) : y;
+  map_to_floats<sizeof(float)>(args, Clamp(step, kCostly), [&](const Inputs& in) QUOIN_BODY {
+    return kFunction(in.as<F32>(0), alpha, beta);
   });
 }
 
