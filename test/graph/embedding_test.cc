@@ -172,6 +172,14 @@ TEST(graph_split, no_part_waits_for_itself) {
             (std::vector<std::string>{"part 0", "only a host can run it", "part 1", "part 1"}));
 }
 
+TEST(graph_split, leaves_a_lone_product_without_weights) {
+  Net net;
+  const Id y = net.op(QUOIN_OP_PRODUCT, {net.input({64, 64}), net.input({64, 1})});
+  EXPECT_NE(split(net, {y}, 0)[0], "part 0");
+  const Id z = net.op(QUOIN_OP_PRODUCT, {y, net.constant(quarters({1, 8}))});
+  EXPECT_EQ(split(net, {z}, 0)[0], "part 0");
+}
+
 TEST(graph_split, leaves_what_would_not_pay_or_cannot_run) {
   Net net;
   const Id x = net.input({1, 8, 8, 8});

@@ -7,7 +7,7 @@ import onnxruntime as ort
 import pytest
 from builder import Builder
 from kernels import kernels_used
-from sessions import Array, assert_same, check, host_ops, on_quoin, reference
+from sessions import Array, assert_same, check, on_quoin, reference
 
 MICROSOFT: dict[str, Any] = {"domain": "com.microsoft"}
 TOLERANCE = 2e-5

@@ -10,7 +10,7 @@ import onnx
 import pytest
 from builder import CODE_TYPES, Builder
 from onnx import numpy_helper
-from sessions import Array, assert_same, host_ops, on_quoin, reference
+from sessions import Array, assert_same, on_quoin, reference
 
 FORMS = ["float", "qdq", "same_scale"]
 

@@ -21,13 +21,26 @@ bool is_bookkeeping(const Operation& operation) {
           (operation.kind == QUOIN_OP_CONVERT && !operation.inputs[0]->is_real()));
 }
 
-bool has_no_kernel(const Operation& operation) {
-  return operation.is_binary(QUOIN_BINARY_POWER) ||
+// Floats times floats that come at run time, outside attention. With no weights to pack, Quoin ties
+// at best. It loses on a matrix times a vector, since it adds each sum in the order of K.
+bool is_plain_product(const Operation& operation) {
+  const auto is_made_by = [&](size_t input, quoin_op kind) {
+    const Operation* producer = operation.inputs[input]->producer;
+    return producer != nullptr && producer->kind == kind;
+  };
+  return operation.kind == QUOIN_OP_PRODUCT && is_float(operation.inputs[kWeights]->type()) &&
+         !operation.inputs[kWeights]->is_constant() && !is_made_by(kWeights, QUOIN_OP_CONVERT) &&
+         !is_made_by(kInput, QUOIN_OP_SOFTMAX) && !is_made_by(kInput, QUOIN_OP_SELECT);
+}
+
+bool may_be_slower(const Operation& operation) {
+  return operation.is_binary(QUOIN_BINARY_POWER) || is_plain_product(operation) ||
          (operation.is_elementwise() && is_bookkeeping(operation));
 }
 
 bool is_heavy(const Operation& operation) {
-  return operation.is_layer() || operation.kind == QUOIN_OP_ATTENTION;
+  return (operation.is_layer() && !is_plain_product(operation)) ||
+         operation.kind == QUOIN_OP_ATTENTION;
 }
 
 // Leaves the nodes none of whose operations `stays`.
@@ -129,7 +142,7 @@ class Regions {
   const char* verdict(const Operation& operation) {
     const Account& account = accounts_[leader_of(operation)];
     if (account.always_pays) return nullptr;
-    if (account.multiplies == 0) return "its region has no convolution, product or attention";
+    if (account.multiplies == 0) return "its region has no layer with weights, and no attention";
     if (account.multiplies >= kMultipliesPerCrossing * account.crossings) return nullptr;
     return "its region would gain less than the changes of layout around it cost";
   }
@@ -213,7 +226,7 @@ void leave_losses(Nodes& nodes) {
   // With nothing on the host there are no crossings to pay for, and Quoin's kernels are no slower.
   if (std::all_of(nodes.operations.begin(), nodes.operations.end(), is_taken) &&
       (any_of([](const Operation* each) { return is_heavy(*each); }) ||
-       !any_of([](const Operation* each) { return has_no_kernel(*each); }))) {
+       !any_of([](const Operation* each) { return may_be_slower(*each); }))) {
     return;
   }
   // What is left makes new neighbours of the host. A few rounds find nearly all of those.
