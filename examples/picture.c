@@ -44,10 +44,26 @@ static uint8_t* read_file(const char* path, size_t* size) {
   return bytes;
 }
 
-/* A JPEG's EXIF orientation, from 1 to 8. A camera stores its sensor's rows, and says here how it
- * was held. */
-static int read_orientation(const uint8_t* bytes, size_t size) {
-  ExifData* exif = exif_data_new_from_data(bytes, (unsigned)size);
+/* Where libexif should start. It finds a JPEG's EXIF data itself, but a PNG's chunk must be given
+ * the header that it has in a JPEG. */
+static size_t prepare_exif(uint8_t* bytes, size_t size) {
+  static const uint8_t header[6] = {'E', 'x', 'i', 'f', 0, 0};
+  if (size < 8 || memcmp(bytes, "\x89PNG", 4) != 0) return 0;
+  /* A chunk has a length, a name, its data and a checksum. */
+  for (uint64_t at = 8; at + 12 <= size;
+       at += 12 + (uint64_t)exif_get_long(bytes + at, EXIF_BYTE_ORDER_MOTOROLA)) {
+    if (memcmp(bytes + at + 4, "eXIf", 4) != 0) continue;
+    memcpy(bytes + at + 2, header, sizeof header);
+    return (size_t)at + 2;
+  }
+  return 0;
+}
+
+/* The EXIF orientation, from 1 to 8. A camera stores its sensor's rows, and says here how it was
+ * held. This may change `bytes`. */
+static int read_orientation(uint8_t* bytes, size_t size) {
+  const size_t start = prepare_exif(bytes, size);
+  ExifData* exif = exif_data_new_from_data(bytes + start, (unsigned)(size - start));
   if (exif == NULL) fail("libexif", "out of memory");
   const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
   int orientation = 1;

@@ -113,9 +113,10 @@ class UpscaleTest(unittest.TestCase):
         self.assert_upscaled(self.upscale(scene(), "picture.jpg"), scene(), 8)
 
     def test_exif_orientation(self) -> None:
-        path = self.folder / "phone.jpg"
-        for orientation in range(10):  # 0 and 9 mean nothing, and are ignored.
-            with self.subTest(orientation):
+        # 0 and 9 mean nothing, and are ignored.
+        for name, orientation in [("phone.png", 6), *(("phone.jpg", i) for i in range(10))]:
+            with self.subTest(name=name, orientation=orientation):
+                path = self.folder / name
                 exif = Image.Exif()
                 exif[0x0112] = orientation
                 scene().save(path, quality=100, subsampling=0, exif=exif)
