@@ -51,15 +51,4 @@ quoin_status reshape_step(quoin_operator& op, std::initializer_list<GivenTensor>
                           const size_t* output_strides, size_t max_threads, quoin_plan* plan,
                           quoin_error* error);
 
-// All of setup, for an operator of one input that writes its own C functions. `own` holds the
-// defaults of its struct.
-template <size_t kInputs, class Buffers>
-quoin_status setup_step(quoin_operator* op, const OperatorType& type, const Buffers* buffers,
-                        Buffers own, quoin_error* error) {
-  QUOIN_TRY(begin_setup(op, type, error));
-  QUOIN_TRY(read_struct(buffers, own, QUOIN_THROUGH(Buffers, output), "buffers", error));
-  QUOIN_TRY(static_cast<StepOperator*>(op)->setup(own, error));
-  return finish_setup(*op, own.workspace, own.workspace_size, error);
-}
-
 }  // namespace quoin

@@ -5,8 +5,6 @@
 
 namespace quoin {
 
-inline constexpr OperatorType kFunction = {"function", run_step_operator};
-
 struct TypedStepOperator : StepOperator {
   quoin_type types[3];  // By operand.
 };
