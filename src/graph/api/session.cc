@@ -5,7 +5,8 @@
 
 struct quoin_session {
   quoin::graph::Session session;
-  std::string kernels;  // Of the step that was described last.
+  std::string kernels;  // These two are of the step that was described last.
+  std::vector<size_t> operations;
 };
 
 using namespace quoin::graph;
@@ -20,7 +21,7 @@ quoin_status quoin_session_create(const quoin_program* program, const quoin_sess
     if (desc != nullptr) given = read_struct(desc, given, "desc");
     require(given.max_threads - 1 < UINT16_MAX, "desc.max_threads is not 1 to 65535");
     support((given.flags & ~size_t{QUOIN_SESSION_CALLERS_WORKSPACE}) == 0, "a flag is unknown");
-    *session = new quoin_session{{*program->program, given.max_threads, given.flags == 0}, {}};
+    *session = new quoin_session{{*program->program, given.max_threads, given.flags == 0}, {}, {}};
   });
 }
 
@@ -49,11 +50,17 @@ quoin_status quoin_session_describe_step(quoin_session* session, size_t index, q
     require_given(step, "step");
     const Session& own = session->session;
     require(index < own.program().size(), "the program has no step of that index");
-    const Operation& operation = own.program().step(index).operation;
-    session->kernels = own.plan().kernels(index);
-    *step = {operation.origins.data(), operation.origins.size(),
-             own.plan().is_active(index) ? session->kernels.c_str() : nullptr,
-             own.shape_of(operation.inputs[0]), own.shape_of(operation.outputs[0])};
+    const Plan& plan = own.plan();
+    const auto operation = [&](size_t position) -> const Operation& {
+      return own.program().step(position).operation;
+    };
+    const size_t end = index + plan.span(index);
+    std::vector<size_t>& all = session->operations = {};
+    for (size_t i = index; i < end; ++i)
+      all.insert(all.end(), operation(i).origins.begin(), operation(i).origins.end());
+    session->kernels = plan.kernels(index);
+    *step = {all.data(), all.size(), plan.is_active(index) ? session->kernels.c_str() : nullptr,
+             own.shape_of(operation(index).inputs[0]), own.shape_of(operation(end - 1).outputs[0])};
   });
 }
 

@@ -26,6 +26,8 @@ class Plan {
   void run(const void* const* inputs, const quoin_session_buffers& buffers, char* arena);
 
   bool is_active(size_t position) const { return states_[position].is_active; }
+  // How many steps it runs: more than itself if it leads a group.
+  size_t span(size_t position) const { return states_[position].span; }
   // What the operators of a step run, in words meant for people.
   std::string kernels(size_t position) const;
 
