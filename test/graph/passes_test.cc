@@ -225,6 +225,17 @@ TEST(graph_pass, pads) {
   EXPECT_EQ(net.rewrite("pads", {padded({0, -1, 0, 0, 0, 2, 1, 0}, 0)}), "");
 }
 
+TEST(graph_pass, many_rows) {
+  Sample net;
+  const Id halves = net.constant(quarters({4, 5}), {kF16});
+  const auto layer = [&](int64_t rows) {
+    return net.op(QUOIN_OP_PRODUCT, {net.given({rows, 4}), halves});
+  };
+  EXPECT_EQ(net.rewrite("many_rows", {layer(64), layer(1)}),
+            "product, product -> product of many rows, product");
+  EXPECT_EQ(net.rewrite("many_rows", {layer(2)}), "");
+}
+
 TEST(graph_pass, siblings) {
   Sample net;
   const Id x = net.given({3, 32});

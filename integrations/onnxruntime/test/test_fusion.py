@@ -237,7 +237,7 @@ def test_regions_that_would_not_pay_are_left_and_explained(
     assert parts(session) == [["MatMul"]]
     log = capfd.readouterr().err
     lacking = "does not have this operator"
-    reasons = [lacking, "no convolution", lacking, "would gain less", lacking]
+    reasons = [lacking, "no layer with weights", lacking, "would gain less", lacking]
     for node, reason in zip(b.nodes[:-1], reasons, strict=True):
         (line,) = [x for x in log.splitlines() if f"Quoin leaves {node.op_type} '{node.name}'" in x]
         assert reason in line

@@ -77,6 +77,7 @@ struct Operation {
   const Value* own_result = nullptr;  // With posts: has the encoding of what the first one reads.
   // This many operations from here on may be planned as one: bands, or products of one input.
   size_t group_size = 1;
+  bool has_many_rows = false;  // A guess, for a product.
 
   // A shortcut makes values that plain operations before it make too. A plan takes it if the shapes
   // meet its conditions, and otherwise takes those. So a rewrite need not guess at shapes.

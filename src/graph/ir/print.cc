@@ -60,6 +60,7 @@ std::string line_of(const Operation& operation) {
     line += " clamp(" + number_text(clamp.min) + ", " + number_text(clamp.max) + ")";
   for (const Post& post : operation.posts) line += " then " + operation_name(*post.stage);
   if (operation.group_size > 1) line += " leads " + std::to_string(operation.group_size);
+  if (operation.has_many_rows) line += " of many rows";
   if (operation.is_shortcut) line += " shortcut";
   if (operation.is_frozen) line += operation.is_early ? " early" : " fallback";
   return line + "\n";

@@ -31,6 +31,7 @@ constexpr Pass kPasses[] = {
     {"conversions", absorb_conversions, true},
     {"pads", fold_pads, true},
     {"legalize", legalize, false},
+    {"many_rows", mark_many_rows, true},
     {"siblings", group_siblings, true},
     {"post_operations", make_post_operations, true},
     {"layouts", choose_layouts, true},

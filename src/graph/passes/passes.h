@@ -23,6 +23,7 @@ Rewrite fold_biases;
 Rewrite absorb_conversions;
 Rewrite fold_pads;
 Rewrite legalize;
+Rewrite mark_many_rows;
 Rewrite group_siblings;
 Rewrite make_post_operations;
 Rewrite choose_layouts;

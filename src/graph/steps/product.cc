@@ -36,6 +36,12 @@ class PackedProductStep final : public LayerStep {
     create_posts(settings, desc_);
     if (blockwise_) blockwise_->rearrange(desc_);
     const Value& weights = *operation.inputs[kWeights];
+    std::vector<float> reals;
+    if (operation.has_many_rows) {
+      reals = weights.reals();
+      desc_.weight_type = QUOIN_TYPE_F32;
+      desc_.weights = reals.data();
+    }
     if (WeightCache* cache = WeightCache::for_weights(weights, settings)) {
       blob_ = cache->pack(weights, *settings.context, desc_);
     }

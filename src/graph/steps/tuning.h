@@ -19,6 +19,9 @@ inline constexpr size_t kPlaneBytes = size_t{256} << 10;
 // Below this many floats, a copy into a cache is over before other threads wake.
 inline constexpr int64_t kFloatsWorthSharing = 64 << 10;
 
+// With so many rows, a product with F16 weights is 5% to 15% slower than with F32 ones (AMD Zen 5).
+inline constexpr int64_t kManyRows = 32;
+
 // Past this, a head of attention does not stay in the caches, and two products are faster.
 inline constexpr int64_t kLargestHead = 1024;
 
