@@ -3,6 +3,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS config/*.cc core/*.cc driver/*.cc op
 target_sources(quoin PRIVATE ${sources})
 target_include_directories(quoin PRIVATE .)
 
+# Under the sanitizers, unrolled tiles check nothing more and take four times as long to compile.
+target_compile_definitions(quoin PRIVATE $<$<CONFIG:Sanitize>:QUOIN_UNROLL=>)
+
 # Code that checks arguments or makes plans takes no time worth saving.
 quoin_flags(for_size $<${optimized}:-Os>)
 list(FILTER sources INCLUDE REGEX

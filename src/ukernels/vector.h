@@ -36,10 +36,10 @@
 #else
 #define QUOIN_CALLED [[gnu::noipa]]
 #endif
-// For the lambdas that are a loop's body: their lane counts must fold into constants.
-#define QUOIN_BODY __attribute__((always_inline))
-// At -O2, GCC unrolls the loops over a tile only when told to.
+#define QUOIN_BODY __attribute__((always_inline))  // For a loop's lambda, so lane counts fold.
+#ifndef QUOIN_UNROLL  // At -O2, GCC unrolls the loops over a tile only when told to.
 #define QUOIN_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 namespace quoin {
 namespace {
