@@ -65,7 +65,7 @@ expect_backend_ops() {
 
 mode_ggml() {
   local host=$PWD/build/llama out=$PWD/build/ggml
-  need_build_packages libgtest-dev
+  need_build_packages libgtest-dev clang-tidy-14
   use_ccache
   [[ -f $host/root/packages ]] || rm -rf "$host/ggml" # The two must be of one release.
   need_from_release "$host/root" sid libllama-dev llama.cpp-tests llama.cpp-tools
@@ -73,8 +73,13 @@ mode_ggml() {
   write_llama_runner "$host/root" "$host/run"
   write_gguf_models "$host"
   configure native -B "$out" -DQUOIN_BUILD_TESTS=OFF -DQUOIN_BUILD_GGML=ON \
-    -DQUOIN_GGML_SOURCE="$host/ggml" -DQUOIN_LLAMA_PREFIX="$host/root/usr"
+    -DQUOIN_GGML_SOURCE="$host/ggml" -DQUOIN_LLAMA_PREFIX="$host/root/usr" \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
   build_tree "$out" quoin_ggml quoin_ggml_test quoin_ggml_race
+  # scripts/lint lacks ggml's headers.
+  printf '%s\n' integrations/ggml/*/*.cc |
+    xargs -n 1 -P "$CMAKE_BUILD_PARALLEL_LEVEL" clang-tidy-14 --quiet -p "$out" 2>&1 |
+    sed -E '/^[0-9]+ warnings? generated/d'
 
   local backend=$out/libggml-quoin.so built=$out/integrations/ggml
   "$host/run" "$built/quoin_ggml_test" --gtest_brief=1 "$backend" "$host/models" | without_skips
