@@ -43,8 +43,8 @@ void advise([[maybe_unused]] Advice advice, uintptr_t begin, uintptr_t end) {
   end -= end % page;
   if (begin >= end) return;
 #if defined(__linux__) && !defined(__ANDROID__)
-  madvise(reinterpret_cast<void*>(begin), end - begin,
-          advice);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  madvise(reinterpret_cast<void*>(begin), end - begin, advice);
 #endif
 }
 
