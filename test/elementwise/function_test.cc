@@ -5,6 +5,24 @@
 namespace quoin_test::elementwise {
 namespace {
 
+#if defined(__MINGW32__)
+// MinGW's sine knows only 66 bits of pi. Each product of a float and 24 bits of 1 / 2pi is exact.
+long double within_a_turn(double x) {
+  constexpr double kDigits[] = {0x28BE60, 0xDB9391, 0x054A7F, 0x09D5F4, 0x7D4D37,
+                                0x7036D8, 0xA5664F, 0x10E410, 0x7F9458, 0xEAF7AE};
+  if (!std::isfinite(x) || std::fabs(x) < 4) return x;
+  long double turns = 0;
+  for (const double digit : kDigits) {
+    x = std::ldexp(x, -24);
+    turns += x * digit - std::nearbyint(x * digit);
+    turns -= std::nearbyint(turns);
+  }
+  return turns * 6.283185307179586476925L;
+}
+#else
+double within_a_turn(double x) { return x; }
+#endif
+
 using Desc = quoin_function_desc;
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
