@@ -60,8 +60,8 @@ const Definition kDefinitions[] = {
      [](float x, const Desc&) {
        return x * logistic(2 * 0.7978845608028654 * (x + 0.044715 * x * x * x));
      }, 0, 3e-7},
-    {QUOIN_FUNCTION_SIN, [](float x, const Desc&) { return std::sin(double{x}); }, 3e-7, 0},
-    {QUOIN_FUNCTION_COS, [](float x, const Desc&) { return std::cos(double{x}); }, 3e-7, 0},
+    {QUOIN_FUNCTION_SIN, [](float x, const Desc&) { return static_cast<double>(std::sin(within_a_turn(x))); }, 3e-7, 0},
+    {QUOIN_FUNCTION_COS, [](float x, const Desc&) { return static_cast<double>(std::cos(within_a_turn(x))); }, 3e-7, 0},
     {QUOIN_FUNCTION_LOG, [](float x, const Desc&) { return std::log(flushed(x)); }, 3e-7, 0},
     {QUOIN_FUNCTION_ELU,
      [](float x, const Desc& desc) { return x < 0 ? desc.alpha * std::expm1(double{x}) : x; },
