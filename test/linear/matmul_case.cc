@@ -187,6 +187,9 @@ quoin_status create_from(const void* blob, size_t size, const MatmulCase& matmul
   Layer layer = matmul.layer;
   layer.scales.clear();
   layer.zero_points.clear();
+  // The fixtures of release 1.0.0 name no way to quantize, and `reference` does it by row.
+  const bool is_4_bit_on_floats = is_4_bit(layer.weight_type) && layer.input_type == kF32;
+  if (is_4_bit_on_floats && layer.flags == 0 && matmul.blob_type == kNone) layer.flags = kByRow;
   const LayerArrays arrays(layer);
   quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
   arrays.describe(desc);
