@@ -51,3 +51,13 @@ expect() {
 write_readme_program() {
   awk '/^```c$/ {inside = 1; next} inside && /^```/ {exit} inside' README.md >"$1"
 }
+
+# with_asan PYTHON ARGUMENT...: Python was not built with ASan, whose runtime must be the first library
+# in a process. It looks for the C++ runtime's functions as it starts, and for leaks, which Python has,
+# as it ends.
+with_asan() {
+  local runtime
+  runtime=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")
+  LD_PRELOAD=$runtime:libstdc++.so.6 UBSAN_OPTIONS=print_stacktrace=1 \
+    ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=32:malloc_context_size=2 "$@"
+}

@@ -73,18 +73,12 @@ mode_litert() (
 )
 
 mode_litert-asan() (
-  local runtime
   need_build_packages clang libclang-rt-dev llvm
   need_litert
   build_litert asan
-  # Python was not built with ASan, whose runtime must be the first library in a process. It looks
-  # for the C++ runtime's functions as it starts, and for leaks, which Python has, as it ends.
-  runtime=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")
   # Captured output would be lost with the process, and a sanitizer's report with it.
-  LD_PRELOAD=$runtime:libstdc++.so.6 UBSAN_OPTIONS=print_stacktrace=1 \
-    ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=32:malloc_context_size=2 \
-    QUOIN_LITERT_DELEGATE=$litert_dir-asan/libquoin_litert.so QUOIN_LITERT_SEEDS=1000:1060 \
-    "$litert_dir/venv/bin/python" -m pytest --quiet --capture=sys -p no:cacheprovider \
+  QUOIN_LITERT_DELEGATE=$litert_dir-asan/libquoin_litert.so QUOIN_LITERT_SEEDS=1000:1060 \
+    with_asan "$litert_dir/venv/bin/python" -m pytest --quiet --capture=sys -p no:cacheprovider \
     -k 'not held_once' "$litert_tests"/test_litert_{operators,host,graphs}.py
 )
 

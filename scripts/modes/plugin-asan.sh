@@ -4,7 +4,7 @@ source scripts/lib/platforms.sh
 source integrations/onnxruntime/test/environment.sh
 
 mode_plugin-asan() (
-  local tree=$PWD/build/plugin-asan headers runtime fuzzer status=0
+  local tree=$PWD/build/plugin-asan headers fuzzer status=0
   local tests=(test_{broadcasts,masks,formulas,windows,unusual_runs,host_memory,fusion,graphs}.py)
   need_build_packages libpthreadpool-dev clang libclang-rt-dev llvm
   use_ccache # Which gives it the objects of build/asan.
@@ -14,13 +14,8 @@ mode_plugin-asan() (
     -DQUOIN_ONNXRUNTIME_INCLUDE="$headers"
   build_tree "$tree" quoin_onnxruntime
 
-  # Python was not built with ASan, whose runtime must be the first library in a process. It looks
-  # for the C++ runtime's functions as it starts, and for leaks, which Python has, as it ends.
-  runtime=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")
-  local python=(env "LD_PRELOAD=$runtime:libstdc++.so.6" "PYTHONPATH=$hosts/recent"
-    ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=32:malloc_context_size=2
-    UBSAN_OPTIONS=print_stacktrace=1 "$hosts/venv/bin/python")
-  export QUOIN_ONNXRUNTIME_PLUGIN=$tree/libquoin_onnxruntime.so
+  local python=(with_asan "$hosts/venv/bin/python")
+  export PYTHONPATH=$hosts/recent QUOIN_ONNXRUNTIME_PLUGIN=$tree/libquoin_onnxruntime.so
   cd integrations/onnxruntime/test || return
   # Other seeds than test_fuzz.py's, which the release build has run.
   "${python[@]}" -m graph_fuzz "$QUOIN_ONNXRUNTIME_PLUGIN" --seeds 1000:1600 --memory 0 \
