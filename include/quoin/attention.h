@@ -23,7 +23,7 @@ extern "C" {
 typedef struct quoin_attention_desc {
   size_t struct_size;
   quoin_type type; /* Of query, sinks and output: F32. */
-  uint32_t flags;  /* QUOIN_FLAG_HIDDEN_ROWS_NAN. */
+  uint32_t flags;  /* QUOIN_FLAG_HIDDEN_ROWS_NAN and QUOIN_FLAG_F32_AS_BF16. */
   float scale;     /* Finite. 0 stands for 1 / sqrt(head size). */
   uint32_t causal; /* 1: a query sees no key after its own position. Otherwise 0. */
   size_t window;   /* If causal, it sees at most this many keys, its own included. 0: no limit. */

@@ -112,7 +112,8 @@ enum {
   QUOIN_FLAG_PACKED_CHECKSUM = 128,     /* No effect: every new blob has a checksum. */
   QUOIN_FLAG_HIDDEN_ROWS_NAN = 256,     /* Softmax of a row of -Inf is NaN, not zeros. */
   QUOIN_FLAG_QUANTIZE_BY_ROW = 512,     /* Matmul gives each row of its input one scale. */
-  QUOIN_FLAG_SKIP_CHECKSUM = 1024       /* Matmul reads only the header of a blob to check it. */
+  QUOIN_FLAG_SKIP_CHECKSUM = 1024,      /* Matmul reads only the header of a blob to check it. */
+  QUOIN_FLAG_F32_AS_BF16 = 2048         /* Products of floats may round their operands to bf16. */
 };
 
 /* real = (code - zero_point) * scale. The zero point lies in its tensor's range. The scale is
@@ -206,6 +207,10 @@ QUOIN_API int quoin_level_supported(const char* name);
 
 /* The static name of the level that operators get under `context`, or NULL if that is invalid. */
 QUOIN_API const char* quoin_best_level(const quoin_context* context);
+
+/* 1 if operators made under `context` have kernels for QUOIN_FLAG_F32_AS_BF16. Else 0, also if it
+ * is invalid: the flag then changes nothing. docs/bf16.md has the error bound. */
+QUOIN_API int quoin_bf16_supported(const quoin_context* context);
 
 /* A static word for a status, such as "unsupported". */
 QUOIN_API const char* quoin_status_name(quoin_status status);

@@ -41,8 +41,8 @@ typedef struct quoin_conv2d_desc {
   uint32_t dilation_height;
   uint32_t dilation_width;
   uint32_t groups; /* Divides both channel counts. Equal to both for depthwise. */
-  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP for 8 bits, and QUOIN_FLAG_F32_WINOGRAD for F32.
-   * QUOIN_FLAG_WEIGHTS_AT_SETUP is unsupported. */
+  /* QUOIN_FLAG_QUANTIZATION_AT_SETUP for 8 bits. QUOIN_FLAG_F32_WINOGRAD and
+   * QUOIN_FLAG_F32_AS_BF16 for F32. QUOIN_FLAG_WEIGHTS_AT_SETUP is unsupported. */
   uint32_t flags;
   quoin_layout input_layout; /* NHWC or NCHW. */
   quoin_layout output_layout;

@@ -139,7 +139,7 @@ typedef struct quoin_program_desc {
   size_t input_count;
   const quoin_value* outputs;
   size_t output_count;
-  size_t flags;              /* QUOIN_FLAG_F32_WINOGRAD. */
+  size_t flags;              /* QUOIN_FLAG_F32_WINOGRAD and QUOIN_FLAG_F32_AS_BF16. */
   quoin_weight_cache* cache; /* Or NULL. */
   /* Passes to leave out, as names from quoin_pass_name with commas between, or "all". */
   const char* skipped_passes;

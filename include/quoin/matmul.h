@@ -56,9 +56,8 @@ typedef struct quoin_matmul_desc {
   const void* bias;      /* `n` values. NULL when `bias_type` is NONE. */
   quoin_type bias_type;  /* An S32 bias has the scale input scale * weight scale. */
   /* QUOIN_FLAG_QUANTIZATION_AT_SETUP (S8 or U8 input), QUOIN_FLAG_WEIGHTS_AT_SETUP (F32 weights,
-   * or S8 and U8 without blocks), the three above, QUOIN_FLAG_SKIP_CHECKSUM and
-   * QUOIN_FLAG_PACKED_CHECKSUM.
-   */
+   * or S8 and U8 without blocks), the three above, QUOIN_FLAG_F32_AS_BF16 (F32 or F16 weights),
+   * QUOIN_FLAG_SKIP_CHECKSUM and QUOIN_FLAG_PACKED_CHECKSUM. */
   uint32_t flags;
   quoin_quantization input_quantization;  /* For S8 or U8 input. */
   quoin_quantization output_quantization; /* For 8-bit output. */

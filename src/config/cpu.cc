@@ -81,18 +81,22 @@ Cache query_l2() {
 uint32_t query_features() {
 #if defined(__aarch64__) && defined(__linux__)
   return ((getauxval(AT_HWCAP) >> 20 & 1) != 0 ? kNeonDot : 0U) |
-         ((getauxval(AT_HWCAP2) >> 13 & 1) != 0 ? kNeonI8mm : 0U);
+         ((getauxval(AT_HWCAP2) >> 13 & 1) != 0 ? kNeonI8mm : 0U) |
+         ((getauxval(AT_HWCAP2) >> 14 & 1) != 0 ? kBf16 : 0U);
 #elif defined(__aarch64__) && defined(__APPLE__)
   // Every Apple CPU with FHM has dot products, which systems before iOS 15 have no name for.
   const bool has_dot = system_number("hw.optional.arm.FEAT_DotProd") != 0 ||
                        system_number("hw.optional.armv8_2_fhm") != 0;
   return (has_dot ? kNeonDot : 0U) |
-         (system_number("hw.optional.arm.FEAT_I8MM") != 0 ? kNeonI8mm : 0U);
+         (system_number("hw.optional.arm.FEAT_I8MM") != 0 ? kNeonI8mm : 0U) |
+         (system_number("hw.optional.arm.FEAT_BF16") != 0 ? kBf16 : 0U);
 #elif defined(__aarch64__) && defined(_WIN32)
   constexpr int kDotProductFeature = 43;
-  constexpr int kI8mmFeature = 66;  // Older systems answer no.
+  constexpr int kI8mmFeature = 66;  // Older systems answer no to this and the next.
+  constexpr int kBf16Feature = 68;
   return (IsProcessorFeaturePresent(kDotProductFeature) != 0 ? kNeonDot : 0U) |
-         (IsProcessorFeaturePresent(kI8mmFeature) != 0 ? kNeonI8mm : 0U);
+         (IsProcessorFeaturePresent(kI8mmFeature) != 0 ? kNeonI8mm : 0U) |
+         (IsProcessorFeaturePresent(kBf16Feature) != 0 ? kBf16 : 0U);
 #elif defined(__arm__) && defined(__linux__)
   return (getauxval(AT_HWCAP) >> 12 & 1) != 0 ? kNeon : 0U;
 #elif defined(__ARM_NEON)

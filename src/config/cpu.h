@@ -16,9 +16,10 @@ enum CpuFeature : uint32_t {
   kNeonI8mm = 1U << 6,
   kAvx512Vbmi = 1U << 7,  // No level needs it; one kernel gains from it.
   kNeon = 1U << 8,        // Of 32-bit Arm. AArch64 always has it.
+  kBf16 = 1U << 9,        // AVX-512 BF16 or Arm's. No level needs it; see has_bf16().
   // These two are not instructions. They choose between tunings.
-  kIntel = 1U << 9,
-  kZen3Or4 = 1U << 10,
+  kIntel = 1U << 10,
+  kZen3Or4 = 1U << 11,
 };
 
 // AMD's CPUs with AVX2 and no AVX-512. Their own prefetchers follow many streams of weights well.

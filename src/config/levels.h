@@ -20,6 +20,12 @@ struct Level {
 // The best level up to the one named `cap`, if any. False if no level has that name.
 bool choose_level(const char* cap, Level& chosen);
 
+// The kernels for bf16 belong to each architecture's highest level, and need one feature more.
+inline bool has_bf16(const Level& chosen) {
+  return (chosen.id == level::avx512vnni || chosen.id == level::neoni8mm) &&
+         (chosen.features & kBf16) != 0;
+}
+
 template <class Family>
 Family select_kernels(const Level& chosen) {
   return overlay_levels<Family>(chosen.overlays);

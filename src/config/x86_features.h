@@ -45,7 +45,8 @@ constexpr uint32_t x86_features(const X86Answers& cpu) {
   features |= kAvx2 | (has(cpu.leaf7_1_eax, 1U << 4) ? kAvxVnni : 0U);
   if (!has(cpu.saved_state, kZmmState) || !has(cpu.leaf7_ebx, kAvx512FDqBwAndVl)) return features;
   return features | kAvx512 | (has(cpu.leaf7_ecx, 1U << 11) ? kAvx512Vnni : 0U) |
-         (has(cpu.leaf7_ecx, 1U << 1) ? kAvx512Vbmi : 0U);
+         (has(cpu.leaf7_ecx, 1U << 1) ? kAvx512Vbmi : 0U) |
+         (has(cpu.leaf7_1_eax, 1U << 5) ? kBf16 : 0U);
 }
 
 }  // namespace quoin

@@ -154,3 +154,8 @@ const char* quoin_best_level(const quoin_context* context) {
   quoin::Context chosen;
   return read_context(context, chosen, nullptr) == QUOIN_OK ? chosen.level.name : nullptr;
 }
+
+int quoin_bf16_supported(const quoin_context* context) {
+  quoin::Context chosen;
+  return read_context(context, chosen, nullptr) == QUOIN_OK && has_bf16(chosen.level) ? 1 : 0;
+}

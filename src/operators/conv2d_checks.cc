@@ -28,7 +28,7 @@ quoin_status check_types(const quoin_conv2d_desc& desc, quoin_error* error) {
                 "flags: a convolution's weights must be constant, and given to create");
   if (desc.input_type == QUOIN_TYPE_F32) {
     QUOIN_TRY(check_type(desc.weight_type, {QUOIN_TYPE_F32}, "weight_type", error));
-    QUOIN_TRY(check_flags(desc.flags, QUOIN_FLAG_F32_WINOGRAD, error));
+    QUOIN_TRY(check_flags(desc.flags, QUOIN_FLAG_F32_WINOGRAD | QUOIN_FLAG_F32_AS_BF16, error));
     return check_output_stage(output_stage(desc), QUOIN_TYPE_F32, error);
   }
   QUOIN_TRY(check_type(desc.weight_type, {QUOIN_TYPE_S8, QUOIN_TYPE_U8}, "weight_type", error));

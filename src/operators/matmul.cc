@@ -106,6 +106,7 @@ quoin_status check_types(const quoin_matmul_desc& desc, const WeightFormat& weig
   const bool by_tensor = matmul.activations == Activations::kByTensor;
   uint32_t flags = QUOIN_FLAG_PACKED_CHECKSUM | QUOIN_FLAG_SKIP_CHECKSUM;
   if (matmul.activations == Activations::kByRow) flags |= QUOIN_FLAG_QUANTIZE_BY_ROW;
+  if (family == Family::kFloat) flags |= QUOIN_FLAG_F32_AS_BF16;
   if (family == Family::kBlockwise) flags |= kBlockwiseFlags;
   if (family == Family::kGguf) flags |= QUOIN_FLAG_QUANTIZE_BY_BLOCK;
   if (family == Family::kInteger || weights.type == QUOIN_TYPE_F32)

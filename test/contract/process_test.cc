@@ -185,7 +185,7 @@ TEST(process, each_level_needs_all_of_its_features) {
 TEST(process, each_x86_level_needs_all_of_its_features) {
   using quoin::X86Answers;
   constexpr X86Answers kAll = {~0U, ~0U, ~0U, ~0U, ~0U};
-  constexpr uint32_t kZmm = quoin::kAvx512 | quoin::kAvx512Vnni | quoin::kAvx512Vbmi;
+  constexpr uint32_t kZmm = quoin::kAvx512 | quoin::kAvx512Vnni | quoin::kAvx512Vbmi | quoin::kBf16;
   constexpr uint32_t kYmm = quoin::kAvx2 | quoin::kAvxVnni | kZmm;
   EXPECT_EQ(x86_features(kAll), quoin::kSse41 | kYmm);
   const auto expect_loss = [&](uint32_t X86Answers::*word, std::initializer_list<int> bits,
@@ -203,6 +203,7 @@ TEST(process, each_x86_level_needs_all_of_its_features) {
   expect_loss(&X86Answers::leaf7_ecx, {1}, quoin::kAvx512Vbmi);
   expect_loss(&X86Answers::leaf7_ecx, {11}, quoin::kAvx512Vnni);
   expect_loss(&X86Answers::leaf7_1_eax, {4}, quoin::kAvxVnni);
+  expect_loss(&X86Answers::leaf7_1_eax, {5}, quoin::kBf16);
   // The system does not save the registers.
   expect_loss(&X86Answers::saved_state, {1, 2}, kYmm);
   expect_loss(&X86Answers::saved_state, {5, 6, 7}, kZmm);

@@ -17,7 +17,8 @@ std::vector<bool> find_constants(const Graph& graph, const Source& source) {
 }
 
 std::unique_ptr<quoin_program> compile(const Source& source, const quoin_program_desc& desc) {
-  support((desc.flags & ~size_t{QUOIN_FLAG_F32_WINOGRAD}) == 0, "a flag is unknown");
+  constexpr size_t kFlags = QUOIN_FLAG_F32_WINOGRAD | QUOIN_FLAG_F32_AS_BF16;
+  support((desc.flags & ~kFlags) == 0, "a flag is unknown");
   std::unique_ptr<Graph> graph =
       extract(source, read_ids(desc.inputs, desc.input_count, "desc.inputs"),
               read_ids(desc.outputs, desc.output_count, "desc.outputs"));

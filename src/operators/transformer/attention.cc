@@ -105,7 +105,8 @@ quoin_status bind_cache(const Attention& a, const void* added, const void* past,
 
 struct AttentionOperator : quoin_operator {
   static quoin_status check(const quoin_attention_desc& desc, quoin_error* error) {
-    QUOIN_TRY(check_f32(desc.type, desc.flags, QUOIN_FLAG_HIDDEN_ROWS_NAN, error));
+    constexpr uint32_t kFlags = QUOIN_FLAG_HIDDEN_ROWS_NAN | QUOIN_FLAG_F32_AS_BF16;
+    QUOIN_TRY(check_f32(desc.type, desc.flags, kFlags, error));
     QUOIN_REQUIRE(__builtin_isfinite(desc.scale), error, "scale is NaN or Inf");
     const std::pair<const char*, uint32_t> switches[] = {
         {"causal", desc.causal},
