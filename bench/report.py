@@ -47,10 +47,16 @@ LAYERS = Kind(
 )
 MODELS = Kind(
     {"model": "Model", "group": "Group"},
-    {"quoin_ms": "Quoin ms", "cpu_ms": "CPU ms", "litert_ms": "LiteRT ms", "speed_up": "Speed-up"},
+    {
+        "quoin_ms": "Quoin ms",
+        "cpu_ms": "CPU ms",
+        "openvino_ms": "OpenVINO ms",
+        "litert_ms": "LiteRT ms",
+        "speed_up": "Speed-up",
+    },
     item="model",
     speedup="speed_up",
-    peers="ONNX Runtime's CPU provider, or LiteRT if faster",
+    peers="the fastest of ONNX Runtime, OpenVINO and LiteRT",
 )
 
 
@@ -146,7 +152,7 @@ def markdown(rows: dict[Key, Figures], families: list[Family], kind: Kind) -> st
     return "\n\n".join(
         [
             markdown_table(["Family"], ["Count", "Geometric mean", "Lowest", "Highest"], summary),
-            "Speed-up is over the faster peer. Losses are in bold.",
+            "Speed-up is over the fastest peer. Losses are in bold.",
             markdown_table(list(kind.names.values()), list(kind.figures.values()), items),
         ]
     )

@@ -8,8 +8,9 @@ import decoding
 import numpy as np
 import onnxruntime as ort
 from contenders import Feeds
+from peers import OpenVino
 
-Sessions = dict[str, ort.InferenceSession]
+Sessions = dict[str, ort.InferenceSession | OpenVino]
 
 
 def decibels(got: Sequence[Any], want: Sequence[Any]) -> float:

@@ -54,17 +54,6 @@ def partitions(session: ort.InferenceSession) -> int:
     return sum(part.ep_name == PROVIDER for part in session.get_provider_graph_assignment_info())
 
 
-def litert_job(path: Path, feeds: Feeds, threads: int) -> Job:
-    """For a model of one NCHW image, which LiteRT takes as NHWC."""
-    interpreter = importlib.import_module("ai_edge_litert.interpreter").Interpreter(
-        str(path), num_threads=threads
-    )
-    interpreter.allocate_tensors()
-    image = next(iter(feeds.values())).transpose(0, 2, 3, 1)
-    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], image)
-    return interpreter.invoke
-
-
 def saved_runs(model: Path) -> list[Feeds]:
     """MODEL.npz, and then MODEL.1.npz and so on."""
     first = model.with_suffix(".npz")

@@ -1,8 +1,8 @@
 """Times ONNX models on Quoin's plugin and on its peers.
 
-The peer is the faster of ONNX Runtime's CPU provider and, for a model with a .tflite beside it,
-LiteRT on XNNPACK. Prints a TSV row for each model, and then a line that names what falls short of
-the project's targets, in which case the exit status is 1. README.md explains the columns.
+The peer is the fastest of ONNX Runtime's CPU provider, OpenVINO and, for a model with a .tflite
+beside it, LiteRT on XNNPACK. Prints a TSV row for each model, and then a line that names what falls
+short of the project's targets, in which case the exit status is 1. README.md explains the columns.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import statistics
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -19,12 +19,15 @@ from pathlib import Path
 import accuracy
 import decoding
 import footprint
-import onnxruntime as ort
 import targets
-from contenders import Contender, Feeds, Job, completed, litert_job, partitions, saved_runs
+from contenders import Contender, Feeds, Job, completed, partitions, saved_runs
+from peers import litert_job, open_openvino
 from targets import Result
 
-COLUMNS = "model group quoin_ms cpu_ms litert_ms speed_up partitions quoin_db cpu_db text"
+COLUMNS = (
+    "model group quoin_ms cpu_ms openvino_ms litert_ms speed_up peer partitions"
+    " quoin_db cpu_db openvino_db text"
+)
 RIVAL_COLUMNS = "rival_ms over_rival rival_partitions rival_db"
 
 
@@ -41,9 +44,9 @@ def fastest_ms(jobs: dict[str, Job], seconds: float) -> dict[str, float]:
     return best
 
 
-def run_in_turn(session: ort.InferenceSession, runs: list[Feeds]) -> None:
+def run_in_turn(run: Callable[[Feeds], object], runs: list[Feeds]) -> None:
     for feeds in runs:
-        session.run(None, feeds)
+        run(feeds)
 
 
 def race(
@@ -69,17 +72,24 @@ def race(
     elif is_decoder and args.tokens:
         cases[path.stem] = [decoding.with_real_cache(reference, saved[0])]
     for name, runs in cases.items():
+        openvino = None
+        if not args.without_openvino:
+            openvino = open_openvino(path, runs[0], args.threads, held_to_f32=not args.bf16)
+        judged: accuracy.Sessions = {**sessions, **({"openvino": openvino} if openvino else {})}
         if not args.tokens:
             db = {}
         elif is_decoder and decoding.cached_tokens(runs[0]):
-            db = accuracy.of_tokens(sessions, reference, runs[0], args.tokens)
+            db = accuracy.of_tokens(judged, reference, runs[0], args.tokens)
         else:
-            db = accuracy.of_runs(sessions, reference, runs)
-        jobs: dict[str, Job] = {n: partial(run_in_turn, each, runs) for n, each in sessions.items()}
+            db = accuracy.of_runs(judged, reference, runs)
+        calls = {n: partial(each.run, None) for n, each in sessions.items()}
+        jobs: dict[str, Job] = {n: partial(run_in_turn, call, runs) for n, call in calls.items()}
+        if openvino:
+            jobs["openvino"] = partial(run_in_turn, openvino.infer, runs)
         if path.with_suffix(".tflite").exists():
             jobs["litert"] = litert_job(path.with_suffix(".tflite"), runs[0], args.threads)
         ms = fastest_ms(jobs, args.seconds)
-        yield Result(name, ms, parts, db, footprints, is_decoder, same_text)
+        yield Result(name, ms, parts, db, footprints, is_decoder, same_text, args.bf16)
 
 
 def cells(result: Result) -> dict[str, str]:
@@ -96,7 +106,7 @@ def cells(result: Result) -> dict[str, str]:
     row = {key: f"{x:.{decimals}f}" for key, (x, decimals) in figures.items() if not math.isnan(x)}
     if result.same_text is not None:
         row["text"] = "same" if result.same_text else "other"
-    return row | {"model": result.name, "group": result.group}
+    return row | {"model": result.name, "group": result.group, "peer": result.peer}
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -119,6 +129,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--creations", type=int, default=3, help="sessions to time and weigh (default: 3; 0: none)")
     add("--tokens", type=int, default=64, help="to check a decoder on (default: 64; 0: check none)")
     add("--max-level", metavar="LEVEL", help="cap Quoin at a level, such as avx2; not the peers")
+    add("--bf16", action="store_true", help="let both Quoin and OpenVINO compute in bf16")
+    add("--without-openvino", action="store_true", help="race the other peers alone")
     for name, what in (("--option", "a plugin option"), ("--dim", "the size of a named axis")):
         add(name, type=pair, action="append", default=[], metavar="NAME=VALUE", help=what)
     args = parser.parse_intermixed_args()
@@ -141,17 +153,17 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def verdict(results: list[Result], failed: list[str], threads: int) -> tuple[str, bool]:
+def verdict(results: list[Result], failed: list[str], args: argparse.Namespace) -> tuple[str, bool]:
     """The last line, and whether anything falls short."""
     short: dict[str, list[str]] = defaultdict(list, {"failed": failed} if failed else {})
     for result in results:
-        for words in targets.shortfalls(result, threads):
+        for words in targets.shortfalls(result, args.threads):
             short[words].append(result.name)
     parts, missed = [], bool(short)
-    for group, target in targets.GROUPS.items():
+    for group, target in targets.of_groups(args.max_level, args.bf16).items():
         if speed_ups := [result.speed_up for result in results if result.group == group]:
             mean = statistics.geometric_mean(speed_ups)
-            target *= 1 if threads == 1 else targets.SHARE_WITH_THREADS
+            target *= 1 if args.threads == 1 else targets.SHARE_WITH_THREADS
             parts.append(f"{group} {mean:.2f}" + (f" < {target:.3g}" if mean < target else ""))
             missed = missed or mean < target
     parts += [f"{len(names)} {words}: {' '.join(names)}" for words, names in short.items()]
@@ -161,6 +173,7 @@ def verdict(results: list[Result], failed: list[str], threads: int) -> tuple[str
 def main() -> int:
     args = parse_arguments()
     options = ({"max_level": args.max_level} if args.max_level else {}) | dict(args.option)
+    options |= {"bf16": "1"} if args.bf16 else {}
     plugins = {"quoin": args.plugin, "cpu": None} | ({"rival": args.rival} if args.rival else {})
     contenders = {name: Contender(path, args.threads, options) for name, path in plugins.items()}
     try:
@@ -183,7 +196,7 @@ def main() -> int:
         except Exception as error:
             print(f"race.py: {path}: {error}", file=sys.stderr)
             failed.append(path.stem)
-    line, missed = verdict(results, failed, args.threads)
+    line, missed = verdict(results, failed, args)
     print(line)
     return int(missed)
 
