@@ -61,6 +61,61 @@ LEVEL_TEST(conv2d, depthwise_dilated) {
                     {6, 67});
 }
 
+// Dead channels have huge biases, and loud ones scales that take their sums past int32.
+void add_odd_channels(Layer& layer, uint32_t channels) {
+  if (rng().one_in(2)) return;
+  layer.bias_type = kS32;
+  layer.bias = layer.bias.empty() ? Values(channels, 0) : layer.bias;
+  layer.scales = layer.scales.empty() ? Values(channels, 1) : cycled(layer.scales, channels);
+  const double unit = double{layer.output_quantization.scale} / layer.input_quantization.scale;
+  if (rng().one_in(2))
+    layer.scales[rng().size(0, channels - 1)] = static_cast<float>(unit * 0x1p19);
+  if (rng().one_in(3)) return;
+  const size_t dead = rng().size(0, channels - 1);
+  layer.scales[dead] = static_cast<float>(unit * 0x1p-27);
+  layer.bias[dead] = rng().pick({-1, 1}) * 2147483647.0;
+}
+
+// Square windows of 3 and 5 with symmetric weights and 8-bit outputs, which VNNI walks in strips.
+LEVEL_TEST(conv2d, depthwise_in_strips) {
+  for (int round = 0; round < (small_run() ? 6 : 60) && !failed(); ++round) {
+    const auto channels =
+        rng().pick<uint32_t>({5, 8, 16, 24, 31, 40, 58, 64, 65, 72, 96, 144, 650});
+    const auto size = rng().pick<uint32_t>({3, 5});
+    ConvCase conv;
+    conv.layer = random_layer(rng().pick({kU8, kS8}), kS8, channels);
+    conv.layer.zero_points.clear();
+    conv.layer.output_type = rng().pick({kU8, kS8});
+    if (conv.layer.bias_type == kF32) conv.layer.bias_type = kNone, conv.layer.bias.clear();
+    const size_t longest = channels > 100 ? 6 : 20;
+    const bool is_tall = rng().one_in(4);
+    conv.set_input(rng().size(1, 2), rng().size(1, is_tall ? 40 : 5),
+                   rng().size(1, is_tall ? 3 : longest), channels);
+    conv.set_kernel(size, size, channels);
+    conv.set_stride(rng().pick<uint32_t>({1, 2}));
+    if (rng().one_in(6)) conv.desc.stride_width = rng().pick<uint32_t>({1, 2, 3});
+    if (rng().one_in(5)) conv.desc.dilation_height = rng().pick<uint32_t>({2, 7});
+    if (rng().one_in(5)) conv.desc.dilation_width = rng().pick<uint32_t>({2, 7});
+    conv.desc.groups = channels;
+    const uint32_t rows = (size - 1) * conv.desc.dilation_height;
+    const uint32_t columns = (size - 1) * conv.desc.dilation_width;
+    const auto top = static_cast<uint32_t>(rng().size(0, rows));
+    const auto left = static_cast<uint32_t>(rng().size(0, columns));
+    const uint32_t more = rng().one_in(8) ? size : 0;
+    conv.set_padding(top + more, left + more, rows - top + more, columns - left + more);
+    if (rng().one_in(6)) {
+      conv.desc.input_layout = QUOIN_LAYOUT_NCHW;
+    } else if (rng().one_in(5)) {
+      conv.sizes.input_pixel_stride = channels + rng().size(1, 9);
+    }
+    if (rng().one_in(5)) conv.sizes.output_pixel_stride = channels + rng().size(1, 9);
+    draw_values(conv);
+    draw_output_range(conv.layer, reference(conv));
+    add_odd_channels(conv.layer, channels);
+    expect_reference(conv);
+  }
+}
+
 // Threads take slices of the channels, and the last slice must still hold a whole block.
 LEVEL_TEST(conv2d, depthwise_in_slices) { for_each_geometry({{4, 4, 9, 9, 1, 1}}, {130, 392}); }
 

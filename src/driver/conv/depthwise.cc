@@ -2,6 +2,7 @@
 // caller's pixels where they are, and put in the padding themselves.
 #include <algorithm>
 
+#include "core/arguments.h"
 #include "driver/conv/depthwise_patches.h"
 #include "driver/conv/pass.h"
 #include "driver/conv/weights.h"
@@ -17,6 +18,16 @@ size_t slice_channels(size_t channels, size_t block) {
   return 0;
 }
 
+bool suits_strips(const ConvLayer& layer) {
+  const AxisGeometry& y = layer.y;
+  return !y.transposed && (y.kernel == 3 || y.kernel == 5) && layer.x.kernel == y.kernel &&
+         (y.stride == 1 || (y.stride == 2 && y.dilation == 1)) && is_8_bit(layer.output_type);
+}
+
+bool has_strips(const Convolution& conv) {
+  return kMayHaveStrips && conv.depthwise.run_strips != nullptr;
+}
+
 bool plan(const Level& level, bool /*may_mix*/, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
   if (layer.groups != layer.input_channels || layer.groups != layer.output_channels) return false;
@@ -26,7 +37,9 @@ bool plan(const Level& level, bool /*may_mix*/, Convolution& conv) {
   if (layer.groups <= std::max(1U, lanes / 4U)) return false;
   const bool symmetric =
       kernels.symmetric_int8.run_patch != nullptr && !layer.has_weight_zero_points;
-  const DepthwiseKernel& int8 = symmetric ? kernels.symmetric_int8 : kernels.int8;
+  const bool strips = kMayHaveStrips && kernels.strips.run_strips != nullptr && suits_strips(layer);
+  const DepthwiseKernel& int8 =
+      symmetric ? (strips ? kernels.strips : kernels.symmetric_int8) : kernels.int8;
   const DepthwiseKernel& kernel = layer.is_float() ? kernels.f32 : int8;
   const auto slice = static_cast<uint16_t>(slice_channels(layer.groups, kernel.block_channels));
   const int64_t taps = Axis(layer.y, 0).most_taps() * Axis(layer.x, 0).most_taps();
@@ -52,6 +65,11 @@ bool lies_on_side(const Convolution& conv) {
 
 // The window's width counts groups of taps, and its steps the outputs of a cell.
 void shape_pass(const Convolution& conv, Pass& pass) {
+  if (has_strips(conv)) {
+    pass.panel_stride = conv.gemm.panel_width();
+    pass.group_bytes = static_cast<size_t>(pass.y.taps * pass.x.taps) * conv.padded_columns;
+    return;
+  }
   const bool on_side = lies_on_side(conv);
   const Axis& along = on_side ? conv.y : conv.x;
   const auto taps = static_cast<size_t>((on_side ? pass.y : pass.x).taps);
@@ -72,6 +90,19 @@ void store_weight(int32_t weight, size_t size, uint8_t* to) {
   if (size == 4) *at<int32_t>(to, 0) = weight;
 }
 
+// There is one pass, and the signed zero points are 0.
+void pack_for_strips(const Convolution& conv, const Pass& pass, Packing& packing) {
+  const Filter& filter = packing.filter;
+  for (size_t tap = 0; tap < static_cast<size_t>(pass.y.taps * pass.x.taps); ++tap) {
+    const uint8_t* from = filter.channel(0) + packing.tap_offsets[tap];
+    auto* to = at<int8_t>(packing.weights, tap * conv.padded_columns);
+    for (size_t n = 0; n < conv.columns; ++n) {
+      to[n] = static_cast<int8_t>(from[n * filter.group_stride] ^ filter.flip());
+      packing.sums[n] += static_cast<uint32_t>(to[n]);
+    }
+  }
+}
+
 void pack(const Convolution& conv, const Pass& pass, Packing& packing) {
   const Filter& filter = packing.filter;
   const DepthwiseKernel& kernel = conv.depthwise;
@@ -79,6 +110,7 @@ void pack(const Convolution& conv, const Pass& pass, Packing& packing) {
   uint8_t* packed = packing.weights + pass.weights_offset;
   memset(packed, 0, pass.group_bytes);
   packing.list_taps(conv, pass, 0);
+  if (has_strips(conv)) return pack_for_strips(conv, pass, packing);
   const size_t row_taps = static_cast<size_t>(pass.y.taps * pass.x.taps) / window.height;
   const size_t channels = conv.columns;
   const size_t wide = wide_channels(channels, kernel.wide_block_channels, kernel.block_channels);
@@ -166,15 +198,17 @@ void run_depthwise_pass(const Band& band, const Pass& pass, const Rectangle& cel
   }
   const uint8_t flip =
       band.schedule.stages ? 0 : conv.gemm.input_flip(conv.layer.input_is_signed());
+  const auto zero_point = static_cast<uint8_t>(conv.staged_zero_point);
+  uint8_t* workspace = band.workspace + band.schedule.own;
   for (size_t i = 0; i < band.images; ++i) {
     args.input = image.from(i, 0).data;
     args.output = output.from(i, 0).data;
     if (conv.layer.is_float()) {
       conv.depthwise.run(args);
+    } else if (has_strips(conv)) {
+      conv.depthwise.run_strips(args, {conv.padded_columns, flip, zero_point, workspace});
     } else {
-      run_patches(conv.depthwise, args,
-                  {pass.window.steps, flip, static_cast<uint8_t>(conv.staged_zero_point)},
-                  band.workspace + band.schedule.own);
+      run_patches(conv.depthwise, args, {pass.window.steps, flip, zero_point}, workspace);
     }
   }
 }
@@ -196,8 +230,8 @@ void choose_method(const Convolution& conv, const ConvSizes& /*sizes*/, ConvSche
   schedule.stages = conv.layer.planar_input || !conv.reads_exactly;
   schedule.form = {conv.gemm.input_flip(conv.layer.input_is_signed()), false};
   if (conv.layer.is_float()) return;
-  schedule.own_bytes =
-      patch_bytes(conv.depthwise, static_cast<size_t>(conv.y.most_taps() * conv.x.most_taps()));
+  const auto taps = static_cast<size_t>(conv.y.most_taps() * conv.x.most_taps());
+  schedule.own_bytes = has_strips(conv) ? kStripBytes : patch_bytes(conv.depthwise, taps);
 }
 
 }  // namespace

@@ -31,6 +31,20 @@ struct InOrder {
   }
 };
 
+// Trained networks often have dead channels, whose huge biases and scales need kAddBias and kClamp.
+// With VNNI, the strips take most such layers.
+#if defined(QUOIN_LEVEL_AVX2) || defined(QUOIN_LEVEL_AVX512)
+inline constexpr bool kInlinesLateStages = true;
+#else
+inline constexpr bool kInlinesLateStages = false;
+#endif
+
+// Both stages, for codes, whose biases are 0 without kAddBias. On x86, whatever lies below int32
+// rounds to its lowest value, so one bound is enough.
+QUOIN_INLINE Simd::F32 add_and_cap(Simd::F32 value, Simd::F32 bias) {
+  return Simd::at_most(value + bias, Simd::splat(512.0F));
+}
+
 template <class Taps>
 class CodeDepthwise {
   using I32 = Simd::I32;
@@ -41,6 +55,12 @@ class CodeDepthwise {
   static constexpr size_t kEntryVectors = kEntryBytes / sizeof(I32);
   static constexpr size_t kPixels = kVectors == 4 ? Tuning::kDepthwiseCodePixels : 8 / kVectors;
   static_assert(kPixels <= kMostTileCells && Taps::kGroup <= kMostGroupTaps);
+
+  struct Scaling {
+    F32 scales[kVectors];
+    F32 bias[kVectors];
+    bool is_late;
+  };
 
  public:
   // Runs the blocks that start from channel `first` and before `end`.
@@ -65,13 +85,19 @@ class CodeDepthwise {
   }
 
  private:
+  static QUOIN_INLINE bool has_inline_stages(const DepthwiseArgs& args) {
+    return (args.epilogue.stages & ~(kInlinesLateStages ? kAddBias | kClamp : 0)) == kStoreCodes;
+  }
+
   template <size_t kOutputs>
   static QUOIN_INLINE auto choose(const DepthwiseArgs& args) {
-    const bool is_whole = args.channels >= kBlock;
+    [[maybe_unused]] const bool is_whole = args.channels >= kBlock;
 #if defined(QUOIN_NEON64)
     if (is_whole && Quick::serves(args.epilogue)) return multiply_quickly<kOutputs>;
 #else
-    if (is_whole && args.epilogue.stages == kStoreCodes) return multiply<kOutputs, true>;
+    if constexpr (kVectors == 4) {
+      if (is_whole && has_inline_stages(args)) return multiply<kOutputs, true>;
+    }
 #endif
     return multiply<kOutputs, false>;
   }
@@ -121,7 +147,8 @@ class CodeDepthwise {
     } while (++row != end);
   }
 
-  // For cells of kOutputs outputs. The plain epilogue scales a whole block and stores its codes.
+  // For cells of kOutputs outputs. The plain epilogue scales a whole wide block and stores its
+  // codes.
   template <size_t kOutputs, bool kIsPlain>
   static void multiply(const DepthwiseArgs& args, const Patch& given, const uint8_t* weights,
                        size_t channel) {
@@ -131,11 +158,16 @@ class CodeDepthwise {
     const ColumnArrays& columns = args.epilogue.columns;
     const typename Taps::Codes codes(args.epilogue.codes);
     I32 initial[kVectors];
-    F32 scales[kVectors];
+    const bool stores_codes = has_inline_stages(args);
+    const size_t channels = smaller(args.channels, kBlock);
+    Scaling scaling;
+    scaling.is_late = kInlinesLateStages && stores_codes && args.epilogue.stages != kStoreCodes;
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
       initial[v] = Taps::template load_column<I32>(
           static_cast<const int32_t*>(columns.initial) + channel, v);
-      scales[v] = Taps::template load_column<F32>(columns.scales + channel, v);
+      scaling.scales[v] = Taps::template load_column<F32>(columns.scales + channel, v);
+      scaling.bias[v] =
+          scaling.is_late ? Taps::template load_column<F32>(columns.bias + channel, v) : F32{};
     }
 
     for (size_t y = 0; y < patch.height; ++y) {
@@ -153,9 +185,10 @@ class CodeDepthwise {
 
         uint8_t* out = patch.output + y * out_strides.y + x * out_strides.x;
         if constexpr (kIsPlain) {
-          store_codes(sums, scales, codes, out + channel, out_strides.x, patch.width - x, kBlock);
-        } else if (kVectors < 4 && args.epilogue.stages == kStoreCodes) {
-          store_codes(sums, scales, codes, out, out_strides.x, patch.width - x, args.channels);
+          store_codes(sums, scaling, codes, out + channel, out_strides.x, patch.width - x, kBlock);
+        } else if (kVectors < 4 && __builtin_expect(stores_codes, 1)) {
+          store_codes(sums, scaling, codes, out + channel, out_strides.x, patch.width - x,
+                      channels);
         } else {
           I32 spilled[kPixels * kVectors];
           QUOIN_UNROLL for (size_t n = 0; n < kPixels * kVectors; ++n) spilled[n] =
@@ -249,7 +282,7 @@ class CodeDepthwise {
   }
 
   // Narrowing costs least for four vectors at once, even if they are of several pixels.
-  static QUOIN_INLINE void store_codes(const I32 (&sums)[kPixels][kVectors], const F32* scales,
+  static QUOIN_INLINE void store_codes(const I32 (&sums)[kPixels][kVectors], const Scaling& scaling,
                                        const typename Taps::Codes& codes, uint8_t* out,
                                        size_t stride, size_t pixels, size_t channels) {
     constexpr size_t kAtOnce = 4 / kVectors;
@@ -258,16 +291,23 @@ class CodeDepthwise {
     QUOIN_UNROLL for (size_t i = 0; i < kPixels; ++i, offset = opaque(offset + stride)) {
       if (i != 0 && i == pixels) break;
       if (i % kAtOnce == 0) {
-        I32 four[4];
+        F32 values[4];
         QUOIN_UNROLL for (size_t n = 0; n < 4; ++n) {
-          four[n] = Simd::round(scales[n % kVectors] *
-                                Simd::to_float(sums[i + n / kVectors][n % kVectors]));
+          values[n] =
+              scaling.scales[n % kVectors] * Simd::to_float(sums[i + n / kVectors][n % kVectors]);
         }
+        if (__builtin_expect(scaling.is_late, 0)) {
+          QUOIN_UNROLL for (size_t n = 0; n < 4; ++n) {
+            values[n] = add_and_cap(values[n], scaling.bias[n % kVectors]);
+          }
+        }
+        I32 four[4];
+        QUOIN_UNROLL for (size_t n = 0; n < 4; ++n) four[n] = Simd::round(values[n]);
         codes.template store<4>(kAtOnce == 1 ? out + offset : narrow, four, kAtOnce * kBlock);
       }
       if (kAtOnce == 1) continue;
       const uint8_t* pixel = narrow + i % kAtOnce * kBlock;
-      if (channels == kBlock) {
+      if (__builtin_expect(channels == kBlock, 1)) {
         __builtin_memcpy(out + offset, pixel, kBlock);
       } else {
         copy_fewer_bytes<kBlock>(out + offset, pixel, channels);

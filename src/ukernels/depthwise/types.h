@@ -93,6 +93,23 @@ struct Patch {
   size_t width;
 };
 
+// Kernels that walk *strips* need no patches; see x86/depthwise_strips.h. They take 3x3 and 5x5
+// windows to 8-bit outputs, where `y.step` is 1, or 2 without dilation. Their weights are
+// [kernel row][kernel column][channel].
+#if defined(__x86_64__)
+constexpr bool kMayHaveStrips = true;
+#else
+constexpr bool kMayHaveStrips = false;
+#endif
+constexpr size_t kStripBytes = 24 << 10;  // Of workspace.
+
+struct StripForm {
+  size_t tap_stride;   // In the weights.
+  uint8_t flip;        // Turns the input's codes into the kernel's.
+  uint8_t zero_point;  // In the kernel's codes.
+  void* workspace;
+};
+
 struct DepthwiseKernel {
   uint8_t block_channels;
   uint8_t wide_block_channels;
@@ -102,12 +119,14 @@ struct DepthwiseKernel {
   bool reads_exactly;                      // Even with fewer channels than a block.
   void (*run)(const DepthwiseArgs& args);  // For f32.
   void (*run_patch)(const DepthwiseArgs& args, const Patch& patch);  // For 8 bits.
+  void (*run_strips)(const DepthwiseArgs& args, const StripForm& form) = nullptr;
 };
 
 struct DepthwiseKernels {
   DepthwiseKernel f32;
   DepthwiseKernel int8;
   DepthwiseKernel symmetric_int8;  // Optional: faster, for weights whose signed zero points are 0.
+  DepthwiseKernel strips;          // Optional: faster still, for such weights too.
 };
 
 }  // namespace quoin

@@ -23,6 +23,16 @@ struct TapGroup {
   }
 };
 
+// Four vectors, whose lanes each have one byte of a, b, c and d.
+QUOIN_INLINE void interleave(Register a, Register b, Register c, Register d, I32* to) {
+  const Register pairs[] = {QUOIN_X86(unpacklo_epi8)(a, b), QUOIN_X86(unpackhi_epi8)(a, b),
+                            QUOIN_X86(unpacklo_epi8)(c, d), QUOIN_X86(unpackhi_epi8)(c, d)};
+  QUOIN_UNROLL for (size_t half = 0; half < 2; ++half) {
+    to[2 * half] = bits<I32>(QUOIN_X86(unpacklo_epi16)(pairs[half], pairs[half + 2]));
+    to[2 * half + 1] = bits<I32>(QUOIN_X86(unpackhi_epi16)(pairs[half], pairs[half + 2]));
+  }
+}
+
 // A block is a whole register of each pixel, interleaved by unpacking. That works within 128 bits,
 // and so gives the order of lane_of_channel, which packing the results undoes for free.
 template <size_t kTaps>
@@ -30,18 +40,15 @@ struct UnpackedTaps : TapGroup<kTaps> {
   static constexpr size_t kBlock = sizeof(Register);
 
   static QUOIN_INLINE void gather(const uint8_t* const (&pixels)[kTaps], I32* entry) {
-    Register pairs[kTaps];
-    QUOIN_UNROLL for (size_t t = 0; t < kTaps; t += 2) {
-      const auto first = in_register(load<Register>(pixels[t]));
-      const auto second = in_register(load<Register>(pixels[t + 1]));
-      pairs[t] = QUOIN_X86(unpacklo_epi8)(first, second);
-      pairs[t + 1] = QUOIN_X86(unpackhi_epi8)(first, second);
-    }
-    QUOIN_UNROLL for (size_t half = 0; half < 2; ++half) {
-      if constexpr (kTaps == 4) {
-        entry[2 * half] = bits<I32>(QUOIN_X86(unpacklo_epi16)(pairs[half], pairs[half + 2]));
-        entry[2 * half + 1] = bits<I32>(QUOIN_X86(unpackhi_epi16)(pairs[half], pairs[half + 2]));
-      } else {
+    Register taps[kTaps];
+    QUOIN_UNROLL for (size_t t = 0; t < kTaps; ++t) taps[t] =
+        in_register(load<Register>(pixels[t]));
+    if constexpr (kTaps == 4) {
+      interleave(taps[0], taps[1], taps[2], taps[3], entry);
+    } else {
+      const Register pairs[] = {QUOIN_X86(unpacklo_epi8)(taps[0], taps[1]),
+                                QUOIN_X86(unpackhi_epi8)(taps[0], taps[1])};
+      QUOIN_UNROLL for (size_t half = 0; half < 2; ++half) {
         entry[2 * half] = bits<I32>(QUOIN_X86(unpacklo_epi8)(pairs[half], Register{}));
         entry[2 * half + 1] = bits<I32>(QUOIN_X86(unpackhi_epi8)(pairs[half], Register{}));
       }
@@ -70,15 +77,18 @@ struct UnpackedTaps : TapGroup<kTaps> {
           flip_(raw(U8{} + range.flip)),
           adjusts_(range.min != 0 || range.max != 255 || range.flip != 0) {}
 
+    QUOIN_INLINE Register narrow(const I32* v) const {
+      Register codes = QUOIN_X86(packus_epi16)(words(v), words(v + 2));
+      if (adjusts_) codes = QUOIN_X86(min_epu8)(QUOIN_X86(max_epu8)(codes, min_), max_) ^ flip_;
+      return codes;
+    }
     template <size_t N>
     QUOIN_INLINE void store(uint8_t* to, const I32* v, size_t /*count*/) const {
-      Register codes = QUOIN_X86(packus_epi16)(narrow(v), narrow(v + 2));
-      if (adjusts_) codes = QUOIN_X86(min_epu8)(QUOIN_X86(max_epu8)(codes, min_), max_) ^ flip_;
-      quoin::store(to, codes);
+      quoin::store(to, narrow(v));
     }
 
    private:
-    QUOIN_INLINE Register narrow(const I32* v) const {
+    QUOIN_INLINE Register words(const I32* v) const {
       return QUOIN_X86(adds_epi16)(QUOIN_X86(packs_epi32)(raw(v[0]), raw(v[1])), zero_point_);
     }
     Register zero_point_, min_, max_, flip_;
