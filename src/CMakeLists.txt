@@ -116,6 +116,16 @@ function(quoin_kernels source)
   endforeach()
 endfunction()
 
+# The same for the levels that may have bf16, with those instructions too. Such a source has a family
+# of its own, which is selected only where has_bf16() allows.
+function(quoin_bf16_kernels source)
+  quoin_flags(x86_flags -mavx512bf16)
+  quoin_flags(arm_flags -march=armv8.2-a+dotprod+i8mm+bf16)
+  list(APPEND flags_of_avx512vnni ${x86_flags})
+  list(APPEND flags_of_neoni8mm ${arm_flags})
+  quoin_kernels(${source} ${ARGN})
+endfunction()
+
 file(GLOB kernel_lists CONFIGURE_DEPENDS ukernels/*/kernels.cmake)
 foreach(kernel_list IN LISTS kernel_lists)
   include(${kernel_list})

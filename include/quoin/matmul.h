@@ -74,12 +74,16 @@ typedef struct quoin_matmul_desc {
   size_t packed_size;
   const quoin_post_op* post_ops; /* See post_ops.h. The fields above describe their first value. */
   size_t post_op_count;
+  /* Optional: a matmul that was created from the same `weights`. If both round them to bf16, which
+   * no blob holds, the two share one copy, and may be deleted in any order. Its allocator must then
+   * outlive both. */
+  const quoin_operator* same_weights;
 } quoin_matmul_desc;
 /* clang-format off */
 #define QUOIN_MATMUL_DESC_INIT \
   {sizeof(quoin_matmul_desc), QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, QUOIN_TYPE_NONE, QUOIN_MATRIX_NK, \
    0, 0, NULL, 0, {NULL, NULL, 0, 0}, 0, QUOIN_TYPE_F32, NULL, QUOIN_TYPE_NONE, 0, {0, 1.0f}, \
-   {0, 1.0f}, -INFINITY, INFINITY, {1, 4, 1}, 0, NULL, 0, NULL, 0}
+   {0, 1.0f}, -INFINITY, INFINITY, {1, 4, 1}, 0, NULL, 0, NULL, 0, NULL}
 /* clang-format on */
 QUOIN_API quoin_status quoin_matmul_desc_init(quoin_matmul_desc* desc, size_t size,
                                               quoin_error* error);

@@ -85,11 +85,11 @@ uint32_t query_features() {
          ((getauxval(AT_HWCAP2) >> 14 & 1) != 0 ? kBf16 : 0U);
 #elif defined(__aarch64__) && defined(__APPLE__)
   // Every Apple CPU with FHM has dot products, which systems before iOS 15 have no name for.
+  // Their bf16 is no faster than their f32, so it is left out.
   const bool has_dot = system_number("hw.optional.arm.FEAT_DotProd") != 0 ||
                        system_number("hw.optional.armv8_2_fhm") != 0;
   return (has_dot ? kNeonDot : 0U) |
-         (system_number("hw.optional.arm.FEAT_I8MM") != 0 ? kNeonI8mm : 0U) |
-         (system_number("hw.optional.arm.FEAT_BF16") != 0 ? kBf16 : 0U);
+         (system_number("hw.optional.arm.FEAT_I8MM") != 0 ? kNeonI8mm : 0U);
 #elif defined(__aarch64__) && defined(_WIN32)
   constexpr int kDotProductFeature = 43;
   constexpr int kI8mmFeature = 66;  // Older systems answer no to this and the next.

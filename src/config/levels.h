@@ -21,9 +21,10 @@ struct Level {
 bool choose_level(const char* cap, Level& chosen);
 
 // The kernels for bf16 belong to each architecture's highest level, and need one feature more.
+// Intel's CPUs multiply bf16 at half the speed of f32, so they keep to f32.
 inline bool has_bf16(const Level& chosen) {
   return (chosen.id == level::avx512vnni || chosen.id == level::neoni8mm) &&
-         (chosen.features & kBf16) != 0;
+         (chosen.features & (kBf16 | kIntel)) == kBf16;
 }
 
 template <class Family>

@@ -47,7 +47,16 @@ Gemm dense_gemm(const Level& level, bool is_float) {
           is_early_zen(level.features)};
 }
 
+void prefer_bf16(const Level& level, size_t depth, Gemm& gemm) {
+  constexpr size_t kShallowest = 16;  // Timed on AMD Zen 5.
+  if (!has_bf16(level) || depth < kShallowest) return;
+  const auto kernels = select_kernels<Bf16Kernels>(level);
+  gemm.tiles = kernels.tiles;
+  gemm.round = kernels.round;
+}
+
 void Gemm::stage(const MoveKernels& move, MoveArgs rows, bool is_signed) const {
+  if (is_bf16()) return round(rows);
   if (tiles.input == InputFormat::kWidenedU8) return move.widen(rows, input_flip(is_signed));
   rows.columns *= input_bytes();
   move.copy(rows, input_flip(is_signed));

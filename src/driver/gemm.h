@@ -25,10 +25,12 @@ struct Gemm {
   const uint8_t* split_weights = nullptr;
   const Excess* const* excess = nullptr;
   const char* byte_sums = "";  // Ends the kernels' name.
+  RoundRows round = nullptr;   // For tiles of bf16.
 
   size_t panel_width() const { return tiles.layout.panel_width; }
   size_t k_group() const { return tiles.layout.k_group; }
-  bool is_float() const { return tiles.input == InputFormat::kF32; }
+  bool is_bf16() const { return tiles.input == InputFormat::kBf16; }
+  bool is_float() const { return tiles.input == InputFormat::kF32 || is_bf16(); }
   size_t input_bytes() const { return input_size(tiles.input); }
   size_t weight_bytes() const { return tiles.weight_size; }
 
@@ -48,7 +50,7 @@ struct Gemm {
   }
   // Whether the kernels read such elements as they are.
   bool reads_directly(bool is_signed) const {
-    return input_flip(is_signed) == 0 && tiles.input != InputFormat::kWidenedU8;
+    return input_flip(is_signed) == 0 && tiles.input != InputFormat::kWidenedU8 && !is_bf16();
   }
   // Copies rows into the kernels' format. `rows.columns` counts elements.
   void stage(const MoveKernels& move, MoveArgs rows, bool is_signed) const;
@@ -83,6 +85,10 @@ struct Gemm {
 
 // A level's dense tiles, for floats or for 8-bit codes.
 Gemm dense_gemm(const Level& level, bool is_float);
+
+// Gives dense tiles of f32 those of bf16 instead, if the level has them and they are faster for
+// runs of `depth` inputs.
+void prefer_bf16(const Level& level, size_t depth, Gemm& gemm);
 
 struct Share {
   size_t begin;

@@ -54,24 +54,26 @@ void Stager::fill(uint8_t* to, const uint8_t* end) const {
 
 void Stager::convert(const InputImage& source, const OutputImage& band,
                      const Rectangle& area) const {
-  const auto kernel = form.widens ? move.widen : move.copy;
+  const auto kernel = [&](MoveArgs rows) {
+    if (form.round == nullptr) return (form.widens ? move.widen : move.copy)(rows, form.flip);
+    rows.columns /= sizeof(float);
+    form.round(rows);
+  };
   const uint8_t* from = source.pixel(area.y.begin, area.x.begin);
   uint8_t* to = band.pixel(area.y.begin, area.x.begin);
   const size_t bytes = channels * element_size;
   if (source.strides.pixel == bytes) {
     return kernel(
-        {from, source.strides.row, to, band.strides.row, area.y.count(), area.x.count() * bytes},
-        form.flip);
+        {from, source.strides.row, to, band.strides.row, area.y.count(), area.x.count() * bytes});
   }
   for (size_t y = 0; y < area.y.count(); ++y) {
     kernel({from + y * source.strides.row, source.strides.pixel, to + y * band.strides.row,
-            band.strides.pixel, area.x.count(), bytes},
-           form.flip);
+            band.strides.pixel, area.x.count(), bytes});
   }
 }
 
 void Stager::stage(const InputImage& source, const Rectangle& area, uint8_t* staged) const {
-  const OutputImage band = dense_image(staged, area, channels, form.widens ? 2 : element_size);
+  const OutputImage band = dense_image(staged, area, channels, form.size(element_size));
   Rectangle inside = {within(area.y, height), within(area.x, width)};
   if (inside.x.size() == 0) inside.y.end = inside.y.begin;
   // Everything between one row of `inside` and the next is contiguous.
@@ -84,7 +86,8 @@ void Stager::stage(const InputImage& source, const Rectangle& area, uint8_t* sta
   if (inside.y.size() == 0) return;
 
   if (gathered == nullptr) return convert(source, band, inside);
-  if (form.flip == 0 && !form.widens && inside.x.size() == area.x.size()) {
+  if (form.flip == 0 && form.size(element_size) == element_size &&
+      inside.x.size() == area.x.size()) {
     return transpose_area(move, source, band, inside, channels, element_size);
   }
   const auto rows =

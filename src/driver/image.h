@@ -74,8 +74,11 @@ Image<Byte> dense_image(Byte* data, const Rectangle& area, size_t channels, size
 
 // How elements change on their way to the kernels.
 struct StagedForm {
-  uint8_t flip;  // XORed into 8-bit codes, to change their sign.
-  bool widens;   // Codes become 16-bit elements.
+  uint8_t flip;               // XORed into 8-bit codes, to change their sign.
+  bool widens;                // Codes become 16-bit elements.
+  RoundRows round = nullptr;  // Makes floats bf16.
+
+  size_t size(size_t source_size) const { return widens || round != nullptr ? 2 : source_size; }
 };
 
 struct Stager {

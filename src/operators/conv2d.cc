@@ -72,7 +72,8 @@ void use_input_quantization(Conv2d& op, quoin_quantization input, void* derived)
 
 void name_plan(Conv2d& op, const Level& level) {
   const Convolution& conv = op.plans.list[0];
-  const char* type = conv.layer.is_float() ? "f32" : "int8";
+  const char* float_type = conv.gemm.is_bf16() ? "bf16" : "f32";
+  const char* type = conv.layer.is_float() ? float_type : "int8";
   if (conv.gemm.depthwise) return name_kernels(op, level, "%s %s", conv.algorithm->name, type);
   name_kernels(op, level, "%s %s, fold %dx%d, merge %zu%s", conv.algorithm->name, type,
                static_cast<int>(conv.y.outputs()), static_cast<int>(conv.x.outputs()),
@@ -118,7 +119,7 @@ quoin_status take_weights(Conv2d& op, const Checked& checked, Size derived_bytes
                     twin != nullptr ? &twin->plans.list[i] : nullptr, conv);
     if (twin == nullptr)
       QUOIN_TRY(pack_convolution(filter, arrays[i], memory, op.allocator, conv, error));
-    conv.winograd = plan_winograd(conv, checked.context.level);
+    finish_plan(checked.context.level, i, plans);
     if (conv.layer.is_float()) conv.epilogue = float_epilogue(op.output_stage, conv.sources);
   }
   return QUOIN_OK;

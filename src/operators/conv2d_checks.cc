@@ -174,7 +174,8 @@ ConvLayer layer_of(const quoin_conv2d_desc& desc, bool transposed) {
               (desc.output_channels > 1 || desc.post_op_count != 0),
           is_8_bit(desc.weight_type) && has_zero_points(desc.weight_quantization, desc.weight_type),
           desc.post_op_count != 0,
-          (desc.flags & QUOIN_FLAG_F32_WINOGRAD) != 0};
+          (desc.flags & QUOIN_FLAG_F32_WINOGRAD) != 0,
+          (desc.flags & QUOIN_FLAG_F32_AS_BF16) != 0};
 }
 
 Filter filter_of(const quoin_conv2d_desc& desc, bool transposed) {

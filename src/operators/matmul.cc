@@ -145,6 +145,15 @@ bool any_zero_point(const WeightSource& source) {
   return false;
 }
 
+// The choice must not depend on the rows, since a row's bits follow it.
+void round_if_faster(const Level& level, Matmul& matmul) {
+  Matrix rounded = matmul.format.matrix;
+  prefer_bf16(level, rounded.k, matmul.gemm);
+  if (!matmul.gemm.is_bf16()) return;
+  rounded.format = &kBf16Weights;
+  matmul.format = PackedFormat(rounded, matmul.gemm.tiles.layout);
+}
+
 struct Checked {
   Context context;
   quoin_matmul_desc desc = QUOIN_MATMUL_DESC_INIT;
@@ -160,6 +169,9 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
   const quoin_matmul_desc& desc = checked.desc;
   Matmul& matmul = checked.matmul;
   const WeightSource& source = checked.weights.source;
+  const quoin_operator* same = desc.same_weights;
+  QUOIN_REQUIRE(same == nullptr || same->type == &kMatmul, error,
+                "same_weights is a %s operator, not matmul", same->type->name);
   QUOIN_TRY(describe_format(desc, checked.weights, error));
   QUOIN_TRY(check_types(desc, *source.matrix.format, matmul, error));
   QUOIN_TRY(read_post_ops(desc.post_ops, desc.post_op_count, desc.output_type, checked.links,
@@ -184,6 +196,7 @@ quoin_status check(const quoin_context* context, const quoin_matmul_desc* given,
     }
     QUOIN_TRY(describe_weights(desc, checked.context.level, data, checked.weights, matmul, error));
     QUOIN_TRY(summarize(source, desc.bias, data, matmul, error));
+    if ((desc.flags & QUOIN_FLAG_F32_AS_BF16) != 0) round_if_faster(checked.context.level, matmul);
   }
   if (!is_8_bit(desc.input_type) || (desc.flags & QUOIN_FLAG_QUANTIZATION_AT_SETUP) != 0) {
     return QUOIN_OK;
@@ -202,6 +215,15 @@ quoin_weight_source choose_source(const DescribedWeights& weights, PanelLayout w
              : QUOIN_SOURCE_REPACKED;
 }
 
+// The operator whose rounded weights `matmul` can use, or NULL. An architecture has one layout of
+// them.
+const MatmulOperator* find_twin(const Matmul& matmul, const quoin_operator* offered) {
+  const auto* twin = static_cast<const MatmulOperator*>(offered);
+  if (twin == nullptr || !twin->matmul.gemm.is_bf16() || !matmul.gemm.is_bf16()) return nullptr;
+  const Matrix& theirs = twin->matmul.format.matrix;
+  return theirs.k == matmul.format.matrix.k && theirs.n == matmul.format.matrix.n ? twin : nullptr;
+}
+
 quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size derived_bytes,
                           quoin_error* error) {
   Matmul& matmul = op.matmul;
@@ -209,8 +231,9 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
   const WeightSource& source = checked.weights.source;
   op.weight_source = choose_source(checked.weights, format.layout);
   const bool in_place = op.weight_source == QUOIN_SOURCE_IN_PLACE;
+  const MatmulOperator* twin = find_twin(matmul, checked.desc.same_weights);
   BlockLayout layout;
-  layout.add(in_place ? 0 : format.bytes);
+  layout.add(in_place || twin != nullptr ? 0 : format.bytes);
   const size_t bias_offset = layout.add(4 * format.padded_n);
   const size_t derived_offset = layout.add(derived_bytes);
   const bool per_channel = format.matrix.family() == Family::kInteger;
@@ -224,14 +247,18 @@ quoin_status take_weights(MatmulOperator& op, const Checked& checked, Size deriv
   QUOIN_TRY(allocate_shared(op, layout.size(), memory, error));
   keep_links(matmul.chain, memory + links_offset);
 
-  if (!in_place) {
-    MatrixPacker{matmul.gemm, matmul.move, source, format,
-                 matmul.activations != Activations::kByRow}
+  matmul.blob = in_place ? source.data : memory;
+  if (twin != nullptr) {
+    borrow_shared(op, *twin);
+    matmul.blob = twin->matmul.blob;
+  } else if (!in_place) {
+    MatrixPacker{
+        matmul.gemm,      matmul.move, source, format, matmul.activations != Activations::kByRow,
+        matmul.half.widen}
         .pack(memory);
     splitter.split(memory + format.panels_offset, format.panels.stride, memory + excess_offset,
                    matmul.gemm);
   }
-  matmul.blob = in_place ? source.data : memory;
   matmul.has_zero_points = any_zero_point(source);
   auto* bias = at<uint32_t>(memory, bias_offset);
   for (size_t n = 0; n < format.padded_n; ++n) {
@@ -277,9 +304,10 @@ quoin_status create(const quoin_context* context, const quoin_matmul_desc* given
     keep_links(matmul.chain, memory);
   }
   const size_t bits = matmul.format.matrix.format->bits;
+  const char* float_kind = matmul.gemm.is_bf16() ? "bf" : "f";
   const char* input =
       matmul.activations == Activations::kByBlock ? ", input by block" : ", f32 input";
-  name_kernels(*op, level, "gemm %s%zu%s%s", matmul.gemm.is_float() ? "f" : "int", bits,
+  name_kernels(*op, level, "gemm %s%zu%s%s", matmul.gemm.is_float() ? float_kind : "int", bits,
                matmul.stage_steps != nullptr ? input : "", matmul.gemm.byte_sums);
   return op.release(handle);
 }

@@ -1,5 +1,6 @@
 // Random convolutions against the reference. Each family of shapes aims at different code.
 #include "linear/conv2d_case.h"
+#include "support/bf16.h"
 
 namespace quoin_test {
 namespace {
@@ -43,6 +44,13 @@ constexpr Family kFamilies[] = {
   {"large_wide",         1, {1, 1},   {30, 200},   {1, 20},   {1, 4},     {600, 4000}, {1, 3},  2, 8'000'000, kLarge},
   {"large_small_groups", 1, {8, 20},  {4, 15},     {1, 1},    {2, 100},   {30, 2000},  {2, 3},  2, 8'000'000, kLarge, true},
   {"large_depthwise",    1, {16, 200}, {1, 1},     {1, 1},    {2, 100},   {30, 2000},  {2, 3},  2, 2'500'000, kLarge},
+};
+constexpr Family kBf16Families[] = {
+  {"dense",             40, {1, 1},   {16, 80},    {1, 150},  {1, 12},    {1, 19},     {1, 5},  3, 1'000'000, 0},
+  {"thin_output",       40, {1, 1},   {16, 70},    {1, 5},    {2, 20},    {4, 70},     {1, 9},  8, 500'000, 0},
+  {"grouped",           20, {2, 6},   {20, 40},    {1, 40},   {1, 9},     {1, 19},     {1, 4},  3, 400'000, 0},
+  {"long_sums",          4, {1, 1},   {250, 2500}, {1, 140},  {1, 6},     {1, 12},     {1, 4},  2, 4'000'000, 0},
+  {"large",              2, {1, 1},   {16, 100},   {1, 20},   {4, 400},   {16, 1000},  {1, 3},  2, 8'000'000, kLarge},
 };
 // clang-format on
 
@@ -164,6 +172,40 @@ void test_reach(const Family& family, bool transposed) {
   }
 }
 
+// An input that is not finite as bf16 must not reach further than in f32, nor change other bits.
+void test_bf16(const Family& family) {
+  SKIP_WITHOUT_BF16();
+  if (family.min_input_bytes != 0) SKIP_IF_SMALL();
+  for (int left = draws(2 * family.draws); left != 0 && !failed();) {
+    ConvCase conv = draw_case(family, rng().one_in(2), kF32, kF32);
+    conv.layer.flags = kAsBf16;
+    Operator op;
+    ASSERT_OK(create(conv, op));
+    if (!uses_bf16(op)) {
+      // Only AVX-512's small groups, and inputs that make no whole steps, are left to f32.
+      const uint32_t inputs = conv.desc.input_channels / conv.desc.groups;
+      ASSERT_TRUE(inputs % 4 != 0 || (inputs == 16 && conv.desc.groups > 1)) << to_string(conv);
+      continue;
+    }
+    --left;
+    const Sums sums = rounded_reference(conv);
+    draw_output_range(conv.layer, sums);
+    expect_output(conv, finish(conv.layer, sums));
+
+    conv.layer.output_min = -INFINITY;
+    conv.layer.output_max = INFINITY;
+    ASSERT_OK(create(conv, op));
+    Values expected;
+    compute(conv, op, 1, expected);
+    conv.input[rng().size(0, conv.input.size() - 1)] = rng().pick<double>({NAN, kPastBf16});
+    const Values spoilt = rounded_reference(conv).values;
+    for (size_t i = 0; i < expected.size(); ++i) {
+      if (!std::isfinite(spoilt[i])) expected[i] = spoilt[i];
+    }
+    expect_output(conv, {expected, {}});
+  }
+}
+
 // Planes are transposed in blocks, chosen by the counts of channels and pixels.
 void test_planes(quoin_type type) {
   for (const uint32_t channels : {1, 2, 3, 4, 9, 17, 35, 67}) {
@@ -200,6 +242,10 @@ bool add_tests() {
                      format("%s_nan_and_inf", family.name), __FILE__, __LINE__,
                      [=] { test_reach(family, transposed); });
     }
+  }
+  for (const Family& family : kBf16Families) {
+    add_level_test("bf16", format("conv2d_%s", family.name), __FILE__, __LINE__,
+                   [=] { test_bf16(family); });
   }
   for (const quoin_type type : {kF32, kS8}) {
     add_level_test("conv2d", format("nchw_planes_%s", type_name(type)), __FILE__, __LINE__,

@@ -60,8 +60,8 @@ BandInput Band::read_input(const Pass& pass) const {
                          conv.staged_zero_point,
                          conv.layer.planar_input ? workspace + schedule.gathered : nullptr};
   uint8_t* staged = workspace + schedule.staged;
-  BandInput input = in_place(dense_image<const uint8_t>(
-      staged, {y.first, x.first}, stager.channels, schedule.form.widens ? 2 : stager.element_size));
+  BandInput input = in_place(dense_image<const uint8_t>(staged, {y.first, x.first}, stager.channels,
+                                                        schedule.form.size(stager.element_size)));
   // Each pair of strips is a dense image of its own.
   const size_t strip_bytes = input.image.strides.image;
   if (x.step != 0) input.taps.x = strip_bytes;

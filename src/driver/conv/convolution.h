@@ -26,6 +26,7 @@ struct ConvLayer {
   bool has_weight_zero_points;  // Once the weights are signed.
   bool has_post_ops;
   bool allows_f32_winograd;
+  bool allows_bf16;
 
   bool is_float() const { return input_type == QUOIN_TYPE_F32; }
   bool input_is_signed() const { return input_type == QUOIN_TYPE_S8; }

@@ -10,9 +10,21 @@
 namespace quoin {
 namespace {
 
+// A step that ran on into the next group or pixel would bring in its NaNs.
+void use_bf16_for_whole_steps(const Level& level, size_t inputs, Gemm& gemm) {
+  Gemm rounding = gemm;
+  prefer_bf16(level, inputs, rounding);
+  if (inputs % rounding.k_group() == 0) gemm = rounding;
+}
+
+// Weights are gathered as the caller gave them, and only then rounded.
+size_t gathered_size(const Convolution& conv) { return conv.layer.is_float() ? sizeof(float) : 1; }
+
 bool plan(const Level& level, bool may_mix, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
   conv.gemm = dense_gemm(level, layer.is_float());
+  if (layer.allows_bf16)
+    use_bf16_for_whole_steps(level, layer.input_channels / layer.groups, conv.gemm);
   conv.fold(choose_folding(layer, conv.gemm, may_mix));
   conv.tap_depth = round_up(conv.group_inputs, conv.gemm.k_group());
   conv.reads_exactly = conv.tap_depth == conv.group_inputs;
@@ -36,8 +48,7 @@ void shape_pass(const Convolution& conv, Pass& pass) {
 
 Size packing_bytes(const Convolution& conv) {
   const Size row = Size(static_cast<size_t>(conv.y.most_taps())) *
-                   static_cast<size_t>(conv.x.most_taps()) * conv.tap_depth *
-                   conv.gemm.weight_bytes();
+                   static_cast<size_t>(conv.x.most_taps()) * conv.tap_depth * gathered_size(conv);
   return (row + kAlignment) * conv.gemm.panel_width();
 }
 
@@ -67,7 +78,7 @@ class PassPacker {
     listed_pixel_ = pixel;
     const size_t output = column % conv_.group_outputs;
     const uint8_t* from = filter_.channel(group * conv_.group_outputs + output);
-    const size_t size = conv_.gemm.weight_bytes();
+    const size_t size = gathered_size(conv_);
     const size_t run_bytes = pass_.window.steps * conv_.gemm.k_group() * size;
     const size_t tap_bytes = conv_.joins_taps ? conv_.group_inputs * size : run_bytes;
     const size_t stride = filter_.input_stride;
@@ -95,7 +106,8 @@ class PassPacker {
     const size_t width = conv_.gemm.panel_width();
     const size_t group_bytes = conv_.gemm.k_group() * conv_.gemm.weight_bytes();
     const size_t steps = pass_.window.height * pass_.window.width * pass_.window.steps;
-    const size_t row_bytes = steps * group_bytes;
+    const size_t depth = steps * conv_.gemm.k_group();
+    const size_t row_bytes = depth * gathered_size(conv_);
     const size_t row_stride = spaced_panel_stride(row_bytes).value();
     const size_t column = pass_.first_column + group * conv_.padded_columns + first;
     const bool is_float = conv_.gemm.is_float();
@@ -106,6 +118,9 @@ class PassPacker {
     }
     if (filter_.flip() != 0) {
       conv_.move.copy({to_.scratch, row_stride, to_.scratch, row_stride, width, row_bytes}, 0x80);
+    }
+    if (conv_.gemm.is_bf16()) {
+      conv_.gemm.round({to_.scratch, row_stride, to_.scratch, row_stride, width, depth});
     }
     interleave_panel(conv_.move, to_.scratch, row_stride, width, group_bytes, steps,
                      panel_at(group, first));

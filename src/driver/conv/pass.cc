@@ -271,7 +271,8 @@ void use_passes(const Convolution& conv, const ConvSizes& sizes, bool fits,
   // Depthwise taps are cheap, so a band that is staged anyway does better with a border.
   schedule.clips = padded && conv.can_clip && (in_place || !gemm.depthwise);
   schedule.stages = !in_place || (padded && !schedule.clips);
-  schedule.form = {gemm.input_flip(is_signed), gemm.tiles.input == InputFormat::kWidenedU8};
+  schedule.form = {gemm.input_flip(is_signed), gemm.tiles.input == InputFormat::kWidenedU8,
+                   gemm.round};
 }
 
 Rectangle cells_in_pass(const Band& band, const Pass& pass) {

@@ -31,6 +31,15 @@ bool input_is_finite(const ConvPlans& plans, const ConvSizes& sizes, const uint8
   return finite.load(std::memory_order_relaxed);
 }
 
+// What the shape says; plan_winograd has the last word.
+bool may_take_winograd(const Convolution& conv) {
+  const auto gains = [](const Axis& axis) {
+    return axis.most_taps() > 1 && axis.input_step() == 1;
+  };
+  return conv.layer.allows_f32_winograd && !conv.is_folded() && conv.folding.merged_groups == 1 &&
+         (gains(conv.y) || gains(conv.x));
+}
+
 }  // namespace
 
 quoin_status make_plans(const ConvLayer& layer, const Level& level, ConvPlans& plans,
@@ -44,11 +53,24 @@ quoin_status make_plans(const ConvLayer& layer, const Level& level, ConvPlans& p
     first = {};
     QUOIN_TRY(plan_convolution(layer, true, level, first, error));
   }
-  plans.count = layer.is_float() && mixes_outputs(first) ? 2 : 1;
+  plans.second_is_winograd = first.gemm.is_bf16() && may_take_winograd(first);
+  plans.count = plans.second_is_winograd || (layer.is_float() && mixes_outputs(first)) ? 2 : 1;
   if (plans.count == 1) return QUOIN_OK;
   planned = first.layer;
-  planned.allows_f32_winograd = false;  // Both plans must give the same bits.
+  if (plans.second_is_winograd) {
+    planned.allows_bf16 = false;
+  } else {
+    planned.allows_f32_winograd = false;  // Both plans must give the same bits.
+  }
   return plan_convolution(planned, false, level, plans.list[1], error);
+}
+
+void finish_plan(const Level& level, size_t index, ConvPlans& plans) {
+  // The time of a product in bf16 over one in f32, with its rounding. Timed on AMD Zen 5.
+  constexpr float kBf16Cost = 0.6F;
+  Convolution& conv = plans.list[index];
+  conv.winograd = plan_winograd(conv, level);
+  if (plans.second_is_winograd) conv.winograd.kernels.costs.direct_product *= kBf16Cost;
 }
 
 void schedule_job(const ConvPlans& plans, ConvJob& job) {
@@ -56,12 +78,16 @@ void schedule_job(const ConvPlans& plans, ConvJob& job) {
   job.thread_bytes = 0;
   ConvView views[kMostViews];
   const size_t count = job.sizes.batch == 0 ? 0 : make_views(plans.sideways, job.sizes, views);
-  // Backwards, which leaves the first schedule in the job.
+  // Backwards, which leaves the usual schedule in the job.
   for (size_t plan = plans.count; plan-- > 0;) {
+    job.usual_plan = plan;
+    const bool is_for_winograd = plan == 1 && plans.second_is_winograd;
     for (size_t view = count; view-- > 0;) {
       schedule_convolution(plans.list[plan], views[view].sizes, job.max_threads, job.schedule);
+      if (is_for_winograd && job.schedule.run_band != run_winograd) break;
       job.threads = std::max(job.threads, job.schedule.threads);
       job.thread_bytes = std::max(job.thread_bytes, job.schedule.thread_bytes);
+      if (is_for_winograd) return;  // It is not folded, and so has one view.
     }
   }
 }
@@ -69,8 +95,9 @@ void schedule_job(const ConvPlans& plans, ConvJob& job) {
 void run_job(const ConvPlans& plans, const ConvJob& job, const ConvTensors& tensors,
              uint8_t* workspace, const Threads& threads) {
   if (job.sizes.batch == 0) return;
-  const bool plain = plans.count == 2 && !input_is_finite(plans, job.sizes, tensors.input, threads);
-  const Convolution& conv = plans.list[plain ? 1 : 0];
+  const bool plain = plans.count == 2 && !plans.second_is_winograd &&
+                     !input_is_finite(plans, job.sizes, tensors.input, threads);
+  const Convolution& conv = plans.list[plain ? 1 : job.usual_plan];
   ConvView views[kMostViews];
   const size_t count = make_views(plans.sideways, job.sizes, views);
   for (const ConvView* view = views; view != views + count; ++view) {

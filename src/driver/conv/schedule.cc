@@ -127,9 +127,7 @@ class Scheduler {
   }
 
  private:
-  size_t staged_size() const {
-    return schedule_.form.widens ? 2 : type_size(conv_.layer.input_type);
-  }
+  size_t staged_size() const { return schedule_.form.size(type_size(conv_.layer.input_type)); }
   Size cells() const { return as_size(y_.band_cells) * as_size(x_.band_cells) * schedule_.images; }
 
   size_t most_slices() const {

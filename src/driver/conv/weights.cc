@@ -63,7 +63,7 @@ bool packs_alike(const Convolution& conv, const Filter& filter, const Convolutio
     return std::tuple(c.algorithm, l.y.transposed, l.y.kernel, l.y.stride, l.y.dilation, l.x.kernel,
                       l.x.stride, l.x.dilation, l.groups, l.input_channels, l.output_channels,
                       l.has_weight_zero_points, c.folding.merged_groups, c.folding.y, c.folding.x,
-                      c.weight_bytes.value());
+                      c.weight_bytes.value(), c.gemm.is_bf16());
   };
   if (key(conv) != key(twin)) return false;
   for (size_t n = 0; !conv.layer.is_float() && n < conv.layer.output_channels; ++n) {

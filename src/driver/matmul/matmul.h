@@ -55,6 +55,7 @@ struct Matmul {
   Epilogue make_epilogue(const ColumnSources& sources, size_t columns, void* derived) const;
 
   bool is_blockwise() const { return format.matrix.format->has_blocks(); }
+  bool has_halves() const { return format.matrix.format->type == QUOIN_TYPE_F16; }
   bool is_gguf() const { return format.matrix.family() == Family::kGguf; }
   // Columns are shared out in multiples of this.
   size_t column_unit() const {

@@ -93,6 +93,25 @@ void MatrixPacker::interleave(size_t first, uint8_t* panel, const int32_t* zero_
   }
 }
 
+void MatrixPacker::pack_bf16_panel(size_t first, uint8_t* panel) const {
+  constexpr size_t kDepth = kChunkBytes / sizeof(float);
+  const size_t width = format.layout.panel_width;
+  const size_t columns = std::min(width, format.matrix.n - first);
+  const size_t size = source.matrix.format->element_bytes();
+  alignas(kAlignment) uint8_t given[kWidestPanel * kChunkBytes];
+  alignas(kAlignment) uint8_t floats[kWidestPanel * kChunkBytes];
+  uint8_t* const read = widen != nullptr ? given : floats;
+  for (size_t k = 0; k < format.padded_k; k += kDepth) {
+    const size_t real = std::min(kDepth, format.matrix.k - k);
+    if (real != kDepth || columns != width) memset(read, 0, width * kDepth * size);
+    source.read(move, first, k * size, {nullptr, 0, read, kDepth * size, columns, real * size});
+    if (widen != nullptr) widen(given, width * kDepth, floats);
+    gemm.round({floats, kChunkBytes, floats, kChunkBytes / 2, width, kDepth});
+    interleave_panel(move, floats, kChunkBytes / 2, width, format.group_bytes,
+                     divide_up<size_t>(real, format.layout.k_group), panel + 2 * k * width);
+  }
+}
+
 // Whole panels of Q8_0 need no pass through the stack, which would double a model's time to load.
 bool MatrixPacker::pack_q8_0_panel(size_t first, uint8_t* panel) const {
   const Matrix& matrix = format.matrix;
@@ -158,6 +177,8 @@ void MatrixPacker::pack_panels(size_t first, size_t count, uint8_t* panels,
     memset(panel + weight_bytes, 0, format.panels.stride - weight_bytes);
     if (family == Family::kBlockwise) {
       pack_blockwise_panel(first + i, panel, arrays.sums + i);
+    } else if (gemm.is_bf16()) {
+      pack_bf16_panel(first + i, panel);
     } else if (i >= zipped) {
       interleave(first + i, panel, arrays.zero_points + i, nullptr);
     }

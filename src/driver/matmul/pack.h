@@ -3,6 +3,7 @@
 
 #include "driver/gemm.h"
 #include "driver/matmul/source.h"
+#include "ukernels/floats/types.h"
 
 namespace quoin {
 
@@ -11,7 +12,8 @@ struct MatrixPacker {
   const MoveKernels& move;
   const WeightSource& source;
   const PackedFormat& format;
-  bool skips_block_sums = false;  // Leaves them 0, where no product will read them.
+  bool skips_block_sums = false;                 // Leaves them 0, where no product will read them.
+  decltype(HalfKernels::widen) widen = nullptr;  // For f16 weights that are packed as bf16.
 
   // Writes every byte of a blob but its header, at any alignment.
   void pack(uint8_t* blob) const;
@@ -28,6 +30,7 @@ struct MatrixPacker {
  private:
   void interleave(size_t first, uint8_t* panel, const int32_t* zero_points,
                   double* block_sums) const;
+  void pack_bf16_panel(size_t first, uint8_t* panel) const;
   bool pack_q8_0_panel(size_t first, uint8_t* panel) const;
   void pack_blockwise_panel(size_t first, uint8_t* panel, uint32_t* sums) const;
   void add_block_sums(const uint8_t* panel, size_t column, const uint8_t* nibbles,

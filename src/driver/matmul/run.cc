@@ -107,8 +107,7 @@ class Band {
     use(matmul_.epilogue);
     skip_columns(args_.epilogue.columns, first);
     const bool prefetch = format_.bytes.value() > gemm_.l2_bytes / 2;
-    if (matmul_.half.widen == nullptr)
-      return gemm_.multiply(args_, rows_, 0, end - first, prefetch);
+    if (!matmul_.has_halves()) return gemm_.multiply(args_, rows_, 0, end - first, prefetch);
     multiply_halves(gemm_, matmul_.half, args_, rows_, end - first, prefetch,
                     workspace_ + schedule_.panels);
   }
@@ -152,7 +151,7 @@ class Band {
                       row_quantization_);
       flip_zero_points(true);
       if (!gemm_.reads_directly(true)) gemm_.stage(matmul_.move, decoded, true);
-    } else if (matmul_.input_type == QUOIN_TYPE_F32 || matmul_.input_type == QUOIN_TYPE_F16) {
+    } else if (matmul_.quantizes_input()) {
       const auto quantize = matmul_.input_type == QUOIN_TYPE_F32 ? matmul_.quantize.from_f32
                                                                  : matmul_.quantize.from_f16;
       quantize({input_, sizes_.input_row_stride, codes, codes_stride, rows_, k, row_quantization_,

@@ -59,8 +59,8 @@ size_t bytes_of_row(const Matmul& matmul) {
   const PackedFormat& format = matmul.format;
   if (matmul.is_gguf()) return round_up(format.panels.steps, kStretchSteps) * sizeof(GgufStep);
   if (matmul.activations == Activations::kByBlock) return format.panels.steps * sizeof(InputStep);
-  return format.padded_k *
-         (matmul.activations == Activations::kFloat ? 4 : matmul.gemm.input_bytes());
+  const bool widens_weights = matmul.is_blockwise() && matmul.activations == Activations::kFloat;
+  return format.padded_k * (widens_weights ? 4 : matmul.gemm.input_bytes());
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
   const PackedFormat& format = matmul.format;
   const bool decodes = matmul.quantizes_input() || matmul.input_type == QUOIN_TYPE_QP8;
   const bool reads_directly = matmul.activations == Activations::kFloat
-                                  ? matmul.input_type == QUOIN_TYPE_F32
+                                  ? matmul.input_type == QUOIN_TYPE_F32 && !gemm.is_bf16()
                                   : gemm.reads_directly(matmul.input_is_signed());
   const bool stages = decodes || format.padded_k != format.matrix.k || !reads_directly;
   const size_t row_bytes = std::max(kAlignment, round_up(bytes_of_row(matmul), kAlignment));
@@ -113,7 +113,7 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
     const Size many = rows * (4 * main_columns(matmul.blockwise)) + kUnpackedBytes;
     layout.add(tallest(matmul.blockwise).takes_many ? many : kMostSumBytes);
   }
-  if (matmul.half.widen != nullptr && schedule.band_rows >= kRowsToRepayWidening) {
+  if (matmul.has_halves() && schedule.band_rows >= kRowsToRepayWidening) {
     layout.add(widened_bytes(gemm));
   }
   schedule.thin_sums = layout.add(matmul.thin.along != nullptr ? kThinScratchBytes : 0);

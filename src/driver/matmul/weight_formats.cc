@@ -159,6 +159,9 @@ constexpr WeightFormat kFormats[] = {
 
 }  // namespace
 
+const WeightFormat kBf16Weights = {QUOIN_TYPE_NONE, Family::kFloat, 0, 16, false, false, {},
+                                   nullptr,         nullptr};
+
 const WeightFormat* find_weight_format(quoin_type type, bool has_blocks) {
   const WeightFormat* found = nullptr;
   for (const WeightFormat& format : kFormats) {

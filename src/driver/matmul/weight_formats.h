@@ -57,6 +57,9 @@ struct WeightFormat {
   bool has_nibbles() const { return family == Family::kBlockwise && bits == 4; }
 };
 
+// What float weights become in an operator's own memory, if it rounds them. No blob holds it.
+extern const WeightFormat kBf16Weights;
+
 // NULL if there is none. S8 and U8 have a row for blocks and a row without.
 const WeightFormat* find_weight_format(quoin_type type, bool has_blocks);
 

@@ -31,7 +31,10 @@ std::unique_ptr<quoin_program> compile(const Source& source, const quoin_program
 
   Settings settings;
   settings.context = &source.context;
-  settings.f32_winograd = desc.flags != 0;
+  settings.f32_winograd = (desc.flags & QUOIN_FLAG_F32_WINOGRAD) != 0;
+  if (quoin_bf16_supported(settings.context) != 0) {
+    settings.bf16_flag = desc.flags & QUOIN_FLAG_F32_AS_BF16;
+  }
   Print print;
   if (desc.print != nullptr) {
     print = [&](const char* pass, const Graph& now) {

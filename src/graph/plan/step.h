@@ -20,6 +20,7 @@ class WeightCache;
 struct Settings {
   const quoin_context* context = nullptr;
   bool f32_winograd = false;
+  uint32_t bf16_flag = 0;         // QUOIN_FLAG_F32_AS_BF16, if it was given and has an effect.
   WeightCache* shared = nullptr;  // These two are for create: the caller's, and the program's own.
   WeightCache* local = nullptr;
 };

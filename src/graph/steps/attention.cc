@@ -25,6 +25,7 @@ class AttentionStep final : public Step {
                  !has(QUOIN_ATTENTION_MASK) && !has(QUOIN_ATTENTION_PADDING)),
             "a rolling cache needs a window and the last indices, and takes no mask");
     require(given_.pairing <= QUOIN_ROTARY_INTERLEAVED, "the pairing is unknown");
+    desc_.flags = settings.bf16_flag;
     desc_.scale = given_.scale;
     desc_.softcap = given_.softcap;
     desc_.causal = given_.causal != 0 ? 1 : 0;

@@ -28,8 +28,8 @@ ConvolutionStep::ConvolutionStep(const Operation& convolution, const Settings& s
     desc_.input_type = QUOIN_TYPE_U8;
     desc_.flags = QUOIN_FLAG_QUANTIZATION_AT_SETUP;
   }
-  if (settings.f32_winograd && desc_.input_type == QUOIN_TYPE_F32) {
-    desc_.flags |= QUOIN_FLAG_F32_WINOGRAD;
+  if (desc_.input_type == QUOIN_TYPE_F32) {
+    desc_.flags |= (settings.f32_winograd ? QUOIN_FLAG_F32_WINOGRAD : 0) | settings.bf16_flag;
   }
   const auto layout_of = [&](const Value* value) -> quoin_layout {
     const bool is_last = given.window.layout == QUOIN_LAYOUT_NHWC || value->channels_last;

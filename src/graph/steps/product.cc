@@ -27,6 +27,7 @@ class PackedProductStep final : public LayerStep {
     if (desc_.n != 0) read_bias(desc_.n);
     describe_layer(desc_);
     if (is_blockwise) blockwise_.emplace(weights, rounding, desc_);
+    if (is_float(weights.type())) desc_.flags |= settings.bf16_flag;
     call(quoin_matmul_check, settings.context, &desc_);
     check_posts(settings);
     reads = writes = Strides::kRows;
@@ -37,15 +38,23 @@ class PackedProductStep final : public LayerStep {
     if (blockwise_) blockwise_->rearrange(desc_);
     const Value& weights = *operation.inputs[kWeights];
     std::vector<float> reals;
-    if (operation.has_many_rows) {
+    const bool rounds = (desc_.flags & QUOIN_FLAG_F32_AS_BF16) != 0;
+    if (operation.has_many_rows && !rounds) {
       reals = weights.reals();
       desc_.weight_type = QUOIN_TYPE_F32;
       desc_.weights = reals.data();
     }
-    if (WeightCache* cache = WeightCache::for_weights(weights, settings)) {
-      blob_ = cache->pack(weights, *settings.context, desc_);
+    const auto create_from = [&](const quoin_matmul_desc& desc) {
+      op_ = create_operator(quoin_matmul_create, settings, desc);
+      return op_.get();
+    };
+    WeightCache* cache = WeightCache::for_weights(weights, settings);
+    if (cache != nullptr && rounds) {
+      shared_ = cache->share(weights, desc_, create_from);
+    } else {
+      if (cache != nullptr) blob_ = cache->pack(weights, *settings.context, desc_);
+      create_from(desc_);
     }
-    op_ = create_operator(quoin_matmul_create, settings, desc_);
     blockwise_.reset();
   }
 
@@ -105,6 +114,7 @@ class PackedProductStep final : public LayerStep {
   quoin_matmul_desc desc_ = QUOIN_MATMUL_DESC_INIT;
   std::optional<BlockwiseWeights> blockwise_;
   Block blob_;
+  std::shared_ptr<quoin_operator> shared_;
   Operator op_;
 };
 

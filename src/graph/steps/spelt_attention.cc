@@ -15,7 +15,7 @@ class SpeltAttentionStep final : public Step {
   SpeltAttentionStep(const Operation& attention, const Settings& settings)
       : Step(attention), spelling_(*attention.spelling) {
     require_f32(operation);
-    desc_.flags = QUOIN_FLAG_HIDDEN_ROWS_NAN;
+    desc_.flags = QUOIN_FLAG_HIDDEN_ROWS_NAN | settings.bf16_flag;
     desc_.scale = spelling_.scale;
     desc_.softcap = spelling_.softcap;
     desc_.fill = spelling_.fill;

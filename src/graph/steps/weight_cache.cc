@@ -61,21 +61,35 @@ Block WeightCache::pack(const Value& weights, const quoin_context& context,
   return blob;
 }
 
-std::shared_ptr<quoin_operator> WeightCache::share(
-    const Value& weights, bool transposed, quoin_conv2d_desc desc,
-    const std::function<const quoin_operator*(const quoin_conv2d_desc&)>& create) {
-  Key key(weights);
-  key.add({transposed ? 1U : 0U, desc.weight_type, desc.weight_layout, desc.groups,
-           desc.stride_height, desc.stride_width, desc.dilation_height, desc.dilation_width});
-  key.add_bytes(desc.weight_quantization.zero_points, desc.weight_quantization.zero_point_count);
-
+template <class Desc>
+std::shared_ptr<quoin_operator> WeightCache::share(const std::string& key, Desc desc,
+                                                   const Create<Desc>& create) {
   const std::lock_guard<std::mutex> lock(mutex_);
-  Entry& entry = entries_[key.text];
-  std::shared_ptr<quoin_operator> first = entry.convolution.lock();
+  Entry& entry = entries_[key];
+  std::shared_ptr<quoin_operator> first = entry.first.lock();
   desc.same_weights = first.get();
   const quoin_operator* created = create(desc);
-  if (first == nullptr) entry.convolution = first = clone_operator(created);
+  if (first == nullptr) entry.first = first = clone_operator(created);
   return first;
+}
+
+std::shared_ptr<quoin_operator> WeightCache::share(const Value& weights, bool transposed,
+                                                   const quoin_conv2d_desc& desc,
+                                                   const Create<quoin_conv2d_desc>& create) {
+  Key key(weights);
+  key.add({transposed ? 1U : 0U, desc.weight_type, desc.weight_layout, desc.groups,
+           desc.stride_height, desc.stride_width, desc.dilation_height, desc.dilation_width,
+           desc.flags & QUOIN_FLAG_F32_AS_BF16});
+  key.add_bytes(desc.weight_quantization.zero_points, desc.weight_quantization.zero_point_count);
+  return share(key.text, desc, create);
+}
+
+std::shared_ptr<quoin_operator> WeightCache::share(const Value& weights,
+                                                   const quoin_matmul_desc& desc,
+                                                   const Create<quoin_matmul_desc>& create) {
+  Key key(weights);
+  key.add({desc.weight_layout, desc.k, desc.n});
+  return share(key.text, desc, create);
 }
 
 }  // namespace quoin::graph

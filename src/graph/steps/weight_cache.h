@@ -19,18 +19,28 @@ class WeightCache {
   // Makes `desc` name a blob in place of `weights`. The operator needs the result for its life.
   Block pack(const Value& weights, const quoin_context& context, quoin_matmul_desc& desc);
 
+  template <class Desc>
+  using Create = std::function<const quoin_operator*(const Desc&)>;
+
   // Calls `create`, which returns its operator, with `desc.same_weights` set if an earlier
-  // convolution has packed `weights` in the same way. Later ones can share while the result lives.
-  std::shared_ptr<quoin_operator> share(
-      const Value& weights, bool transposed, quoin_conv2d_desc desc,
-      const std::function<const quoin_operator*(const quoin_conv2d_desc&)>& create);
+  // layer has packed `weights` in the same way. Later ones can share while the result lives.
+  std::shared_ptr<quoin_operator> share(const Value& weights, bool transposed,
+                                        const quoin_conv2d_desc& desc,
+                                        const Create<quoin_conv2d_desc>& create);
+  // For weights that are rounded to bf16, which no blob holds.
+  std::shared_ptr<quoin_operator> share(const Value& weights, const quoin_matmul_desc& desc,
+                                        const Create<quoin_matmul_desc>& create);
 
  private:
   struct Entry {
     std::weak_ptr<char> blob;
     size_t size = 0;
-    std::weak_ptr<quoin_operator> convolution;
+    std::weak_ptr<quoin_operator> first;
   };
+
+  template <class Desc>
+  std::shared_ptr<quoin_operator> share(const std::string& key, Desc desc,
+                                        const Create<Desc>& create);
 
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;

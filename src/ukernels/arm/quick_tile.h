@@ -122,7 +122,11 @@ struct QuickTile {
       do {
         Acc sums[kRows][kVectors];
         outputs.start(sums, out, offset);
+        // Floats start and finish as rows. Codes are finished from their blocks.
+        constexpr bool kSwaps = Product::kSums == Sums::kF32 && Product::kRowsAtOnce == 2;
+        if constexpr (kSwaps) swap_halves(sums);
         taps.multiply<Product>(sums, a, k, prefetch);
+        if constexpr (kSwaps) swap_halves(sums);
         outputs.finish(sums, out, offset);
         prefetch = next_prefetch;
         next_prefetch = 0;

@@ -10,15 +10,16 @@
 
 #include "config/tuning.h"
 #include "ukernels/code_range.h"
+#include "ukernels/move/types.h"
 
 namespace quoin {
 
 // What a kernel reads as `a`. kWidenedU8 is u8 codes in 16-bit elements.
-enum class InputFormat : uint8_t { kF32, kU8, kS8, kWidenedU8 };
+enum class InputFormat : uint8_t { kF32, kU8, kS8, kWidenedU8, kBf16 };
 
 static constexpr size_t input_size(InputFormat format) {
   if (format == InputFormat::kF32) return 4;
-  return format == InputFormat::kWidenedU8 ? 2 : 1;
+  return format == InputFormat::kWidenedU8 || format == InputFormat::kBf16 ? 2 : 1;
 }
 
 // Weights lie in panels of `panel_width` columns. Each step of a panel has `k_group` consecutive
@@ -131,6 +132,12 @@ struct GemmKernels {
   TileSet f32;
   TileSet int8;
   RowSums row_sums;  // In int8's input format.
+};
+
+// Only where has_bf16() allows. The tiles take both operands as bf16, and their sums are f32.
+struct Bf16Kernels {
+  TileSet tiles;
+  RoundRows round;
 };
 
 // Optional, for levels whose 8-bit tiles widen. pmaddubsw multiplies twice as many bytes at once,

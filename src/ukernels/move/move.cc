@@ -112,7 +112,7 @@ bool all_finite(const uint8_t* from, size_t count) {
   Words carries{};
   for (size_t i = 0; i < count; i += kLanes) {
     carries |=
-        (load<Words>(from + sizeof(float) * smaller(i, count - kLanes)) & 0x7F800000) + 0x00800000;
+        (load<Words>(from + sizeof(float) * smaller(i, count - kLanes)) & 0x7FFFFFFF) + 0x00808000;
   }
   uint32_t any = 0;
   for (size_t lane = 0; lane < kLanes; ++lane) any |= carries[lane];

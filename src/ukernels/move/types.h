@@ -16,6 +16,9 @@ struct MoveArgs {
   size_t columns;  // Elements in a row of the source.
 };
 
+// Rounds floats to bf16, to nearest even. A row may begin where its source does.
+using RoundRows = void (*)(const MoveArgs& args);
+
 constexpr size_t kJoinOverread = 32;
 
 struct MoveKernels {
@@ -29,7 +32,7 @@ struct MoveKernels {
   void (*join)(const MoveArgs& args);
   // Elements of 1, 2, 4 or 8 bytes.
   void (*transpose)(const MoveArgs& args, size_t element_size);
-  // Whether no f32 is NaN or Inf.
+  // Whether no f32 is NaN or Inf, or would round to Inf as bf16.
   bool (*all_finite)(const uint8_t* from, size_t count);
 };
 

@@ -80,8 +80,10 @@ def examine(args: argparse.Namespace, log: IO[bytes]) -> None:
     with explained("cannot make up inputs"):
         first = first_trial(cpu, given, sizes)
     with explained(f"Quoin cannot load {model}"):
-        level = {"max_level": args.max_level} if args.max_level else {}
-        quoin = InferenceSession(model, session_options(args.threads, INFO), [(PROVIDER, level)])
+        chosen = {"max_level": args.max_level} if args.max_level else {}
+        if args.bf16:
+            chosen["bf16"] = "1"
+        quoin = InferenceSession(model, session_options(args.threads, INFO), [(PROVIDER, chosen)])
 
     log.seek(0)
     print(*describe_placement(quoin, log.read().decode(errors="replace")), sep="\n")
@@ -97,6 +99,7 @@ def main() -> None:
     parser.add_argument(
         "--dim", type=axis_size, action="append", metavar="NAME=SIZE", help="size a named axis"
     )
+    parser.add_argument("--bf16", action="store_true", help="let float products round to bf16")
     failures.run("quoin_onnxruntime", partial(examine, arguments.parse(parser)))
 
 

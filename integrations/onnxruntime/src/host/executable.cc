@@ -112,6 +112,7 @@ Executable::Executable(Model& model, const Settings& settings, bool takes_consta
   desc.outputs = outputs.data();
   desc.output_count = outputs.size();
   desc.flags = settings.options.f32_winograd ? QUOIN_FLAG_F32_WINOGRAD : 0;
+  if (settings.options.bf16) desc.flags |= QUOIN_FLAG_F32_AS_BF16;
   desc.cache = settings.weights.get();
   desc.release = [](void* owners, quoin_value id) {
     static_cast<Lowering::Owners*>(owners)->erase(id);

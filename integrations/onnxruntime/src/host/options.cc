@@ -48,6 +48,8 @@ void Options::set(const std::string& name, const std::string& text) {
     exclude_float = read_switch(name, text);
   } else if (name == "f32_winograd") {
     f32_winograd = read_switch(name, text);
+  } else if (name == "bf16") {
+    bf16 = read_switch(name, text);
   } else if (name == "keep_initializers") {
     keep_initializers = read_switch(name, text);
   } else if (name == "profile_file") {
@@ -55,7 +57,7 @@ void Options::set(const std::string& name, const std::string& text) {
   } else {
     throw Error("Quoin has no option " + name +
                 "; its options are max_threads, max_level, exclude_ops, exclude_float, "
-                "f32_winograd, keep_initializers and profile_file");
+                "f32_winograd, bf16, keep_initializers and profile_file");
   }
 }
 

@@ -16,6 +16,7 @@ struct Options {
   std::set<std::string> exclude_ops;
   bool exclude_float = false;
   bool f32_winograd = true;
+  bool bf16 = false;
   bool keep_initializers = false;
   std::string profile_file;
 };
