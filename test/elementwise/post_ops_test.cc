@@ -76,15 +76,27 @@ struct Chain {
   }
 
   void add_binary() {
-    Operand second = {any_type(), random_part(first.dims), {}};
+    const Dims dims = random_part(first.dims);
+    add_binary(rng().size(0, QUOIN_BINARY_PRELU), {any_type(), dims, {}},
+               rng().pick({kTensor, kTensor, kTensor, kFirst}), any_type());
+  }
+
+  // A residual, a bias, a scale or a slope: the stages that run together in one pass.
+  void add_float_binary() {
+    const Dims dims = rng().one_in(2) ? first.dims : Dims{first.dims.back()};
+    add_binary(rng().pick({QUOIN_BINARY_ADD, QUOIN_BINARY_MULTIPLY, QUOIN_BINARY_PRELU}),
+               {kF32, dims, {}}, kTensor, kF32);
+  }
+
+  void add_binary(quoin_binary_operation operation, Operand second, quoin_post_source source,
+                  quoin_type output_type) {
     second.values = rng().values(second.type, product(second.dims));
-    quoin_post_source sources[] = {kPrevious, rng().pick({kTensor, kTensor, kTensor, kFirst})};
-    if (rng().one_in(2)) std::swap(sources[0], sources[1]);
+    quoin_post_source sources[] = {kPrevious, source};
+    if (rng().one_in(3)) std::swap(sources[0], sources[1]);
     const Operand* by_source[] = {&last, &first, &second};
     const Operand& a = *by_source[sources[0]];
     const Operand& b = *by_source[sources[1]];
-    const quoin_binary_desc desc =
-        random_binary(rng().size(0, QUOIN_BINARY_PRELU), a.type, b.type, any_type());
+    const quoin_binary_desc desc = random_binary(operation, a.type, b.type, output_type);
     Operator& op = operators.emplace_back();
     EXPECT_OK(quoin_binary_create(context(), &desc, op.out(), error()));
     last = {desc.output_type, first.dims,
@@ -110,12 +122,13 @@ struct Chain {
   std::deque<Tensor> memory;
 };
 
-void check_chain(const Dims& dims, size_t stages) {
+void check_chain(const Dims& dims, size_t stages, bool of_floats = false) {
   SCOPED_TRACE(to_string(dims) + format(", %zu stages", stages));
-  Product layer(dims, any_type());
+  Product layer(dims, of_floats ? kF32 : any_type());
   const Tensor plain(layer.desc.output_type, dense(product(dims)), rng().guard());
   ASSERT_OK(layer.run_into(plain.data(), nullptr));
   Chain chain({layer.desc.output_type, dims, plain.get()});
+  while (of_floats && chain.stages.size() < stages) chain.add_float_binary();
   while (chain.stages.size() < stages) rng().one_in(3) ? chain.add_function() : chain.add_binary();
   layer.desc.post_ops = chain.stages.data();
   layer.desc.post_op_count = stages;
@@ -139,6 +152,13 @@ LEVEL_TEST(post_ops, chains_have_the_bits_of_separate_operators) {
     Dims dims = {rng().log_size(1, 20), rng().log_size(1, 70)};
     while (dims.size() < 4 && rng().one_in(2)) dims.insert(dims.begin(), rng().size(1, 3));
     check_chain(dims, rng().size(1, QUOIN_MAX_POST_OPS));
+  }
+}
+
+LEVEL_TEST(post_ops, chains_of_floats_have_those_bits_too) {
+  for (int i = 0; i < draws(60) && !failed(); ++i) {
+    const size_t columns = rng().one_in(3) ? rng().size(1, 150) : 8 * rng().size(1, 36);
+    check_chain({rng().size(1, 2), rng().size(1, 40), columns}, rng().size(1, 3), true);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "driver/elementwise/post_chain.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/size.h"
 
@@ -46,6 +47,41 @@ void run_links(const PostChain& chain, const View& first, const size_t* offsets,
   }
 }
 
+// Where each tensor's part begins, for the output's row `index`.
+void locate(const PostChain& chain, size_t index, size_t column, size_t* offsets) {
+  for (size_t i = 0; i <= chain.count; ++i) offsets[i] = column * chain.axes[0].strides[i];
+  for (size_t axis = 1; index != 0; index /= chain.axes[axis++].size) {
+    const size_t position = index % chain.axes[axis].size;
+    for (size_t i = 0; i <= chain.count; ++i) offsets[i] += position * chain.axes[axis].strides[i];
+  }
+}
+
+// Runs all the links in one pass over some rows, if a ChainKernel takes them.
+bool run_in_registers(const PostChain& chain, const PostBlock& block, size_t row, size_t rows) {
+  ChainLink links[QUOIN_MAX_POST_OPS];
+  for (size_t i = 0; i < chain.count; ++i) {
+    const auto& [step, sources, type] = chain.links[i];
+    const bool swaps = sources[0] == QUOIN_POST_TENSOR && step.operation != QUOIN_BINARY_PRELU;
+    const bool runs_on = i == 0 || sources[swaps ? 1 : 0] == QUOIN_POST_PREVIOUS;
+    if (step.chain == nullptr || !runs_on || sources[swaps ? 0 : 1] != QUOIN_POST_TENSOR ||
+        chain.axes[0].strides[i] != sizeof(float)) {
+      return false;
+    }
+    links[i] = {
+        {}, step.operation, step.min != -INFINITY || step.max != INFINITY, step.min, step.max};
+  }
+  if (chain.axes[0].strides[chain.count] != sizeof(float)) return false;
+  size_t offsets[QUOIN_MAX_POST_OPS + 1];
+  locate(chain, block.first_row + row, block.first_column, offsets);
+  const auto tensor = [&](size_t i) -> ChainRows {
+    return {chain.tensors[i] + offsets[i], chain.axes[1].strides[i]};
+  };
+  for (size_t i = 0; i < chain.count; ++i) links[i].tensor = tensor(i);
+  const ChainRows input = {at<uint8_t>(block.values, row * block.row_stride), block.row_stride};
+  return chain.links->step.chain(
+      {input, tensor(chain.count), rows, block.columns, links, chain.count});
+}
+
 }  // namespace
 
 void run_post_chain(const PostChain& chain, const PostBlock& block, uint8_t* scratch) {
@@ -60,18 +96,12 @@ void run_post_chain(const PostChain& chain, const PostBlock& block, uint8_t* scr
   const size_t size = chain.first_size;
   for (size_t row = 0, rows = 0; row < block.rows; row += rows) {
     const size_t index = block.first_row + row;
-    rows = std::min({height, block.rows - row, chain.axes[1].size - index % chain.axes[1].size});
+    rows = std::min(block.rows - row, chain.axes[1].size - index % chain.axes[1].size);
+    if (run_in_registers(chain, block, row, rows)) continue;
+    rows = std::min(rows, height);
     for (size_t column = 0; column < block.columns; column += width) {
       size_t offsets[QUOIN_MAX_POST_OPS + 1];
-      for (size_t i = 0; i <= chain.count; ++i) {
-        offsets[i] = (block.first_column + column) * chain.axes[0].strides[i];
-      }
-      for (size_t axis = 1, rest = index; rest != 0; rest /= chain.axes[axis++].size) {
-        const size_t position = rest % chain.axes[axis].size;
-        for (size_t i = 0; i <= chain.count; ++i) {
-          offsets[i] += position * chain.axes[axis].strides[i];
-        }
-      }
+      locate(chain, index, block.first_column + column, offsets);
       const View first = {at<uint8_t>(block.values, row * block.row_stride + column * size),
                           {{block.row_stride, size}}};
       run_links(chain, first, offsets, rows, std::min(width, block.columns - column), scratch);

@@ -41,6 +41,12 @@ Step binary_step(const quoin_binary_desc& desc, const Level& chosen) {
   Step step = make_f32_step(
       f32_kernel, {QUOIN_OPERAND(desc, output), QUOIN_OPERAND(desc, a), QUOIN_OPERAND(desc, b)},
       desc.output_min, desc.output_max, chosen);
+  step.operation = desc.operation;
+  if (step.kernel == f32_kernel &&
+      (desc.operation == QUOIN_BINARY_ADD || desc.operation == QUOIN_BINARY_MULTIPLY ||
+       desc.operation == QUOIN_BINARY_PRELU)) {
+    step.chain = select_kernels<BinaryKernels>(chosen).chain;
+  }
   const StepKernel kernel = code_kernel(desc, chosen, step);
   if (kernel == nullptr) return step;
   step.kernel = kernel;

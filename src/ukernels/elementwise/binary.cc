@@ -1,5 +1,5 @@
 // The kernels of the binary operations that add's do not cover.
-#include "ukernels/elementwise/steps.h"
+#include "ukernels/elementwise/chain.h"
 
 namespace quoin {
 namespace {
@@ -11,7 +11,7 @@ void combine_f32(const StepArgs& args, const Step& step) {
     const F32 b = in.as<F32>(1);
     // A comparison with NaN is false, so `smaller` and `maximum` pass on only a NaN in `b`.
     const auto a_is_nan = a != a;  // NOLINT(misc-redundant-expression)
-    F32 y = a < 0.0F ? a * b : a;
+    F32 y = prelu_of(a, b);
     if (kOperation == QUOIN_BINARY_SUBTRACT) y = a - b;
     if (kOperation == QUOIN_BINARY_MULTIPLY) y = a * b;
     if (kOperation == QUOIN_BINARY_DIVIDE) y = a / b;
@@ -33,10 +33,8 @@ void multiply_codes(const StepArgs& args, const Step& step) {
 // A slope that is NaN gives the lowest code, as it would in floats.
 void prelu_codes(const StepArgs& args, const Step& step) {
   const F32 factor = Simd::splat(step.factors[0]);
-  const auto prelu = [&](const Inputs& in) QUOIN_BODY {
-    const F32 x = in.as<F32>(0) * factor;
-    return x < 0.0F ? x * in.as<F32>(1) : x;
-  };
+  const auto prelu = [&](const Inputs& in)
+                         QUOIN_BODY { return prelu_of(in.as<F32>(0) * factor, in.as<F32>(1)); };
 #if defined(__x86_64__) && !defined(QUOIN_LEVEL_SCALAR)
   // NaN and values that are too low round to INT32_MIN here, so they need no clamp.
   map_differences<1, 4>(args, step, kSaturated, [&](const Inputs& in) QUOIN_BODY {
@@ -52,7 +50,8 @@ void install(BinaryKernels& kernels) {
               combine_f32<QUOIN_BINARY_DIVIDE>, combine_f32<QUOIN_BINARY_MINIMUM>,
               combine_f32<QUOIN_BINARY_MAXIMUM>, combine_f32<QUOIN_BINARY_PRELU>},
              multiply_codes,
-             prelu_codes};
+             prelu_codes,
+             chain_floats};
 }
 
 }  // namespace

@@ -102,6 +102,31 @@ struct LinearKernels {
   StepKernel dequantize;
 };
 
+// Rows of neighbouring floats. The stride is in bytes.
+struct ChainRows {
+  const uint8_t* data;
+  size_t stride;
+};
+
+// The running value is the first operand, and the tensor the second.
+struct ChainLink {
+  ChainRows tensor;
+  quoin_binary_operation operation;  // ADD, MULTIPLY or PRELU.
+  bool clamps;
+  float min, max;
+};
+
+// The output may be the input, or a link's tensor.
+struct ChainArgs {
+  ChainRows input, output;
+  size_t rows, columns;
+  const ChainLink* links;
+  size_t count;
+};
+
+// Gives the bits of the links' own steps. Returns false, and does nothing, where those are faster.
+using ChainKernel = bool (*)(const ChainArgs& args);
+
 struct Step {
   StepKernel kernel;
   SpreadKernel spread;
@@ -117,6 +142,9 @@ struct Step {
   float factors[2];
   bool has_large_factor;  // Takes a slower path, which does not overflow.
   uint8_t table[256];
+
+  ChainKernel chain;  // Set if the step can be a ChainLink of this operation.
+  quoin_binary_operation operation;
 
   // For the steps of driver/elementwise/through_f32.h.
   StepKernel f32_kernel;
@@ -138,6 +166,7 @@ struct BinaryKernels {
   StepKernel f32[QUOIN_BINARY_PRELU + 1];  // By operation. Add's is in AddKernels.
   StepKernel multiply_codes;               // factors[0] scales the product, and is at most 512.
   StepKernel prelu_codes;                  // Codes, scaled by factors[0], and f32 slopes.
+  ChainKernel chain;                       // Optional.
 };
 
 // By quoin_function, with NULL for TABLE. `factors` are alpha and beta.
