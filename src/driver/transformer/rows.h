@@ -23,13 +23,15 @@ struct Rows {
     return rows;
   }
 
-  // Calls body(offsets, index) with each tensor's offset in bytes, and the index on each axis.
+  // Calls body(offsets, index, is_last) with each tensor's offset in bytes, the index on each axis,
+  // and whether the row ends a task. Each task has a copy of `body`, which may so collect rows.
   template <class Body>
   void for_each(const Threads& threads, const Body& body) const {
     const size_t rows = count();
     if (rows == 0) return;
     const size_t span = threads.count() == 1 ? rows : divide_up(rows, 4 * threads.count());
     threads.for_each(divide_up(rows, span), [&](size_t task, size_t /*worker*/) {
+      Body own = body;
       size_t index[QUOIN_MAX_RANK] = {};
       size_t offsets[kTensors] = {};
       for (size_t axis = shape.rank - 1, rest = task * span; axis-- > 0; rest /= shape.dims[axis]) {
@@ -37,7 +39,7 @@ struct Rows {
         for (size_t k = 0; k < kTensors; ++k) offsets[k] += index[axis] * strides[k].bytes[axis];
       }
       for (size_t left = std::min(span, rows - task * span); left != 0; --left) {
-        body(offsets, index);
+        own(offsets, index, left == 1);
         for (size_t axis = shape.rank - 1; axis-- > 0;) {
           for (size_t k = 0; k < kTensors; ++k) offsets[k] += strides[k].bytes[axis];
           if (++index[axis] < shape.dims[axis]) break;

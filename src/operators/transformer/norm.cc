@@ -1,5 +1,7 @@
 #include <quoin/norm.h>
 
+#include <array>
+
 #include "operators/transformer/common.h"
 
 namespace quoin {
@@ -41,10 +43,16 @@ struct NormOperator : RowOperator {
   }
 
   void run(const Threads& team) const {
-    rows.for_each(team, [&](const size_t* offsets, const size_t* /*index*/) {
-      table.row(norm, row_at(input, offsets[kInput]), row_at(residual, offsets[kResidual]),
-                row_at(output, offsets[kOutput]), row_at(sum, offsets[kSum]));
-    });
+    constexpr size_t kFloatsInL1 = 4096;
+    rows.for_each(
+        team, [this, held = std::array<NormRow, NormKernels::kMostRows>{}, count = size_t{0}](
+                  const size_t* offsets, const size_t* /*index*/, bool is_last) mutable {
+          held[count++] = {row_at(input, offsets[kInput]), row_at(residual, offsets[kResidual]),
+                           row_at(output, offsets[kOutput]), row_at(sum, offsets[kSum])};
+          if (!is_last && count < held.size() && (count + 1) * norm.count <= kFloatsInL1) return;
+          table.rows(norm, held.data(), count);
+          count = 0;
+        });
   }
 
   NormKernels table;

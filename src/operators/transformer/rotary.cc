@@ -56,7 +56,7 @@ struct RotaryOperator : RowOperator {
   void run(const Threads& team) const {
     const size_t turned = 2 * pairs;
     const size_t copied = input != output ? rows.length() - turned : 0;
-    rows.for_each(team, [&](const size_t* offsets, const size_t* index) {
+    rows.for_each(team, [&](const size_t* offsets, const size_t* index, bool /*is_last*/) {
       const size_t token = index[0] * rows.shape.dims[2] + index[2];
       const size_t position = positions != nullptr ? positions[token] : index[2];
       // A position that has changed since setup checked it must not lead outside the tables.

@@ -42,7 +42,7 @@ struct SoftmaxOperator : RowOperator {
       tasks.shape.dims[axis] = divide_up(tasks.length(), kColumnBlock);
       for (Strides& strides : tasks.strides) strides.bytes[axis] = kColumnBlock * sizeof(float);
     }
-    tasks.for_each(team, [&](const size_t* offsets, const size_t* index) {
+    tasks.for_each(team, [&](const size_t* offsets, const size_t* index, bool /*is_last*/) {
       (along_rows ? table.row : table.columns)(
           {row_at(input, offsets[kInput]), row_at(residual, offsets[kResidual]),
            row_at(output, offsets[kOutput]), rows.shape.dims[axis], step(kInput), step(kResidual),

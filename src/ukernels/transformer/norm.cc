@@ -12,43 +12,62 @@ float taming_factor(const float* x, size_t count) {
   return bits<float>((254 - smaller(exponent, 253U)) << 23);
 }
 
-void norm_row(const Norm& given, const float* x, const float* residual, float* output, float* sum) {
-  const Norm norm = given;
-  const size_t count = norm.count;
-  if (norm.input_bias != nullptr || residual != nullptr || sum != nullptr) {
-    if (sum == nullptr) sum = output;
-    each_vector(count, [&](size_t i, size_t lanes) QUOIN_BODY {
-      F32 v = read(x, i, lanes);
-      if (norm.input_bias != nullptr) v += read(norm.input_bias, i, lanes);
-      if (residual != nullptr) v += read(residual, i, lanes);
-      write(sum, i, lanes, v);
-    });
-    x = sum;
-  }
+// Returns the row that is to be normalized: the input, with whatever is added to it.
+QUOIN_INLINE const float* add_inputs(const Norm& norm, const NormRow& given) {
+  const NormRow row = given;
+  if (norm.input_bias == nullptr && row.residual == nullptr && row.sum == nullptr) return row.x;
+  float* sum = row.sum != nullptr ? row.sum : row.output;
+  each_vector(norm.count, [&](size_t i, size_t lanes) QUOIN_BODY {
+    F32 v = read(row.x, i, lanes);
+    if (norm.input_bias != nullptr) v += read(norm.input_bias, i, lanes);
+    if (row.residual != nullptr) v += read(row.residual, i, lanes);
+    write(sum, i, lanes, v);
+  });
+  return sum;
+}
 
-  Moments row = measure(x, count, norm.centres, 1);
+// One over the deviation. A row whose squares overflow or vanish is measured again.
+QUOIN_INLINE float find_inverse(const Norm& norm, const float* x, Moments& row) {
   float square = row.variance + norm.epsilon;
   if (!norm.plain_edges && !(square >= 0x1p-100F && square < kInfinity)) {
-    row = measure(x, count, norm.centres, taming_factor(x, count));
+    row = measure(x, norm.count, norm.centres, taming_factor(x, norm.count));
     square = row.variance + norm.epsilon * row.factor * row.factor;
+    // Only a NaN or Inf in the row is left to make this so.
+    if (!(square < kInfinity)) return __builtin_nanf("");
+    if (square <= 0) return 0;
   }
-  float inverse = square > 0 ? inverse_root(square) : 0;
-  // Only a NaN or Inf in the row is left to make this so.
-  if (!(square < kInfinity)) inverse = __builtin_nanf("");
-  if (norm.plain_edges) inverse = inverse_root(square);
+  return inverse_root(square);
+}
 
-  const F32 factor = Simd::splat(row.factor);
-  each_vector(count, [&](size_t i, size_t lanes) QUOIN_BODY {
-    const F32 d = Simd::multiply_add(Simd::splat(-row.centre), read(x, i, lanes), factor);
-    F32 v = (d - row.offset) * inverse;
-    if (norm.scale != nullptr) v *= read(norm.scale, i, lanes);
-    if (norm.bias != nullptr) v += read(norm.bias, i, lanes);
-    write(output, i, lanes, v);
-  });
+void norm_rows(const Norm& given, const NormRow* rows, size_t count) {
+  const Norm norm = given;
+  const float* x[NormKernels::kMostRows];
+  Moments moments[NormKernels::kMostRows];
+  float inverses[NormKernels::kMostRows];
+  for (size_t r = 0; r < count; ++r) {
+    x[r] = add_inputs(norm, rows[r]);
+    moments[r] = {1, norm.centres ? find_centre(x[r], norm.count, 1) : 0, 0, 0};
+  }
+  for (size_t r = 0; r < count; ++r) find_spread(x[r], norm.count, norm.centres, moments[r]);
+  for (size_t r = 0; r < count; ++r) inverses[r] = find_inverse(norm, x[r], moments[r]);
+  for (size_t r = 0; r < count; ++r) {
+    const Moments row = moments[r];
+    const float inverse = inverses[r];
+    const float* from = x[r];
+    float* output = rows[r].output;
+    each_vector(norm.count, [&](size_t i, size_t lanes) QUOIN_BODY {
+      const F32 d = Simd::multiply_add(Simd::splat(-row.centre), read(from, i, lanes),
+                                       Simd::splat(row.factor));
+      F32 v = (d - row.offset) * inverse;
+      if (norm.scale != nullptr) v *= read(norm.scale, i, lanes);
+      if (norm.bias != nullptr) v += read(norm.bias, i, lanes);
+      write(output, i, lanes, v);
+    });
+  }
   clear_upper_halves();
 }
 
-void install(NormKernels& kernels) { kernels.row = norm_row; }
+void install(NormKernels& kernels) { kernels.rows = norm_rows; }
 
 }  // namespace
 

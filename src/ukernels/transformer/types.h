@@ -166,8 +166,15 @@ struct Norm {
   bool plain_edges;
 };
 
+struct NormRow {
+  const float *x, *residual;
+  float *output, *sum;
+};
+
 struct NormKernels {
-  void (*row)(const Norm& norm, const float* x, const float* residual, float* output, float* sum);
+  static constexpr size_t kMostRows = 8;
+  // A short row mostly waits for its own sums, so several take each pass in turn.
+  void (*rows)(const Norm& norm, const NormRow* rows, size_t count);
 };
 
 // output = ((input * factor - centre) * inverse + shift) * scale + bias. Each points to one number
