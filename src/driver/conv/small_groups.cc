@@ -23,7 +23,7 @@ bool plan(const Level& level, bool /*may_mix*/, Convolution& conv) {
   }
   const auto kernels = select_kernels<SmallGroupKernels>(level);
   const TileSet& tiles = layer.is_float() ? kernels.f32 : kernels.symmetric_int8[size / 8];
-  if (tiles.count == 0) return false;
+  if (tiles.count == 0 || size > tiles.lanes) return false;
   conv.gemm = {tiles, nullptr, level.l2_bytes, true};
   conv.fold({layer.groups, 0, 0});
   conv.tap_depth = size;

@@ -1,4 +1,4 @@
-// Provides the tiles for small groups, which only AVX-512 has.
+// Provides the tiles for small groups, which only AVX2 and AVX-512 have.
 #include "ukernels/gemm/dense.h"
 #include "ukernels/simd.h"
 #if !defined(QUOIN_LEVEL_SCALAR)
@@ -15,6 +15,9 @@ void install([[maybe_unused]] SmallGroupKernels& kernels) {
   kernels.symmetric_int8[2] = tile_set<SmallGroups<x86::ByteDot, 4>>(Tuning::SmallGroupsInt8{});
 #elif defined(QUOIN_LEVEL_AVX512)
   kernels.f32 = tile_set<SmallGroups<FloatDot<Simd>, 4>>(Tuning::SmallGroupsF32{});
+#elif defined(QUOIN_LEVEL_AVX2)
+  kernels.f32 = tile_set<SmallGroups<FloatDot<Simd>, 4>>(
+      Tiles<4, BusyShape<3, 4>, Shape<1, 4>, Shape<3, 1>>{});
 #endif
 }
 

@@ -1,4 +1,4 @@
-// The product for groups of 4, 8 or 16 channels on AVX-512, laid out as SmallGroupKernels says.
+// The product for groups that fill at most one vector, laid out as SmallGroupKernels says.
 // Inputs stay in their lanes, and the sums move to their columns once, after the last tap.
 #pragma once
 
@@ -15,24 +15,29 @@ struct SmallGroups : Dot {
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                     const GemmArgs& args, size_t /*prefetch*/) {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    const auto multiply_vector = [&](size_t v) QUOIN_BODY {
       size_t step = 0;
       do {
         Acc sums[kRows][kSteps] = {};
-        add_taps(sums, a, v * 16 * input_size(Dot::kInput),
-                 args.w + v * args.panel_stride + step * 64, args.window);
-        const __m512i lanes = x86::raw(lanes_of_columns() ^ static_cast<int32_t>(step));
+        add_taps(sums, a, v * Simd::kLanes * input_size(Dot::kInput),
+                 args.w + v * args.panel_stride + step * sizeof(Acc), args.window);
+        const I32 lanes = lanes_of_columns() ^ static_cast<int32_t>(step);
         QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-          const auto total = bits<__m512i>(join<kSteps>(sums[i]));
-          acc[i][v] = plus(acc[i][v], bits<Acc>(_mm512_permutexvar_epi32(lanes, total)));
+          acc[i][v] = plus(acc[i][v], bits<Acc>(pick(bits<I32>(join<kSteps>(sums[i])), lanes)));
         }
         step += kSteps;
       } while (kIsFloat && step != args.window.steps);
+    };
+    if constexpr (kIsFloat) {
+      // The steps' sums fill the registers, so `acc` lies in memory anyway.
+      _Pragma("GCC unroll 1") for (size_t v = 0; v < kVectors; ++v) multiply_vector(v);
+    } else {
+      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) multiply_vector(v);
     }
   }
 
  private:
-  using I32 = Zmm::I32;
+  using I32 = Simd::I32;
   static constexpr bool kIsFloat = Dot::kSums == Sums::kF32;
 
   template <class Acc, size_t kRows>
@@ -43,26 +48,45 @@ struct SmallGroups : Dot {
       size_t tap = row;
       size_t x = window.width;
       do {
-        Acc weights[kSteps];
-        QUOIN_UNROLL for (size_t j = 0; j < kSteps; ++j) {
-          weights[j] = in_register(Dot::weights(w + 64 * j));
-        }
-        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-          const Acc inputs = in_register(load_inputs<Acc>(a[i] + tap));
-          QUOIN_UNROLL for (size_t j = 0; j < kSteps; ++j) {
-            sums[i][j] = Dot::dot(sums[i][j], inputs, weights[j]);
-          }
-        }
+        add_tap(sums, a, tap, w);
         tap += window.a.x;
         w += window.w.x;
       } while (--x != 0);
     }
   }
 
+  // Each operand is loaded at its first use, and the inner loop is the shorter, to spare registers.
+  template <class Acc, size_t kRows>
+  static QUOIN_INLINE void add_tap(Acc (&sums)[kRows][kSteps], const uint8_t* const (&a)[kRows],
+                                   size_t tap, const uint8_t* w) {
+    Acc inputs[kRows];
+    Acc weights[kSteps];
+    _Pragma("GCC unroll 32") for (size_t n = 0; n < kRows * kSteps; ++n) {
+      const size_t i = kRows < kSteps ? n % kRows : n / kSteps;
+      const size_t j = kRows < kSteps ? n / kRows : n % kSteps;
+      if (i == 0) weights[j] = in_register(Dot::weights(w + sizeof(Acc) * j));
+      if (j == 0) inputs[i] = in_register(load_inputs<Acc>(a[i] + tap));
+      sums[i][j] = Dot::dot(sums[i][j], inputs[i], weights[j]);
+    }
+  }
+
+#if defined(QUOIN_LEVEL_AVX2)
+  template <class Acc>
+  static QUOIN_INLINE Acc load_inputs(const uint8_t* from) {
+    return load<Acc>(from);
+  }
+  static QUOIN_INLINE I32 pick(I32 v, I32 lanes) {
+    return bits<I32>(_mm256_permutevar8x32_epi32(x86::raw(v), x86::raw(lanes)));
+  }
+#else
   template <class Acc>
   static QUOIN_INLINE Acc load_inputs(const uint8_t* from) {
     return kIsFloat ? load<Acc>(from) : bits<Acc>(_mm512_broadcast_i32x4(load<__m128i>(from)));
   }
+  static QUOIN_INLINE I32 pick(I32 v, I32 lanes) {
+    return bits<I32>(_mm512_permutexvar_epi32(x86::raw(lanes), x86::raw(v)));
+  }
+#endif
 
   // Lane n gets the total of each step j's lane n ^ j.
   template <size_t kCount, class Acc>
@@ -71,22 +95,23 @@ struct SmallGroups : Dot {
       return *sums;
     } else {
       constexpr auto kSwap = kCount == 2 ? _MM_PERM_CDAB : _MM_PERM_BADC;
-      const auto upper = bits<__m512i>(join<kCount / 2>(sums + kCount / 2));
-      return plus(join<kCount / 2>(sums), bits<Acc>(_mm512_shuffle_epi32(upper, kSwap)));
+      const auto upper = bits<x86::Register>(join<kCount / 2>(sums + kCount / 2));
+      return plus(join<kCount / 2>(sums), bits<Acc>(QUOIN_X86(shuffle_epi32)(upper, kSwap)));
     }
   }
 
   // The inverse of small_group_column, at step 0.
   static QUOIN_INLINE I32 lanes_of_columns() {
-    const I32 column = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    I32 column;
+    QUOIN_UNROLL for (size_t n = 0; n < Simd::kLanes; ++n) column[n] = static_cast<int32_t>(n);
     constexpr int32_t kQuads = kSteps;
     if (kIsFloat) return column;
     return column / kQuads % 4 * 4 + column / (4 * kQuads) * kQuads + column % kQuads;
   }
 
-  static QUOIN_INLINE Zmm::F32 plus(Zmm::F32 a, Zmm::F32 b) { return a + b; }
+  static QUOIN_INLINE Simd::F32 plus(Simd::F32 a, Simd::F32 b) { return a + b; }
   static QUOIN_INLINE I32 plus(I32 a, I32 b) {
-    return bits<I32>(bits<Zmm::U32>(a) + bits<Zmm::U32>(b));
+    return bits<I32>(bits<Simd::U32>(a) + bits<Simd::U32>(b));
   }
 };
 
