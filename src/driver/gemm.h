@@ -87,7 +87,7 @@ struct Gemm {
 Gemm dense_gemm(const Level& level, bool is_float);
 
 // Gives dense tiles of f32 those of bf16 instead, if the level has them and they are faster for
-// runs of `depth` inputs.
+// sums of `depth` products.
 void prefer_bf16(const Level& level, size_t depth, Gemm& gemm);
 
 struct Share {

@@ -62,7 +62,7 @@ void Stager::convert(const InputImage& source, const OutputImage& band,
   const uint8_t* from = source.pixel(area.y.begin, area.x.begin);
   uint8_t* to = band.pixel(area.y.begin, area.x.begin);
   const size_t bytes = channels * element_size;
-  if (source.strides.pixel == bytes) {
+  if (source.strides.pixel == bytes && form.channels(channels) == channels) {
     return kernel(
         {from, source.strides.row, to, band.strides.row, area.y.count(), area.x.count() * bytes});
   }
@@ -73,7 +73,8 @@ void Stager::convert(const InputImage& source, const OutputImage& band,
 }
 
 void Stager::stage(const InputImage& source, const Rectangle& area, uint8_t* staged) const {
-  const OutputImage band = dense_image(staged, area, channels, form.size(element_size));
+  const OutputImage band =
+      dense_image(staged, area, form.channels(channels), form.size(element_size));
   Rectangle inside = {within(area.y, height), within(area.x, width)};
   if (inside.x.size() == 0) inside.y.end = inside.y.begin;
   // Everything between one row of `inside` and the next is contiguous.

@@ -76,8 +76,10 @@ Image<Byte> dense_image(Byte* data, const Rectangle& area, size_t channels, size
 struct StagedForm {
   uint8_t flip;               // XORed into 8-bit codes, to change their sign.
   bool widens;                // Codes become 16-bit elements.
-  RoundRows round = nullptr;  // Makes floats bf16.
+  RoundRows round = nullptr;  // Makes floats bf16, and fills each pixel up with zeros
+  uint8_t step = 1;           // to a multiple of this.
 
+  size_t channels(size_t given) const { return round_up<size_t>(given, step); }
   size_t size(size_t source_size) const { return widens || round != nullptr ? 2 : source_size; }
 };
 

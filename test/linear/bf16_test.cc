@@ -229,14 +229,30 @@ LEVEL_TEST(bf16, leaves_to_f32_what_would_gain_nothing) {
   MatmulCase late = draw_matmul(7, 32, 20);
   late.layer.flags |= QUOIN_FLAG_WEIGHTS_AT_SETUP;
   expect_f32(late);
-  expect_f32(draw_conv(4, 3, 3, 20));
-  expect_f32(draw_conv(4, 33, 1, 20));
+  expect_f32(draw_conv(4, 8, 1, 20));
+  expect_f32(draw_conv(4, 1, 5, 20));
+  expect_f32(draw_conv(4, 64, 1, 2));
+  expect_f32(draw_conv(4, 66, 1, 20, 2));
   expect_f32(draw_conv(4, 32, 3, 32, 32));
+}
+
+// Such a layer is turned sideways, and staged through a transpose.
+LEVEL_TEST(bf16, a_thin_signal_along_the_height) {
+  SKIP_WITHOUT_BF16();
+  for (const uint32_t dilation : {1, 5}) {
+    ConvCase conv = draw_conv(1, 4, 1, 4);
+    conv.set_input(2, 150, 1, 4);
+    conv.set_kernel(16, 1, 4);
+    conv.desc.dilation_height = dilation;
+    draw_values(conv);
+    expect_output(conv, finish(conv.layer, rounded_reference(conv)));
+  }
 }
 
 LEVEL_TEST(bf16, winograd_stays_f32) {
   SKIP_WITHOUT_BF16();
-  ConvCase conv = draw_conv(6, 16, 3, 16);
+  if (std::string(level()) != "avx512vnni") GTEST_SKIP() << "Arm's bf16 is never the slower";
+  ConvCase conv = draw_conv(5, 64, 3, 64);
   const Values rounded = output_of(conv);
   conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
   conv.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;

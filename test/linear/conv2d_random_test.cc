@@ -47,6 +47,7 @@ constexpr Family kFamilies[] = {
 };
 constexpr Family kBf16Families[] = {
   {"dense",             40, {1, 1},   {16, 80},    {1, 150},  {1, 12},    {1, 19},     {1, 5},  3, 1'000'000, 0},
+  {"thin_input",        20, {1, 1},   {2, 15},     {1, 70},   {2, 20},    {4, 70},     {3, 7},  3, 500'000, 0},
   {"thin_output",       40, {1, 1},   {16, 70},    {1, 5},    {2, 20},    {4, 70},     {1, 9},  8, 500'000, 0},
   {"grouped",           20, {2, 6},   {20, 40},    {1, 40},   {1, 9},     {1, 19},     {1, 4},  3, 400'000, 0},
   {"long_sums",          4, {1, 1},   {250, 2500}, {1, 140},  {1, 6},     {1, 12},     {1, 4},  2, 4'000'000, 0},
@@ -181,12 +182,11 @@ void test_bf16(const Family& family) {
     conv.layer.flags = kAsBf16;
     Operator op;
     ASSERT_OK(create(conv, op));
-    if (!uses_bf16(op)) {
-      // Only AVX-512's small groups, and inputs that make no whole steps, are left to f32.
-      const uint32_t inputs = conv.desc.input_channels / conv.desc.groups;
-      ASSERT_TRUE(inputs % 4 != 0 || (inputs == 16 && conv.desc.groups > 1)) << to_string(conv);
-      continue;
-    }
+    const bool is_plain = conv.desc.groups == 1 && conv.desc.input_channels >= 16 &&
+                          conv.desc.output_channels >= 32 &&
+                          conv.desc.stride_height * conv.desc.stride_width == 1;
+    ASSERT_TRUE(uses_bf16(op) || !is_plain) << to_string(conv);
+    if (!uses_bf16(op)) continue;
     --left;
     const Sums sums = rounded_reference(conv);
     draw_output_range(conv.layer, sums);

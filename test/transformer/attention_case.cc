@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "support/bf16.h"
+
 namespace quoin_test::transformer {
 namespace {
 
@@ -72,6 +74,11 @@ bool is_in_reach(const Case& c, size_t batch, size_t token, size_t key) {
   return c.desc.causal == 0 || (behind >= 0 && (c.desc.window == 0 || behind < c.desc.window));
 }
 
+bool rounds(const Case& c) {
+  const size_t rows = c.query_dims[2] * c.query_dims[1] / c.key_dims[1];
+  return (c.desc.flags & kAsBf16) != 0 && has_bf16() && rows > 24;
+}
+
 // One query's visible keys, their scores, and the bound on the error of a score.
 struct Scores {
   std::vector<size_t> keys;
@@ -86,6 +93,7 @@ Scores scores_of(const Case& c, size_t row, size_t first_key, const Values& mask
   const size_t batch = row / c.query_dims[2] / c.query_dims[1];
   const double scale = c.desc.scale != 0 ? c.desc.scale : 1 / std::sqrt(depth);
   const double cap = c.desc.softcap;
+  const bool is_rounded = rounds(c);
   Scores scores;
   for (size_t k = 0; k < keys; ++k) {
     const double added = mask.empty() ? 0 : mask[row * keys + k];
@@ -94,12 +102,14 @@ Scores scores_of(const Case& c, size_t row, size_t first_key, const Values& mask
     double score = 0;
     double magnitude = 0;
     for (size_t d = 0; d < depth; ++d) {
-      const double term = scale * c.query[row * depth + d] * c.key[(first_key + k) * depth + d];
+      const double query = scale * c.query[row * depth + d];
+      const double key = c.key[(first_key + k) * depth + d];
+      const double term = is_rounded ? to_bf16(round_to(kF32, query)) * to_bf16(key) : query * key;
       score += term;
       magnitude += std::abs(term);
     }
     if (cap != 0) score = cap * std::tanh(score / cap);
-    double error = (depth + (cap != 0 ? 24.0 : 4.0)) * magnitude;
+    double error = (depth + (cap != 0 ? 24.0 : 4.0)) * magnitude * (is_rounded ? 2 : 1);
     if (!condition.empty() && (condition[row * keys + k] != 0) == (c.desc.fill_where_true != 0)) {
       error = std::abs(score = c.desc.fill);
     }
@@ -182,6 +192,9 @@ testing::AssertionResult is_right(const Case& c, const Values& actual) {
   };
   const Values mask = spread(c.mask, c.mask_dims);
   const Values condition = spread(c.condition, c.condition_dims);
+  const Values value = rounds(c) ? to_bf16(c.value) : c.value;
+  // The weights are rounded before they are divided by their total.
+  const double weight_error = rounds(c) ? 0x1p-8 : 0;
   Values expected;
   Values bounds;
   for (size_t row = 0; row < c.query_dims[0] * heads * queries; ++row) {
@@ -199,13 +212,14 @@ testing::AssertionResult is_right(const Case& c, const Values& actual) {
       double sum = 0;
       double largest = 0;
       for (size_t i = 0; i < scores.keys.size(); ++i) {
-        sum += weights[i] * c.value[scores.keys[i] * width + d];
-        largest = std::max(largest, std::abs(c.value[scores.keys[i] * width + d]));
+        sum += weights[i] * value[scores.keys[i] * width + d];
+        largest = std::max(largest, std::abs(value[scores.keys[i] * width + d]));
       }
       if (c.desc.zero_nan_weights == 0 && total == 0) sum = hidden_is_nan ? NAN : 0;
       if (c.desc.zero_nan_weights == 0 && std::isnan(total)) sum = NAN;
       expected.push_back(sum);
-      bounds.push_back(largest * (2 * scores.error + (2.0 * scores.keys.size() + 32) * kUnit));
+      bounds.push_back(largest *
+                       (weight_error + 2 * scores.error + (2.0 * scores.keys.size() + 32) * kUnit));
     }
   }
   return within(actual, expected, bounds);

@@ -35,7 +35,8 @@ quoin_attention_sizes sizes_of(const Case& c);
 // Every call draws new layouts, which must not change a bit. Checks the present tensors too.
 Values attend(const Case& c, size_t threads);
 
-// Against the formula and the bound of docs/transformers.md.
+// Against the formula and the bound of docs/transformers.md. Where the operator should use bf16,
+// this rounds queries, keys and values too; the scale must then be given.
 testing::AssertionResult is_right(const Case& c, const Values& actual);
 
 }  // namespace quoin_test::transformer

@@ -1,3 +1,4 @@
+#include "support/bf16.h"
 #include "transformer/attention_case.h"
 
 namespace quoin_test::transformer {
@@ -82,6 +83,58 @@ LEVEL_TEST(attention, random) {
     if (rng().one_in(2)) spoil(c);
     SCOPED_TRACE(to_string(c.query_dims) + to_string(c.value_dims) + to_string(c.mask_dims));
     EXPECT_TRUE(is_right(c, attend(c, random_threads())));
+  }
+}
+
+// Its bands have any number of rows, and its ranges of keys begin and end within pairs.
+LEVEL_TEST(bf16, random_attention) {
+  SKIP_WITHOUT_BF16();
+  for (int i = 0; i < draws(120) && !failed(); ++i) {
+    const size_t group = rng().log_size(1, 4);
+    const size_t keys = rng().one_in(5) ? rng().size(250, 600) : rng().log_size(1, 140);
+    Case c(1, group, 1, rng().size(25, small_run() ? 30 : 90) / group + 1, keys, rng().size(1, 70),
+           rng().size(1, small_run() ? 20 : 90));
+    draw_options(c);
+    c.desc.flags |= kAsBf16;
+    if (c.desc.scale == 0) c.desc.scale = 0.25;
+    if (rng().one_in(2)) spoil(c);
+    SCOPED_TRACE(to_string(c.query_dims) + to_string(c.value_dims) + to_string(c.mask_dims));
+    const Values alone = attend(c, 1);
+    EXPECT_TRUE(is_right(c, alone));
+    EXPECT_TRUE(same(attend(c, 7), alone));
+  }
+}
+
+// Scores of 0 and about -1 give weights of 1 and 0.3679, which rounds to 0.3672.
+LEVEL_TEST(bf16, attention_rounds_all_four_operands_of_many_queries) {
+  constexpr double kNearlyOne = 1 + 0x1p-9;
+  for (const size_t queries : {24, 25}) {
+    Case c(1, 1, 1, queries, 2, 1, 1);
+    c.query.assign(queries, kNearlyOne);
+    c.key = {0, -kNearlyOne};
+    c.value = {0, kNearlyOne};
+    const Values plain = attend(c, 1);
+    c.desc.flags = kAsBf16;
+    const Values rounded(queries, to_bf16(std::exp(-1)) / (1 + std::exp(-1)));
+    EXPECT_TRUE(has_bf16() && queries > 24 ? within(attend(c, 1), rounded, Values(queries, 1e-6))
+                                           : same(attend(c, 1), plain));
+  }
+}
+
+// Those rows are done again alone, and must come out with the same bits.
+LEVEL_TEST(bf16, a_value_that_rounds_to_infinity_spoils_no_row_that_it_is_hidden_from) {
+  SKIP_WITHOUT_BF16();
+  constexpr size_t kTokens = 40;
+  constexpr size_t kWindow = 8;
+  for (const size_t key : {20, 21}) {
+    Case c(1, 1, 1, kTokens, kTokens, 6, 1);
+    c.desc.flags = kAsBf16;
+    c.desc.causal = 1;
+    c.desc.window = kWindow;
+    Values expected = attend(c, 1);
+    c.value[key] = kPastBf16;
+    std::fill_n(&expected[key], kWindow, kInf);
+    EXPECT_TRUE(same(attend(c, 1), expected));
   }
 }
 

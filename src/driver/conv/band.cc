@@ -60,13 +60,15 @@ BandInput Band::read_input(const Pass& pass) const {
                          conv.staged_zero_point,
                          conv.layer.planar_input ? workspace + schedule.gathered : nullptr};
   uint8_t* staged = workspace + schedule.staged;
-  BandInput input = in_place(dense_image<const uint8_t>(staged, {y.first, x.first}, stager.channels,
+  BandInput input = in_place(dense_image<const uint8_t>(staged, {y.first, x.first},
+                                                        schedule.form.channels(stager.channels),
                                                         schedule.form.size(stager.element_size)));
   // Each pair of strips is a dense image of its own.
   const size_t strip_bytes = input.image.strides.image;
   if (x.step != 0) input.taps.x = strip_bytes;
   if (y.step != 0) input.taps.y = strip_bytes * static_cast<size_t>(x.count);
   input.image.strides.image = strip_bytes * static_cast<size_t>(y.count * x.count);
+  if (repeats_input && !stages_each_pass()) return input;
   for (size_t image = 0; image < images; ++image) {
     for (int64_t i = 0; i < y.count; ++i) {
       for (int64_t j = 0; j < x.count; ++j, staged += strip_bytes) {

@@ -20,6 +20,7 @@ struct Band {
   const ConvSchedule& schedule;
   uint8_t* workspace;
   bool repeats_slice;  // So did the band that last had this workspace, in this run.
+  bool repeats_input;  // That band read the same pixels and channels.
 
   size_t images;
   Rectangle cells;

@@ -10,11 +10,30 @@
 namespace quoin {
 namespace {
 
-// A step that ran on into the next group or pixel would bring in its NaNs.
-void use_bf16_for_whole_steps(const Level& level, size_t inputs, Gemm& gemm) {
+// Takes the tiles of bf16 if they save more than it costs to round the input.
+void consider_bf16(const Level& level, const ConvLayer& layer, Gemm& gemm) {
+  // In vector multiplies. Timed on AMD Zen 5.
+  constexpr double kRoundingAVector = 4;
+  constexpr double kFillingAPixel = 24;
+  const auto meetings = [](const AxisGeometry& axis) {  // Of an input with the taps.
+    return static_cast<double>(axis.kernel) /
+           static_cast<double>(axis.transposed ? 1 : axis.stride);
+  };
+  const size_t inputs = layer.input_channels / layer.groups;
+  const Size taps = Size(static_cast<size_t>(layer.y.kernel)) * static_cast<size_t>(layer.x.kernel);
   Gemm rounding = gemm;
-  prefer_bf16(level, inputs, rounding);
-  if (inputs % rounding.k_group() == 0) gemm = rounding;
+  prefer_bf16(level, (taps * inputs).value(), rounding);
+  // A step that ran on into the next pixel or group would bring in its NaNs. Staging can fill a
+  // pixel up to whole steps, but not a group.
+  const bool fills = inputs % rounding.k_group() != 0;
+  if (fills && layer.groups != 1) return;
+  const size_t outputs = layer.output_channels / layer.groups;
+  const double saved = static_cast<double>(inputs - divide_up(inputs, rounding.k_group())) *
+                       meetings(layer.y) * meetings(layer.x) * static_cast<double>(outputs) /
+                       gemm.tiles.lanes;
+  const double cost = kRoundingAVector * static_cast<double>(inputs) / gemm.tiles.lanes +
+                      (fills ? kFillingAPixel : 0);
+  if (saved > cost) gemm = rounding;
 }
 
 // Weights are gathered as the caller gave them, and only then rounded.
@@ -23,12 +42,12 @@ size_t gathered_size(const Convolution& conv) { return conv.layer.is_float() ? s
 bool plan(const Level& level, bool may_mix, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
   conv.gemm = dense_gemm(level, layer.is_float());
-  if (layer.allows_bf16)
-    use_bf16_for_whole_steps(level, layer.input_channels / layer.groups, conv.gemm);
+  if (layer.allows_bf16) consider_bf16(level, layer, conv.gemm);
   conv.fold(choose_folding(layer, conv.gemm, may_mix));
   conv.tap_depth = round_up(conv.group_inputs, conv.gemm.k_group());
   conv.reads_exactly = conv.tap_depth == conv.group_inputs;
-  conv.joins_taps = !conv.reads_exactly && conv.groups == 1 && conv.x.tap_step() == 1;
+  conv.joins_taps =
+      !conv.reads_exactly && !layer.is_float() && conv.groups == 1 && conv.x.tap_step() == 1;
   conv.can_clip = layer.is_float() ||
                   (conv.reads_exactly && conv.group_inputs >= tuning::kShallowestClippedTap);
   conv.needs_row_sums = layer.has_weight_zero_points;

@@ -28,7 +28,7 @@ double cost(const ConvLayer& layer, const Gemm& gemm, size_t merged, const Axis&
 
   double runs = real(x.total_taps());
   double steps = runs * real(divide_up(inputs, gemm.k_group()));
-  if (groups == 1 && x.tap_step() == 1) {
+  if (groups == 1 && x.tap_step() == 1 && (!gemm.is_bf16() || inputs % gemm.k_group() == 0)) {
     runs = real(std::min(x.phases(), x.total_taps()));
     const int64_t longest = x.most_taps() * static_cast<int64_t>(inputs);
     steps = real(x.total_taps()) / real(x.most_taps()) *

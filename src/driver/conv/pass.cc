@@ -273,6 +273,7 @@ void use_passes(const Convolution& conv, const ConvSizes& sizes, bool fits,
   schedule.stages = !in_place || (padded && !schedule.clips);
   schedule.form = {gemm.input_flip(is_signed), gemm.tiles.input == InputFormat::kWidenedU8,
                    gemm.round};
+  if (gemm.is_bf16()) schedule.form.step = gemm.tiles.layout.k_group;
 }
 
 Rectangle cells_in_pass(const Band& band, const Pass& pass) {

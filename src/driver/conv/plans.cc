@@ -31,12 +31,15 @@ bool input_is_finite(const ConvPlans& plans, const ConvSizes& sizes, const uint8
   return finite.load(std::memory_order_relaxed);
 }
 
-// What the shape says; plan_winograd has the last word.
-bool may_take_winograd(const Convolution& conv) {
+// Whether Winograd's algorithm in f32 may beat this plan in bf16, at some size. It saves at most 3
+// in 4 multiplies, as do steps of four, and its transforms take the gain of narrow layers.
+bool winograd_may_win(const Convolution& conv) {
+  constexpr size_t kNarrowest = 64;  // Timed on AMD Zen 5.
   const auto gains = [](const Axis& axis) {
     return axis.most_taps() > 1 && axis.input_step() == 1;
   };
-  return conv.layer.allows_f32_winograd && !conv.is_folded() && conv.folding.merged_groups == 1 &&
+  return conv.layer.allows_f32_winograd && conv.gemm.k_group() < 4 && !conv.is_folded() &&
+         std::min(conv.group_inputs, conv.group_outputs) >= kNarrowest &&
          (gains(conv.y) || gains(conv.x));
 }
 
@@ -53,7 +56,7 @@ quoin_status make_plans(const ConvLayer& layer, const Level& level, ConvPlans& p
     first = {};
     QUOIN_TRY(plan_convolution(layer, true, level, first, error));
   }
-  plans.second_is_winograd = first.gemm.is_bf16() && may_take_winograd(first);
+  plans.second_is_winograd = first.gemm.is_bf16() && winograd_may_win(first);
   plans.count = plans.second_is_winograd || (layer.is_float() && mixes_outputs(first)) ? 2 : 1;
   if (plans.count == 1) return QUOIN_OK;
   planned = first.layer;
@@ -67,7 +70,7 @@ quoin_status make_plans(const ConvLayer& layer, const Level& level, ConvPlans& p
 
 void finish_plan(const Level& level, size_t index, ConvPlans& plans) {
   // The time of a product in bf16 over one in f32, with its rounding. Timed on AMD Zen 5.
-  constexpr float kBf16Cost = 0.6F;
+  constexpr float kBf16Cost = 0.55F;
   Convolution& conv = plans.list[index];
   conv.winograd = plan_winograd(conv, level);
   if (plans.second_is_winograd) conv.winograd.kernels.costs.direct_product *= kBf16Cost;

@@ -101,7 +101,10 @@ void run_convolution(const Convolution& conv, const ConvSizes& sizes, const Conv
   const size_t bands =
       divide_up(sizes.batch, schedule.images) * schedule.y.count * schedule.x.count;
   size_t last_slices[kMostThreads];
+  size_t last_bands[kMostThreads];
   std::fill_n(last_slices, threads.count(), SIZE_MAX);
+  std::fill_n(last_bands, threads.count(), SIZE_MAX);
+  const bool slices_share_input = conv.groups == 1 && !conv.gemm.depthwise;
   threads.for_each(bands * schedule.slices, [&](size_t item, size_t worker) {
     const size_t index = item % bands;
     const size_t line = index / schedule.x.count;
@@ -115,6 +118,7 @@ void run_convolution(const Convolution& conv, const ConvSizes& sizes, const Conv
               schedule,
               workspace + worker * schedule.thread_bytes,
               std::exchange(last_slices[worker], item / bands) == item / bands,
+              std::exchange(last_bands[worker], index) == index && slices_share_input,
               std::min(schedule.images, sizes.batch - image),
               {y.cells, x.cells},
               {y.outputs, x.outputs},

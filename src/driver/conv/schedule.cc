@@ -106,7 +106,8 @@ class Scheduler {
     const ConvLayer& layer = conv_.layer;
     const Stretch down = stretch_of(conv_.y, sizes_.y, y_.band_cells, schedule_);
     const Stretch across = stretch_of(conv_.x, sizes_.x, x_.band_cells, schedule_);
-    const Size row = as_size(across.length) * channels(layer.input_channels, true);
+    const Size row =
+        as_size(across.length) * schedule_.form.channels(channels(layer.input_channels, true));
     const Size staged = as_size(down.strips * across.strips) * as_size(down.length) * row *
                         staged_size() * schedule_.images;
     const Size gathered =

@@ -123,6 +123,7 @@ Size plan_attention(Attention& a, size_t max_threads) {
   const size_t heads = head_count(a);
   if (heads == 0 || row_count(a) == 0) return 0;
   const bool one_strip = row_count(a) <= kStripRows;
+  a.rounds = a.bf16.multiply != nullptr && !one_strip;
   // A few rows have room for the threads that a long cache would keep busy.
   constexpr size_t kLongCache = 64 * kBlockKeys;
   const size_t planned_keys =

@@ -12,7 +12,7 @@
 // once for all of them. Where there are too few bands for the threads, it takes one block of a
 // band. Blocks start at fixed keys, every sum runs in order of the keys, and blocks are merged from
 // first to last: a query's bits are the same in any band, on any thread, and whether it comes alone
-// or in a prompt.
+// or in a prompt. The one exception is opt-in: only many queries repay rounding to bf16.
 #pragma once
 
 #include "core/size.h"
@@ -44,6 +44,7 @@ struct Cache {
 
 struct Attention {
   AttentionKernels kernels;
+  Bf16AttentionKernels bf16;  // Null unless the caller allows them.
   ScoreRule rule;
   float scale;
   bool causal;
@@ -64,6 +65,7 @@ struct Attention {
   const float* sinks;
 
   // Set by plan_attention.
+  bool rounds;  // To bf16.
   size_t threads;
   size_t round_blocks;  // How many of a band's blocks may be tasks at once. 0: none ever is.
 };

@@ -157,6 +157,7 @@ void Band::start() {
            (a_.mask.data != nullptr || a_.condition.data != nullptr) &&
            a_.kernels.is_moderate(queries_, 0, 1, rows_ * layout_.query_stride);
   if (skips_) find_rows_that_may_skip();
+  if (a_.rounds) round_rows(queries_, layout_.query_stride, rows_, a_.key.columns);
 }
 
 void Band::find_rows_that_may_skip() {
@@ -255,9 +256,26 @@ void Band::stage_block(KeyRange keys) const {
   }
 }
 
+void Band::round_rows(float* first, size_t stride, size_t rows, size_t columns) const {
+  auto* bytes = at<uint8_t>(first, 0);
+  a_.bf16.round({bytes, stride * sizeof(float), bytes, stride * sizeof(float), rows, columns});
+}
+
+void Band::round_keys(float* chunk, size_t keys) const {
+  a_.bf16.pair_rows(chunk, kChunk, {0, a_.key.columns}, keys);
+}
+
+// After stage_block.
+void Band::round_block(KeyRange keys) const {
+  for (size_t key = first_chunk(keys); key < keys.end; key += kChunk) {
+    round_keys(keys_ + key * a_.key.columns, chunk_at(key, keys).end - key);
+  }
+  a_.bf16.pair_rows(values_, layout_.value_stride, keys, layout_.value_columns);
+}
+
 bool Band::reads_directly(const Cache& cache) const {
   const auto kernel = &cache == &a_.key ? a_.kernels.multiply_keys : a_.kernels.multiply_values;
-  return rows_ <= kFewRows && care_ == Care::kUsual && kernel != nullptr &&
+  return rows_ <= kFewRows && care_ == Care::kUsual && kernel != nullptr && !a_.rounds &&
          cache.all.column_bytes == a_.cache_element_size &&
          (cache.columns & (a_.kernels.lanes - 1)) == 0;
 }
@@ -276,14 +294,15 @@ bool Band::block_is_moderate(KeyRange keys) const {
 void Band::sum_block() {
   const bool hides = a_.rule.mask_hides && a_.mask.data != nullptr;
   const bool shortened = look_at_block(hides || skips_);
-  if (skips_ && shortened) {
-    const size_t begin = std::max<size_t>(seen_[0].begin, block_);
-    const KeyRange keys = {begin - block_,
-                           std::min(seen_[view_count_ - 1].end - block_, kBlockKeys)};
+  if (!streams_) {
+    const bool skips = skips_ && shortened;
+    const KeyRange keys = skips
+                              ? KeyRange{std::max<size_t>(seen_[0].begin, block_) - block_,
+                                         std::min(seen_[view_count_ - 1].end - block_, kBlockKeys)}
+                              : keys_of(0, rows_);
     stage_block(keys);
-    if (!block_is_moderate(keys)) look_at_block(false);
-  } else if (!streams_) {
-    stage_block(keys_of(0, rows_));
+    if (skips && !block_is_moderate(keys)) look_at_block(false);
+    if (a_.rounds) round_block(keys);
   }
   for (size_t row = 0; row < rows_; row += kStripRows) {
     sum_strip(row, std::min(kStripRows, rows_ - row));
@@ -315,7 +334,7 @@ void Band::sum_strip(size_t row, size_t rows) {
     std::fill_n(scores_, kBlockKeys, 0.0F);
     weights = kNoWeights;
   }
-  multiply_values(rows, keys, sums);
+  a_.rounds ? multiply_rounded_values(rows, keys, sums) : multiply_values(rows, keys, sums);
   if (sums != own) a_.kernels.merge(own, sums, rows, layout_.value_columns, layout_.sum_stride);
 }
 
@@ -335,9 +354,22 @@ void Band::multiply_keys(size_t row, size_t rows, KeyRange keys) const {
       if (is_empty(chunk)) continue;
     }
     if (streams_) stage(a_.key, chunk, keys_, keys.end);
-    a_.kernels.multiply({queries, layout_.query_stride, streams_ ? keys_ : keys_ + key * depth,
-                         kChunk, scores_ + chunk.begin, kScoreStride, rows,
-                         (chunk.end - chunk.begin + lanes - 1) & (0 - lanes), depth, false});
+    if (streams_ && a_.rounds) round_keys(keys_, chunk.end - chunk.begin);
+    (a_.rounds ? a_.bf16.multiply : a_.kernels.multiply)(
+        {queries, layout_.query_stride, streams_ ? keys_ : keys_ + key * depth, kChunk,
+         scores_ + chunk.begin, kScoreStride, rows,
+         (chunk.end - chunk.begin + lanes - 1) & (0 - lanes), a_.rounds ? (depth + 1) / 2 : depth,
+         false});
+  }
+}
+
+// For a band that streams.
+void Band::stage_values(KeyRange chunk, float* to, size_t end) const {
+  stage(a_.value, chunk, to, end);
+  if (care_ == Care::kUsual || !a_.rule.mask_hides) return;
+  for (size_t k = chunk.begin; k < chunk.end; ++k, to += layout_.value_stride) {
+    if (!is_empty(a_.kernels.trim(a_.rule, {views_[0].mask, nullptr, {k, k + 1}}))) continue;
+    memset(to, 0, layout_.value_stride * sizeof(float));
   }
 }
 
@@ -354,16 +386,30 @@ void Band::multiply_values(size_t rows, KeyRange keys, float* sums) const {
                                   key != keys.begin, ahead_of(a_.value, chunk, keys.end)});
       continue;
     }
-    if (streams_) stage(a_.value, chunk, values_, keys.end);
-    if (care_ != Care::kUsual && a_.rule.mask_hides) {
-      for (size_t k = key; k < chunk.end; ++k) {
-        if (!is_empty(a_.kernels.trim(a_.rule, {views_[0].mask, nullptr, {k, k + 1}}))) continue;
-        memset(values_ + (k - key) * stride, 0, stride * sizeof(float));
-      }
-    }
+    if (streams_) stage_values(chunk, values_, keys.end);
     a_.kernels.multiply({scores_ + key, kScoreStride, streams_ ? values_ : values_ + key * stride,
                          stride, sums, layout_.sum_stride, rows, layout_.value_columns,
                          chunk.end - key, key != keys.begin});
+  }
+}
+
+// Pairs begin at even keys, so that each sum has the same ones in any band.
+void Band::multiply_rounded_values(size_t rows, KeyRange keys, float* sums) const {
+  const size_t stride = layout_.value_stride;
+  const size_t first = keys.begin / 2 * 2;
+  const size_t length = streams_ ? kChunk : 2 * kChunk;
+  round_rows(scores_ + first, kScoreStride, rows, keys.end - first);
+  for (size_t key = first; key < keys.end; key += length) {
+    const KeyRange chunk = {std::max(key, keys.begin), std::min(key + length, keys.end)};
+    if (streams_) {
+      stage_values(chunk, values_ + (chunk.begin - key) * stride, keys.end);
+      a_.bf16.pair_rows(values_, stride, {chunk.begin - key, chunk.end - key},
+                        layout_.value_columns);
+    }
+    a_.bf16.multiply({scores_ + (first + key) / 2, kScoreStride,
+                      streams_ ? values_ : values_ + key / 2 * stride, stride, sums,
+                      layout_.sum_stride, rows, layout_.value_columns, (chunk.end - key + 1) / 2,
+                      key != first});
   }
 }
 

@@ -72,12 +72,17 @@ class Band {
   Ahead ahead_of(const Cache& cache, KeyRange chunk, size_t end) const;
   void stage(const Cache& cache, KeyRange keys, float* to, size_t end) const;
   void stage_block(KeyRange keys) const;
+  void round_rows(float* first, size_t stride, size_t rows, size_t columns) const;
+  void round_keys(float* chunk, size_t keys) const;
+  void round_block(KeyRange keys) const;
   bool block_is_moderate(KeyRange keys) const;
   bool reads_directly(const Cache& cache) const;
   void sum_block();
   void sum_strip(size_t row, size_t rows);
   void multiply_keys(size_t row, size_t rows, KeyRange keys) const;
   void multiply_values(size_t rows, KeyRange keys, float* sums) const;
+  void stage_values(KeyRange chunk, float* to, size_t end) const;
+  void multiply_rounded_values(size_t rows, KeyRange keys, float* sums) const;
   void clear(float* sums, size_t rows, Weights weights) const;
   Weights& weights_of(float* sums) const;
   bool divide(float* sums, size_t head, size_t token, size_t rows) const;

@@ -139,7 +139,9 @@ struct AttentionOperator : quoin_operator {
     a.window = std::min<uint64_t>(desc.window, UINT32_MAX);
     a.cache_element_size = type_size(desc.cache_type);
     given_scale = desc.scale;
-    name_kernels(*this, level, "attention");
+    const bool may_round = (desc.flags & QUOIN_FLAG_F32_AS_BF16) != 0 && has_bf16(level);
+    if (may_round) a.bf16 = select_kernels<Bf16AttentionKernels>(level);
+    name_kernels(*this, level, "attention%s", may_round ? " bf16" : "");
     return QUOIN_OK;
   }
 

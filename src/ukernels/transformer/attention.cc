@@ -141,9 +141,15 @@ bool is_moderate(const float* from, size_t stride, size_t rows, size_t columns) 
   return large == 0;
 }
 
+struct FloatProducts {
+  static QUOIN_INLINE F32 add(F32 sums, F32 a, F32 b) { return Simd::multiply_add(sums, a, b); }
+};
+
 void install(AttentionKernels& kernels) {
-  kernels = {kLanes, stage, multiply, multiply_keys, multiply_values, weigh,
-             trim,   merge, scale,    divide,        is_moderate,     inverse_root};
+  kernels = {kLanes,        stage,           multiply<FloatProducts>,
+             multiply_keys, multiply_values, weigh,
+             trim,          merge,           scale,
+             divide,        is_moderate,     inverse_root};
 }
 
 }  // namespace

@@ -7,9 +7,11 @@
 namespace quoin {
 namespace {
 
+// What a float stands for is up to `Dot`, which has add(sums, a, b).
+//
 // The GEMM tiles want packed weights and end in an output stage. These read both matrices at plain
 // strides.
-template <size_t kRows, size_t kVectors>
+template <class Dot, size_t kRows, size_t kVectors>
 [[gnu::noinline]] void multiply_tiles(const ProductArgs& args, size_t row, size_t end_row,
                                       size_t column) {
   const size_t a_stride = args.a_stride;
@@ -36,7 +38,7 @@ template <size_t kRows, size_t kVectors>
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
         const F32 factor = Simd::splat(factor_of(i));
         QUOIN_UNROLL for (size_t j = 0; j < kVectors; ++j) {
-          sums[i][j] = Simd::multiply_add(sums[i][j], factor, columns[j]);
+          sums[i][j] = Dot::add(sums[i][j], factor, columns[j]);
         }
       }
       b_offset += b_stride;
@@ -59,7 +61,7 @@ template <size_t kRows, size_t kVectors>
   }
 }
 
-inline constexpr size_t kMostSums = kHas32Registers ? 24 : 12;
+inline constexpr size_t kMostSums = kHas32Registers || kLanes == 16 ? 24 : 12;
 
 #if defined(__aarch64__)
 inline constexpr size_t kTallest = 4;  // Each row's factors take a register too.
@@ -69,27 +71,29 @@ inline constexpr size_t kTallest = 6;
 
 // Covers the rows with the widest tiles that the registers hold. Columns are the outer loop, so
 // that a tile's part of b stays in L1.
-template <size_t kRows>
+template <class Dot, size_t kRows>
 QUOIN_INLINE size_t multiply_rows(const ProductArgs& args, size_t row) {
   const size_t end_row = row + (args.rows - row) / kRows * kRows;
   if (end_row == row) return row;
   size_t column = 0;
   if constexpr (kRows * 5 <= kMostSums + 6) {
     for (; column + 4 * kLanes <= args.columns; column += 4 * kLanes) {
-      multiply_tiles<kRows, 4>(args, row, end_row, column);
+      multiply_tiles<Dot, kRows, 4>(args, row, end_row, column);
     }
   }
   for (; column + 2 * kLanes <= args.columns; column += 2 * kLanes) {
-    multiply_tiles<kRows, 2>(args, row, end_row, column);
+    multiply_tiles<Dot, kRows, 2>(args, row, end_row, column);
   }
-  if (column < args.columns) multiply_tiles<kRows, 1>(args, row, end_row, column);
+  if (column < args.columns) multiply_tiles<Dot, kRows, 1>(args, row, end_row, column);
   return end_row;
 }
 
-inline void multiply(const ProductArgs& args) {
+template <class Dot>
+void multiply(const ProductArgs& args) {
   size_t row = 0;
-  if constexpr (kLanes > 1) row = multiply_rows<2>(args, multiply_rows<kTallest>(args, row));
-  multiply_rows<1>(args, row);
+  if constexpr (kLanes > 1)
+    row = multiply_rows<Dot, 2>(args, multiply_rows<Dot, kTallest>(args, row));
+  multiply_rows<Dot, 1>(args, row);
 }
 
 }  // namespace

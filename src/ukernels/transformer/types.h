@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ukernels/move/types.h"
+
 namespace quoin {
 
 // c = a * b, or c += a * b, for small row-major matrices. Each element adds its products in order
@@ -132,6 +134,16 @@ struct AttentionKernels {
   // Whether every magnitude is below 2^40. No product of such queries and keys reaches 2^96.
   bool (*is_moderate)(const float* from, size_t stride, size_t rows, size_t columns);
   float (*inverse_root)(float x);
+};
+
+// Only where has_bf16() allows. A *pair* is two bf16 values, neighbours in depth, in a float's
+// place.
+struct Bf16AttentionKernels {
+  void (*multiply)(const ProductArgs& args);  // `a` and `b` hold pairs, and `depth` counts them.
+  RoundRows round;  // Makes an `a`. A last value that has no partner gets a zero.
+  // Makes a `b` in place: rows 2 * i and 2 * i + 1 become row i. Any outside `rows` counts as
+  // zeros.
+  void (*pair_rows)(float* matrix, size_t stride, KeyRange rows, size_t columns);
 };
 
 struct SoftmaxArgs {
