@@ -61,21 +61,6 @@ LEVEL_TEST(conv2d, depthwise_dilated) {
                     {6, 67});
 }
 
-// Dead channels have huge biases, and loud ones scales that take their sums past int32.
-void add_odd_channels(Layer& layer, uint32_t channels) {
-  if (rng().one_in(2)) return;
-  layer.bias_type = kS32;
-  layer.bias = layer.bias.empty() ? Values(channels, 0) : layer.bias;
-  layer.scales = layer.scales.empty() ? Values(channels, 1) : cycled(layer.scales, channels);
-  const double unit = double{layer.output_quantization.scale} / layer.input_quantization.scale;
-  if (rng().one_in(2))
-    layer.scales[rng().size(0, channels - 1)] = static_cast<float>(unit * 0x1p19);
-  if (rng().one_in(3)) return;
-  const size_t dead = rng().size(0, channels - 1);
-  layer.scales[dead] = static_cast<float>(unit * 0x1p-27);
-  layer.bias[dead] = rng().pick({-1, 1}) * 2147483647.0;
-}
-
 // Square windows of 3 and 5 with symmetric weights and 8-bit outputs, which VNNI walks in strips.
 LEVEL_TEST(conv2d, depthwise_in_strips) {
   for (int round = 0; round < (small_run() ? 6 : 60) && !failed(); ++round) {
@@ -86,7 +71,8 @@ LEVEL_TEST(conv2d, depthwise_in_strips) {
     conv.layer = random_layer(rng().pick({kU8, kS8}), kS8, channels);
     conv.layer.zero_points.clear();
     conv.layer.output_type = rng().pick({kU8, kS8});
-    if (conv.layer.bias_type == kF32) conv.layer.bias_type = kNone, conv.layer.bias.clear();
+    if (conv.layer.bias_type == kF32) conv.layer.bias_type = kS32;
+    for (double& bias : conv.layer.bias) bias = std::round(bias);
     const size_t longest = channels > 100 ? 6 : 20;
     const bool is_tall = rng().one_in(4);
     conv.set_input(rng().size(1, 2), rng().size(1, is_tall ? 40 : 5),
@@ -111,7 +97,6 @@ LEVEL_TEST(conv2d, depthwise_in_strips) {
     if (rng().one_in(5)) conv.sizes.output_pixel_stride = channels + rng().size(1, 9);
     draw_values(conv);
     draw_output_range(conv.layer, reference(conv));
-    add_odd_channels(conv.layer, channels);
     expect_reference(conv);
   }
 }

@@ -203,11 +203,13 @@ void PassRunner::run(size_t group, const OutputImage& output) const {
   const size_t first_tap_sum =
       pass_.first_tap_sum + group * taps * conv_.padded_columns + first_column;
   const bool restores = conv_.tap_sum_count.value() != 0 && conv_.staged_zero_point != 0;
-  const bool prefetch = conv_.weight_bytes.value() > gemm.l2_bytes / 2;
+  const bool is_large = conv_.weight_bytes.value() > gemm.l2_bytes / 2;
   const size_t all_rows = band_.images * cells_.y.count() * cells_.x.count();
   for (size_t column = 0, done = 0; column < columns; column += done) {
     const size_t count = gemm.block_columns(all_rows, columns - column);
-    gemm.select_columns(args, done, count, prefetch);
+    // Within a network, even small weights have left L2 since their last use.
+    const bool is_cold = all_rows > gemm.tiles.blocking.few_rows && column + count < columns;
+    gemm.select_columns(args, done, count, is_large || is_cold);
     for_each_region(
         args, output.strides,
         [&](GemmArgs& region, size_t rows, const Segment& y, const Segment& x) {

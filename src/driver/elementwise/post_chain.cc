@@ -16,9 +16,19 @@ struct View {
   Strides strides;
 };
 
+// The links' walks, which serve every piece of one size.
+struct Walks {
+  size_t rows = 0;
+  size_t columns = 0;
+  Walk of[QUOIN_MAX_POST_OPS];
+};
+
 // Runs all the links on a piece that fits a tile. offsets[i] locates it in tensor i.
 void run_links(const PostChain& chain, const View& first, const size_t* offsets, size_t rows,
-               size_t columns, const uint8_t* scratch) {
+               size_t columns, const uint8_t* scratch, Walks& walks) {
+  const bool is_planned = rows == walks.rows && columns == walks.columns;
+  walks.rows = rows;
+  walks.columns = columns;
   const auto tensor = [&](size_t i) -> View {
     return {chain.tensors[i] + offsets[i], {{chain.axes[1].strides[i], chain.axes[0].strides[i]}}};
   };
@@ -41,7 +51,8 @@ void run_links(const PostChain& chain, const View& first, const size_t* offsets,
       operands[k] = input.data;
       strides[k] = input.strides;
     }
-    const Walk walk = plan_walk(link.step, {2, {rows, columns}}, strides);
+    Walk& walk = walks.of[i];
+    if (!is_planned) walk = plan_walk(link.step, {2, {rows, columns}}, strides);
     walk_span(link.step, walk, operands, 0, walk.units);
     previous = result;
   }
@@ -94,6 +105,7 @@ void run_post_chain(const PostChain& chain, const PostBlock& block, uint8_t* scr
   const size_t width = std::min(block.columns, capacity);
   const size_t height = capacity / width;
   const size_t size = chain.first_size;
+  Walks walks;
   for (size_t row = 0, rows = 0; row < block.rows; row += rows) {
     const size_t index = block.first_row + row;
     rows = std::min(block.rows - row, chain.axes[1].size - index % chain.axes[1].size);
@@ -104,7 +116,8 @@ void run_post_chain(const PostChain& chain, const PostBlock& block, uint8_t* scr
       locate(chain, index, block.first_column + column, offsets);
       const View first = {at<uint8_t>(block.values, row * block.row_stride + column * size),
                           {{block.row_stride, size}}};
-      run_links(chain, first, offsets, rows, std::min(width, block.columns - column), scratch);
+      run_links(chain, first, offsets, rows, std::min(width, block.columns - column), scratch,
+                walks);
     }
   }
 }

@@ -5,6 +5,7 @@
 // - dot(sum, entry, weights, v): adds the products for vector `v` of the block's sums, given the
 //   vectors of the entry and of the weights that hold its channels.
 // - load_column<V>(array, v): that vector's values, from an array with one for each channel.
+// - late_stages(value, bias), where kInlinesLateStages holds.
 // - Codes, whose store<4> puts four vectors back in the order of the channels.
 #pragma once
 
@@ -31,19 +32,12 @@ struct InOrder {
   }
 };
 
-// Trained networks often have dead channels, whose huge biases and scales need kAddBias and kClamp.
-// With VNNI, the strips take most such layers.
+// kAddBias and kClamp. With VNNI, the strips take most layers that need them.
 #if defined(QUOIN_LEVEL_AVX2) || defined(QUOIN_LEVEL_AVX512)
 inline constexpr bool kInlinesLateStages = true;
 #else
 inline constexpr bool kInlinesLateStages = false;
 #endif
-
-// Both stages, for codes, whose biases are 0 without kAddBias. On x86, whatever lies below int32
-// rounds to its lowest value, so one bound is enough.
-QUOIN_INLINE Simd::F32 add_and_cap(Simd::F32 value, Simd::F32 bias) {
-  return Simd::at_most(value + bias, Simd::splat(512.0F));
-}
 
 template <class Taps>
 class CodeDepthwise {
@@ -296,9 +290,11 @@ class CodeDepthwise {
           values[n] =
               scaling.scales[n % kVectors] * Simd::to_float(sums[i + n / kVectors][n % kVectors]);
         }
-        if (__builtin_expect(scaling.is_late, 0)) {
-          QUOIN_UNROLL for (size_t n = 0; n < 4; ++n) {
-            values[n] = add_and_cap(values[n], scaling.bias[n % kVectors]);
+        if constexpr (kInlinesLateStages) {
+          if (__builtin_expect(scaling.is_late, 0)) {
+            QUOIN_UNROLL for (size_t n = 0; n < 4; ++n) {
+              values[n] = Taps::late_stages(values[n], scaling.bias[n % kVectors]);
+            }
           }
         }
         I32 four[4];

@@ -9,6 +9,9 @@
 
 #include "config/tuning.h"
 #include "ukernels/gemm/epilogue.h"
+#if defined(__AVX2__) && !defined(QUOIN_LEVEL_SCALAR)
+#include "ukernels/x86/tile_codes.h"
+#endif
 
 namespace quoin {
 namespace {
@@ -17,6 +20,18 @@ namespace {
 inline constexpr bool kHasQuickTiles = true;
 #else
 inline constexpr bool kHasQuickTiles = false;
+#endif
+
+// The epilogue for codes that takes a whole tile at once, on the levels that have one.
+#if defined(__AVX2__) && !defined(QUOIN_LEVEL_SCALAR)
+inline constexpr bool kHasTileCodes = true;
+using x86::TileCodes;
+#else
+inline constexpr bool kHasTileCodes = false;
+template <size_t kRows, size_t kVectors, bool kMayHaveZeroPoints>
+struct TileCodes {
+  TileCodes(const Epilogue& /*epilogue*/, size_t /*columns*/) {}
+};
 #endif
 
 // Yields the addresses of a grid's rows.
@@ -71,6 +86,7 @@ class TileKernel {
   static constexpr size_t kColumns = kVectors * Simd::kLanes;
   using Acc = typename AccumulatorOf<Simd, kSums>::Type;
   using Accumulators = Acc[kRows][kVectors];
+  using Codes = TileCodes<kRows, kVectors, Product::kIsDense>;
 
  public:
   static void run(const GemmArgs& given, size_t row, size_t end_row) {
@@ -80,6 +96,7 @@ class TileKernel {
     constexpr bool kTakesPartial = Tuning::kHasMasks && Product::kPanelVectors == 1;
     const size_t columns = kTakesPartial ? args.columns : kColumns;
     const RowEpilogue<Simd, kSums, kVectors> epilogue(args.epilogue, 0, columns);
+    const Codes codes(args.epilogue, columns);
     const size_t inline_rows = columns == args.columns ? end_row : 0;
     RowWalker walker(given, row);
     Accumulators sums;
@@ -99,7 +116,9 @@ class TileKernel {
               panels_to_prefetch != 0 ? prefetch + --panels_to_prefetch * args.panel_stride : 0;
         }
         if (Product::kIsDense && kRows >= 4 && (args.epilogue.stages & kStoreCodes) == 0) {
-          prefetch_outputs(out, offset);
+          prefetch_outputs<sizeof(Acc[kVectors])>(out, offset);
+        } else if (kHasTileCodes && Product::kIsDense && kRows >= 4 && kColumns == 64) {
+          prefetch_outputs<kColumns>(out, offset);
         }
         Accumulators acc;
         if (kSums == Sums::kF32 && Product::kIsDense && (args.epilogue.stages & kResume) != 0) {
@@ -111,7 +130,7 @@ class TileKernel {
         }
         Product::multiply(acc, a, args, prefetch);
         if (row + kRows > inline_rows ||
-            !finish(args.epilogue.stages, epilogue, acc, row, out, offset)) {
+            !finish(args.epilogue.stages, epilogue, codes, acc, row, out, offset)) {
           copy(acc, sums);
           spilled.rows = smaller(end_row - row, kRows);
           spilled.first_row = row;
@@ -141,9 +160,10 @@ class TileKernel {
   }
 
   // Stores that miss the cache hold up the next tile.
+  template <size_t kRowBytes>
   static QUOIN_INLINE void prefetch_outputs(uint8_t* const* out, size_t offset) {
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      QUOIN_UNROLL for (size_t byte = 0; byte < sizeof(Acc[kVectors]); byte += 64) {
+      QUOIN_UNROLL for (size_t byte = 0; byte < kRowBytes; byte += 64) {
         __builtin_prefetch(out[i] + offset + byte, 1, 3);
       }
     }
@@ -152,9 +172,15 @@ class TileKernel {
   // The common epilogues, from registers. False if `stages` is none of them.
   static QUOIN_INLINE bool finish(uint32_t stages,
                                   const RowEpilogue<Simd, kSums, kVectors>& epilogue,
-                                  const Accumulators& acc, size_t row, uint8_t* const* out,
-                                  size_t offset) {
+                                  const Codes& codes, Accumulators& acc, size_t row,
+                                  uint8_t* const* out, size_t offset) {
     if constexpr (kInlinesEpilogue) {
+      if constexpr (kHasTileCodes && kSums == Sums::kInt32) {
+        if (__builtin_expect(Codes::serves(stages), 1)) {
+          codes(acc, row, out, offset);
+          return true;
+        }
+      }
       const auto finish_if = [&](uint32_t constant) QUOIN_BODY {
         if ((stages & ~kResume) != constant) return false;
         QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
@@ -166,12 +192,9 @@ class TileKernel {
       // Matmuls with float outputs are wide, so their narrow tiles are only remainders.
       constexpr bool kFloats = Product::kIsDense && kVectors >= 2;
       // AArch64's tall tiles get here only for what QuickTile leaves.
-      constexpr bool kCodes = !kHasQuickTiles || kRows < 4;
-      // Trained networks often have dead channels, whose huge biases need the extra stages.
-      constexpr bool kHugeBiases = kCodes && Product::kIsDense && kRows == 6;
+      constexpr bool kCodes = !kHasTileCodes && (!kHasQuickTiles || kRows < 4);
       return (kCodes && finish_if(kStoreCodes)) ||
-             (kHugeBiases && finish_if(kAddBias | kClamp | kStoreCodes)) ||
-             (Product::kIsDense && finish_if(kWeightZeroPoints | kStoreCodes)) ||
+             (!kHasTileCodes && Product::kIsDense && finish_if(kWeightZeroPoints | kStoreCodes)) ||
              (kFloats && finish_if(kRowQuantization | kAddBias | kStoreF32)) ||
              (kFloats && kRows >= 4 && kRows <= 6 && kVectors % 2 == 0 &&
               finish_if(kAddBias | kStoreF32));

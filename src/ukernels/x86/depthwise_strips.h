@@ -139,7 +139,7 @@ template <size_t kSize, size_t kStep>
 void walk_swath(const DepthwiseArgs& args, const StripForm& form, const Swath& swath) {
   StripReader<kSize> reader(args, form, swath);
   StripWindow<kSize> window;
-  const UnpackedTaps<4>::Codes codes(args.epilogue.codes);
+  const PackedCodes codes(args.epilogue.codes);
   const bool is_late = args.epilogue.stages != kStoreCodes;
   const size_t line_stride = static_cast<size_t>(args.y.tap_step) * args.y.output_stride;
   const size_t line = args.x.outputs * args.channels;

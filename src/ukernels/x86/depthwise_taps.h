@@ -3,6 +3,7 @@
 
 #include "ukernels/depthwise/codes.h"
 #include "ukernels/x86/dots.h"
+#include "ukernels/x86/packed_codes.h"
 
 namespace quoin {
 namespace {
@@ -21,6 +22,7 @@ struct TapGroup {
 #endif
     return dot_words(sum, entry, weights);
   }
+  static QUOIN_INLINE F32 late_stages(F32 value, F32 bias) { return add_and_cap(value, bias); }
 };
 
 // Four vectors, whose lanes each have one byte of a, b, c and d.
@@ -68,32 +70,7 @@ struct UnpackedTaps : TapGroup<kTaps> {
 #endif
   }
 
-  class Codes {
-   public:
-    QUOIN_INLINE explicit Codes(CodeRange range)
-        : zero_point_(QUOIN_X86(set1_epi16)(range.zero_point)),
-          min_(raw(U8{} + range.min)),
-          max_(raw(U8{} + range.max)),
-          flip_(raw(U8{} + range.flip)),
-          adjusts_(range.min != 0 || range.max != 255 || range.flip != 0) {}
-
-    QUOIN_INLINE Register narrow(const I32* v) const {
-      Register codes = QUOIN_X86(packus_epi16)(words(v), words(v + 2));
-      if (adjusts_) codes = QUOIN_X86(min_epu8)(QUOIN_X86(max_epu8)(codes, min_), max_) ^ flip_;
-      return codes;
-    }
-    template <size_t N>
-    QUOIN_INLINE void store(uint8_t* to, const I32* v, size_t /*count*/) const {
-      quoin::store(to, narrow(v));
-    }
-
-   private:
-    QUOIN_INLINE Register words(const I32* v) const {
-      return QUOIN_X86(adds_epi16)(QUOIN_X86(packs_epi32)(raw(v[0]), raw(v[1])), zero_point_);
-    }
-    Register zero_point_, min_, max_, flip_;
-    bool adjusts_;
-  };
+  using Codes = PackedCodes;
 };
 
 #if defined(__AVX2__)

@@ -7,8 +7,6 @@ namespace quoin {
 namespace {
 namespace x86 {
 
-using F32 = Simd::F32;
-
 inline constexpr size_t kStripWidth = sizeof(Register);
 inline constexpr size_t kMostStripTaps = 5;  // Along each axis.
 // Neighbouring strips of so many lines find their input in L1, and each prefetches so many bytes
