@@ -107,6 +107,18 @@ bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t
          direct;
 }
 
+// The levels' own costs are Intel's.
+void fit_to_cpu(uint32_t features, WinogradCosts& costs) {
+  const bool is_later_zen = (features & (kAvx512 | kIntel | kZen3Or4)) == kAvx512;
+  if (is_later_zen || (features & kZen3Or4) != 0)
+    costs.direct_product = tuning::kDirectProductOnZen;
+  if (!is_later_zen) return;
+  // Timed on AMD Zen 5.
+  costs.input *= 0.8F;
+  costs.weights *= 0.6F;
+  costs.output *= 0.8F;
+}
+
 // Strides that are an odd number of cache lines spread the points over the cache's sets.
 size_t odd_lines(size_t bytes) { return (divide_up(bytes, kAlignment) | 1) * kAlignment; }
 
@@ -129,9 +141,7 @@ WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
   const auto kernels = select_kernels<WinogradKernels>(level);
   WinogradPlan plan = {false, is_float ? kernels.f32 : kernels.int8, cut_axis(conv.y),
                        cut_axis(conv.x)};
-  if ((level.features & kZen3Or4) != 0) {
-    plan.kernels.costs.direct_product = tuning::kDirectProductOnZen;
-  }
+  fit_to_cpu(level.features, plan.kernels.costs);
   plan.possible = plan.kernels.packed_group == conv.gemm.k_group() && plan.points() > 1 &&
                   conv.group_inputs >= plan.kernels.least_channels &&
                   std::max(plan.y.slots, plan.x.slots) <= kMostSlots && weights_suit(conv, plan);
