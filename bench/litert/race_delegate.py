@@ -29,16 +29,23 @@ def load(path: Path, args: argparse.Namespace, on_quoin: bool, **options: Any) -
     return interpreter
 
 
-def result(interpreter: Interpreter) -> Any:
-    random = np.random.default_rng(0)
+def result(interpreter: Interpreter, seed: int = 0) -> Any:
+    random = np.random.default_rng(seed)
     for given in interpreter.get_input_details():
         x = random.random(given["shape"])
         if given["dtype"] in (np.int8, np.uint8):
             x = x * 255 + np.iinfo(given["dtype"]).min
+        elif np.issubdtype(given["dtype"], np.integer):
+            x = x.round()  # Any table has two rows.
         interpreter.set_tensor(given["index"], x.astype(given["dtype"]))
     interpreter.invoke()
     output = interpreter.get_output_details()[0]
     return interpreter.get_tensor(output["index"]).astype(float) - output["quantization"][1]
+
+
+def results(interpreter: Interpreter, args: argparse.Namespace) -> Any:
+    """Of many inputs, since one code that rounds the other way can cost one of them 100 dB."""
+    return np.stack([result(interpreter, seed) for seed in range(args.inputs)])
 
 
 def decibels(got: Any, want: Any) -> float:
@@ -65,10 +72,10 @@ def race(path: Path, args: argparse.Namespace) -> tuple[float, list[str]]:
     both = [load(path, args, on_quoin) for on_quoin in (True, False)]
     own = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     try:
-        want = result(load(path, args, False, experimental_op_resolver_type=own))
+        want = results(load(path, args, False, experimental_op_resolver_type=own), args)
     except RuntimeError:  # Only XNNPACK has MediaPipe's transposed convolution.
-        want = result(both[1])
-    db = [decibels(result(each), want) for each in both]
+        want = results(both[1], args)
+    db = [decibels(results(each, args), want) for each in both]
     parts = [sum(op["op_name"] == "DELEGATE" for op in each._get_ops_details()) for each in both]
     times = fastest_ms(both, args.seconds)
     ratio = times[1] / times[0]
@@ -128,6 +135,7 @@ def main() -> int:
     add("--threads", type=int, default=1)
     add("--max-level", default="", help="caps Quoin only")
     add("--seconds", type=float, default=1, help="for each model")
+    add("--inputs", type=int, default=32, help="how many to compare the results on")
     add("--loads", action="store_true", help="compare loading and memory instead")
     add("--load-once", help=argparse.SUPPRESS)
     args = parser.parse_args()
