@@ -101,7 +101,14 @@ enum {
   /* input -> its sizes, as an S32 or S64 vector. */
   QUOIN_OP_SHAPE = 26,
   /* <start>, <limit>, <step>, each one number of the output's type, which may be F32. */
-  QUOIN_OP_RANGE = 27
+  QUOIN_OP_RANGE = 27,
+  /* NHWC input of rank 4 -> each window's maximum, and its S32 place: column * the kernel's height
+   * + row. The lowest place wins a tie, and padding repeats the edge. It has `pool`'s attributes,
+   * with no dilation, and at most 65536 places. */
+  QUOIN_OP_ARGMAX_POOL = 28,
+  /* input, its S32 places, as above. Each element becomes a window of `pool.kernel`, which is 0 but
+   * at that place. */
+  QUOIN_OP_UNPOOL = 29
 };
 
 /* Graphs have these beyond quoin_binary_operation and quoin_function. Tests give BOOL. */
@@ -191,6 +198,10 @@ typedef struct quoin_op_resize {
   quoin_aspect aspect; /* With sizes. */
   float tie_tolerance; /* These two are as in resize.h. */
   uint32_t multiplies_zero_weights;
+  /* If not 0, at most 23: the step from one position to the next is rounded to so many bits after
+   * the point, as in a host that works in fixed point. It follows from the sizes, not the scales.
+   */
+  uint32_t step_bits;
 } quoin_op_resize;
 
 typedef uint32_t quoin_reshaping;

@@ -25,7 +25,7 @@ typedef struct quoin_litert_options {
   const char* exclude_ops;    /* Operators to leave to LiteRT, such as "ADD,SOFTMAX". */
   const char* placement_file; /* Gets a line for each node: its part, or why it was left. */
   const char* profile_file;   /* Gets a line for each step, with its time. */
-  size_t flags;               /* QUOIN_FLAG_F32_WINOGRAD. */
+  size_t flags;               /* QUOIN_FLAG_F32_WINOGRAD, QUOIN_FLAG_F32_AS_BF16. */
 } quoin_litert_options;
 #define QUOIN_LITERT_OPTIONS_INIT \
   { sizeof(quoin_litert_options), 0, NULL, NULL, NULL, NULL, NULL, QUOIN_FLAG_F32_WINOGRAD }

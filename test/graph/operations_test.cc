@@ -112,6 +112,33 @@ LEVEL_TEST(graph, conversions) {
   EXPECT_TRUE(net.gives(dynamic[2], {{}, {5}}));
 }
 
+LEVEL_TEST(graph, argmax_pool_and_unpool) {
+  OneRun net;
+  Attributes as = {};
+  as.pool.window = {QUOIN_LAYOUT_NHWC, QUOIN_PADS_SAME_UPPER, {2, 2, 0}, {}, {}, {}};
+  as.pool.kernel[0] = as.pool.kernel[1] = 2;
+  const Id maxima = net.value();
+  const Id places = net.value({kS32});
+  net.emit(QUOIN_OP_ARGMAX_POOL, {net.given({{1, 2, 3, 1}, {1, 7, -4, 7, 2, -3}})},
+           {maxima, places}, as);
+  EXPECT_TRUE(net.gives(maxima, {{1, 1, 2, 1}, {7, -3}}));
+  EXPECT_TRUE(net.gives(places, {{1, 1, 2, 1}, {1, 1}}));
+  const Id spread =
+      net.op(QUOIN_OP_UNPOOL, {maxima, net.given({{1, 1, 2, 1}, {2, 9}}, {kS32})}, as);
+  EXPECT_TRUE(net.gives(spread, {{1, 2, 4, 1}, {0, 7, 0, 0, 0, 0, 0, 0}}));
+}
+
+LEVEL_TEST(graph, resize_with_a_rounded_step) {
+  OneRun net;
+  Attributes as = {};
+  as.resize.interpolation = QUOIN_RESIZE_BILINEAR;
+  as.resize.coordinates = QUOIN_COORDINATES_ALIGN_CORNERS;
+  as.resize.step_bits = 2;  // A third becomes a quarter.
+  const Id line =
+      net.op(QUOIN_OP_RESIZE, {net.given({{2}, {0, 8}}), QUOIN_NO_VALUE, net.list({4})}, as);
+  EXPECT_TRUE(net.gives(line, {{4}, {0, 2, 4, 6}}));
+}
+
 LEVEL_TEST(graph, pool_reduce_and_resize) {
   OneRun net;
   const Id picture = net.given({{1, 1, 2, 2}, {1, 2, 3, 4}});

@@ -46,6 +46,19 @@ abi::Registration kernel() {
   return registration;
 }
 
+void complete_nodes(abi::Context& context, const abi::Delegate* delegate) {
+  abi::Ints* plan = nullptr;
+  require(context.GetExecutionPlan(&context, &plan) == abi::kOk, "LiteRT does not list its nodes");
+  for (const int index : *plan) {
+    abi::Node* node = nullptr;
+    abi::Registration* registration = nullptr;
+    require(context.GetNodeAndRegistration(&context, index, &node, &registration) == abi::kOk,
+            "LiteRT does not describe a node");
+    if (node->delegate != delegate || node->user_data == nullptr) continue;
+    static_cast<const Part*>(node->user_data)->complete(*node);
+  }
+}
+
 // Called for each subgraph.
 abi::Status apply(abi::Context* context, abi::Delegate* base) {
   return report_failure(context, [&] {
@@ -59,6 +72,7 @@ abi::Status apply(abi::Context* context, abi::Delegate* base) {
         context, kernel(), reinterpret_cast<const abi::Ints*>(nodes.data()), base);
     being_applied = nullptr;
     require(status == abi::kOk, "LiteRT does not accept the parts");
+    complete_nodes(*context, base);
   });
 }
 

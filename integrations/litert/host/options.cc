@@ -42,7 +42,8 @@ Options::Options(const quoin_litert_options* given) {
   threads = options.threads;
   require(threads <= kMostThreads, "the option threads must be a number from 0 to 65535");
   flags = options.flags;
-  require((flags & ~size_t{QUOIN_FLAG_F32_WINOGRAD}) == 0, "options.flags has an unknown bit");
+  require((flags & ~size_t{QUOIN_FLAG_F32_WINOGRAD | QUOIN_FLAG_F32_AS_BF16}) == 0,
+          "options.flags has an unknown bit");
   if (const quoin_executor* theirs = options.executor) {
     require(theirs->struct_size >= sizeof(*theirs) && theirs->parallel_for != nullptr &&
                 theirs->width > 0,
@@ -80,14 +81,15 @@ void set_option(quoin_litert_options& options, const std::string& name, const ch
     options.placement_file = text;
   } else if (name == "profile_file") {
     options.profile_file = text;
-  } else if (name == "f32_winograd") {
+  } else if (name == "f32_winograd" || name == "bf16") {
     const std::string digit = text;
-    require(digit == "0" || digit == "1", "the option f32_winograd must be 0 or 1");
-    options.flags = digit == "1" ? QUOIN_FLAG_F32_WINOGRAD : 0;
+    if (digit != "0" && digit != "1") throw Error("the option " + name + " must be 0 or 1");
+    const size_t flag = name == "bf16" ? QUOIN_FLAG_F32_AS_BF16 : QUOIN_FLAG_F32_WINOGRAD;
+    options.flags = digit == "1" ? options.flags | flag : options.flags & ~flag;
   } else {
     throw Error("Quoin has no option " + name +
-                "; its options are threads, max_level, exclude_ops, placement_file, profile_file "
-                "and f32_winograd");
+                "; its options are threads, max_level, exclude_ops, placement_file, profile_file, "
+                "f32_winograd and bf16");
   }
 }
 

@@ -7,15 +7,21 @@
 namespace quoin_litert {
 namespace {
 
+// For LiteRT to free.
+template <class Item>
+abi::Ints* new_ints(const Item* items, size_t count) {
+  auto* list = static_cast<int*>(std::malloc((1 + count) * sizeof(int)));
+  if (list == nullptr) throw std::bad_alloc();
+  list[0] = static_cast<int>(count);
+  std::copy_n(items, count, list + 1);
+  return reinterpret_cast<abi::Ints*>(list);
+}
+
 void resize(abi::Context& context, abi::Tensor& tensor, const quoin_tensor& shape) {
   const int64_t* end = shape.dims + shape.rank;
   require(std::all_of(shape.dims, end, [](int64_t size) { return size <= INT32_MAX; }),
           "an output is too large for LiteRT");
-  auto* dims = static_cast<int*>(std::malloc((1 + shape.rank) * sizeof(int)));
-  if (dims == nullptr) throw std::bad_alloc();
-  dims[0] = static_cast<int>(shape.rank);
-  std::copy(shape.dims, end, dims + 1);
-  require(context.ResizeTensor(&context, &tensor, reinterpret_cast<abi::Ints*>(dims)) == abi::kOk,
+  require(context.ResizeTensor(&context, &tensor, new_ints(shape.dims, shape.rank)) == abi::kOk,
           "LiteRT cannot resize an output");
 }
 
@@ -48,8 +54,16 @@ Part::Part(std::shared_ptr<const Subgraph> subgraph, Constants& constants, Parti
       model_(subgraph_->model),
       options_(subgraph_->delegate->options),
       partition_(std::move(partition)),
+      variables_(model_, partition_),
       declared_(declared_shapes(model_, partition_.inputs)),
       program_(*subgraph_, constants, partition_, first_guess(declared_)) {}
+
+void Part::complete(abi::Node& node) const {
+  if (variables_.empty()) return;
+  const std::vector<int>& tensors = variables_.temporaries();
+  std::free(std::exchange(node.temporaries, new_ints(tensors.data(), tensors.size())));
+  node.might_have_side_effect = true;  // Or a later delegate could change the order of parts.
+}
 
 // Fixed shapes allow the most rewrites, and most apps choose theirs before the first run. So a size
 // stays fixed until it changes after a run. A new program finds the old one's weights in the cache.
@@ -72,6 +86,7 @@ void Part::compile_for_inputs() {
 void Part::prepare(abi::Context& context) {
   write_profile();
   is_planned_ = false;
+  variables_.prepare(context);
   compile_for_inputs();
   for (size_t i = 0; i < program_.inputs.size(); ++i) {
     plans_at_invoke_ |= quoin_program_plans_with(program_.compiled.get(), i) != 0 &&
@@ -115,6 +130,7 @@ void Part::plan(abi::Context& context) {
 }
 
 void Part::invoke(abi::Context& context) {
+  variables_.read(context);
   if (plans_at_invoke_ || !is_planned_ ||
       options_.thread_count(context.recommended_num_threads) != threads_) {
     plan(context);
@@ -137,6 +153,7 @@ void Part::invoke(abi::Context& context) {
   buffers.executor = &executor;
   if (!options_.profile_file.empty()) buffers.step_seconds = profile_.times(program_);
   call(quoin_session_run, session_.get(), &buffers);
+  variables_.assign(context);
   profile_.note_run();
   has_run_ = true;
 }

@@ -3,7 +3,7 @@
 #define QUOIN_LITERT_HOST_PART_H
 
 #include "profile.h"
-#include "program.h"
+#include "variables.h"
 
 namespace quoin_litert {
 
@@ -11,6 +11,8 @@ class Part {
  public:
   Part(std::shared_ptr<const Subgraph> subgraph, Constants& constants, Partition partition);
 
+  // Tells LiteRT what the node that it made for this part needs.
+  void complete(abi::Node& node) const;
   // LiteRT calls this whenever the shape of an input may have changed.
   void prepare(abi::Context& context);
   void invoke(abi::Context& context);
@@ -24,6 +26,7 @@ class Part {
   const Model& model_;
   const Options& options_;
   Partition partition_;
+  Variables variables_;
   Shapes declared_;
   Program program_;
   Owned<quoin_session> session_;

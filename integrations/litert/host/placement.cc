@@ -24,7 +24,11 @@ Placement::Placement(std::shared_ptr<Shared> shared, abi::Context& context)
   find_outputs();
   for (const Node& node : model_.nodes()) {
     if (options_.exclude_ops.count(node.name) != 0) leave(node, "exclude_ops names it");
-    if (!node.unpacks && !has_lowering(node)) leave(node, "Quoin lacks this operator");
+    if (node.use != VariableUse::kNone) {
+      if (const char* reason = reason_to_leave_variable_node(model_, node)) leave(node, reason);
+    } else if (!node.unpacks && !has_lowering(node)) {
+      leave(node, "Quoin lacks this operator");
+    }
   }
   Constants constants(model_);
   // Most models need no more than this. Only a failure is worth the time that it takes to split.
@@ -74,14 +78,14 @@ bool Placement::split(Constants& constants) {
   for (const Node& node : nodes) given.insert(node.inputs.begin(), node.inputs.end());
   given.erase(abi::kNoTensor);
   for (const Node& node : nodes) {
-    if (is_left(node)) continue;
+    if (is_hosts(node)) continue;
     for (const int tensor : node.outputs) given.erase(tensor);
   }
   Graph graph(model_, constants, options_.context,
               declared_shapes(model_, {given.begin(), given.end()}));
   const size_t left_before = reasons_.size();
   for (const Node& node : nodes) {
-    if (is_left(node) || node.unpacks) continue;
+    if (is_hosts(node) || node.unpacks) continue;
     try {
       lower(graph, node);
     } catch (const Error& error) {
@@ -93,7 +97,7 @@ bool Placement::split(Constants& constants) {
   std::vector<std::string> reasons;  // By operation.
   try {
     for (const Node& node : nodes) {
-      if (is_left(node) && !node.unpacks) graph.add_host_operation(node);
+      if (is_hosts(node) && !node.unpacks) graph.add_host_operation(node);
     }
     Values outputs;
     for (const int tensor : outputs_) {
@@ -116,7 +120,8 @@ bool Placement::split(Constants& constants) {
     return true;
   }
   for (size_t operation = 0; operation < reasons.size(); ++operation) {
-    if (!reasons[operation].empty()) leave(*graph.nodes()[operation], reasons[operation]);
+    const Node& node = *graph.nodes()[operation];
+    if (!reasons[operation].empty() && !is_hosts(node)) leave(node, reasons[operation]);
   }
   return true;
 }
@@ -126,7 +131,7 @@ void Placement::leave_constants_that_litert_reads() {
   std::set<int> needed(outputs_.begin(), outputs_.end());
   const std::vector<Node>& nodes = model_.nodes();
   for (const Node& node : nodes) {
-    if (is_left(node)) needed.insert(node.inputs.begin(), node.inputs.end());
+    if (is_hosts(node)) needed.insert(node.inputs.begin(), node.inputs.end());
   }
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     if (node->unpacks && needed.count(node->outputs[0]) != 0) {
@@ -158,7 +163,11 @@ bool Placement::compile_parts(Constants& constants) {
       part_numbers_[index] = number;
       if (!by_index.at(index)->unpacks) partition.nodes.push_back(by_index.at(index));
     }
-    if (partition.outputs.empty()) return;
+    const auto uses_variable = [](const Node* node) { return node->use != VariableUse::kNone; };
+    if (partition.outputs.empty() &&
+        std::none_of(partition.nodes.begin(), partition.nodes.end(), uses_variable)) {
+      return;
+    }
     try {
       parts[(*params.nodes_to_replace)[0]] =
           std::make_unique<Part>(subgraph_, constants, partition);

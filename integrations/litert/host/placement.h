@@ -25,6 +25,8 @@ class Placement {
  private:
   void leave(const Node& node, const std::string& reason);
   bool is_left(const Node& node) const { return reasons_.count(node.index) != 0; }
+  // Whether LiteRT's kernel does its work, if only at a part's call.
+  bool is_hosts(const Node& node) const { return is_left(node) || node.use != VariableUse::kNone; }
   void preview(const std::vector<int>& nodes,
                const std::function<void(const abi::DelegateParams&)>& visit) const;
   void find_outputs();

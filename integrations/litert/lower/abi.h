@@ -98,11 +98,13 @@ struct Node {
   const Ints* inputs;
   const Ints* outputs;
   const Ints* intermediates;
-  const Ints* temporaries;
+  Ints* temporaries;
   void* user_data;
   const void* builtin_data;
   const void* custom_initial_data;
   int custom_initial_data_size;
+  const void* delegate;
+  bool might_have_side_effect;
 };
 
 struct Context;
@@ -244,6 +246,11 @@ struct StridedSliceParams {
   int new_axis_mask;
   int shrink_axis_mask;
   bool offset;
+};
+
+struct VarHandleParams {
+  const char* container;
+  const char* shared_name;
 };
 
 struct CompositeParams {

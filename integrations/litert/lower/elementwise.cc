@@ -124,12 +124,12 @@ void lower_select_v2(Lowering& node) {
 }
 
 void lower_quantize(Lowering& node) {
-  convert(node, kind_of(node.input_tensor()) == kFloats ? kCodes | kOtherCodes : kCodes);
+  convert(node, kind_of(node.input_tensor()) == kCodes ? kCodes : kCodes | kOtherCodes);
 }
 
 void lower_dequantize(Lowering& node) { convert(node, kFloats); }
 
 // Not to bytes, which a cast wraps and Quoin rounds and clamps.
-void lower_cast(Lowering& node) { convert(node, kFloats | kHalves | kIntegers | kBools); }
+void lower_cast(Lowering& node) { convert(node, kFloats | kIntegers | kBools); }
 
 }  // namespace quoin_litert

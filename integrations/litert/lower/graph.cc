@@ -52,7 +52,7 @@ quoin_value Graph::value_of(int tensor) {
   require(!given.is_variable, "it uses a variable");
   require(kind_of(given) != 0 && bits_of(given.type) >= 8, "a tensor has a type that Quoin lacks");
   quoin_value_desc desc = QUOIN_VALUE_DESC_INIT;
-  desc.type = quoin_type_of(given.type);
+  desc.type = model_.holds_places(tensor) ? quoin_type{QUOIN_TYPE_S32} : quoin_type_of(given.type);
   const auto known = shapes_.inputs.find(tensor);
   if (known == shapes_.inputs.end()) return value = add_tensor(given, desc, {}, {});
   return value = add_tensor(given, desc, known->second, {});

@@ -21,7 +21,7 @@ class Layer {
     const bool is_signed = are_codes && weights.type != abi::kUInt8;
     const bool match = input_.type == abi::kUInt8
                            ? weights.type == abi::kUInt8 && kind_of(weights) == kCodes
-                           : is_signed || (is_float() && kind_of(weights) == kFloats);
+                           : is_signed || (is_float() && (kind_of(weights) & kFloats) != 0);
     if (!match) {
       throw Error("its input is " + describe_kind(input_) + " and its weights are " +
                   describe_kind(weights));
@@ -30,7 +30,7 @@ class Layer {
     if (is_float() && are_codes) rounding = QUOIN_INPUT_BY_ROW;
   }
 
-  bool is_float() const { return input_.type == abi::kFloat32; }
+  bool is_float() const { return (kind_of(input_) & kFloats) != 0; }
 
   Dims weight_dims(size_t rank) const {
     Dims dims = dims_of(node_.input_tensor(kWeights));
@@ -44,7 +44,7 @@ class Layer {
     const abi::Tensor& tensor = node_.input_tensor(kWeights);
     require(node_.is_constant(kWeights), "its weights are not constant");
     if (const abi::AffineQuantization* affine =
-            tensor.type == abi::kFloat32 ? nullptr : affine_of(tensor)) {
+            (kind_of(tensor) & kFloats) != 0 ? nullptr : affine_of(tensor)) {
       require(affine->scale->size == 1 || affine->quantized_dimension == axis,
               "the scales of its weights are not by output channel");
       // Most of LiteRT's kernels would ignore them.
@@ -60,7 +60,7 @@ class Layer {
     if (!node_.has_input(place)) return QUOIN_NO_VALUE;
     const abi::Tensor& tensor = node_.input_tensor(place);
     require(node_.is_constant(place), "its bias is not constant");
-    require(tensor.type == (is_float() ? abi::kFloat32 : abi::kInt32),
+    require(is_float() ? (kind_of(tensor) & kFloats) != 0 : tensor.type == abi::kInt32,
             "its bias has the wrong type");
     require(element_count(dims_of(tensor)) == static_cast<size_t>(channels),
             "its bias does not have a value for each channel");
@@ -228,11 +228,13 @@ void lower_fully_connected(Lowering& node) {
   }
   quoin_operation product = operation_of(QUOIN_OP_PRODUCT);
   product.as.product = {0, 1, layer.rounding};
-  const quoin_value weights =
-      node.is_constant(kWeights) ? layer.weights(dims, 0, layer.is_float()) : node.input(kWeights);
+  const quoin_value weights = node.is_constant(kWeights)
+                                  ? layer.weights(dims, 0, layer.is_float())
+                                  : node.input(kWeights, layer.is_float() ? kFloats : kCodes);
   if (layer.is_float() && node.has_input(2) && !node.is_constant(2)) {
     node.add(with_activation(binary_of(QUOIN_BINARY_ADD), options.activation),
-             {node.compute(QUOIN_TYPE_F32, product, {rows, weights}), node.input(2)}, layer.output);
+             {node.compute(QUOIN_TYPE_F32, product, {rows, weights}), node.input(2, kFloats)},
+             layer.output);
   } else {
     node.add(with_activation(product, options.activation), {rows, weights, layer.bias(2, dims[0])},
              layer.output);

@@ -96,15 +96,27 @@ std::optional<Dims> Lowering::likely_dims(size_t place) const {
   return declared_dims_of(input_tensor(place));
 }
 
+quoin_value Lowering::value_of(int tensor) {
+  require(!graph_.model().holds_places(tensor), "it uses the places of a pool as numbers");
+  return graph_.value_of(tensor);
+}
+
+quoin_value Lowering::places(int tensor) {
+  const Model& model = graph_.model();
+  require(kind_of(model.tensor(tensor)) == kSingles && !model.is_constant(tensor),
+          "its places are constant, or not float32");
+  return graph_.value_of(tensor);
+}
+
 quoin_value Lowering::input(size_t place, Kinds kinds) {
   require_kind(input_tensor(place), kinds, "input", place);
-  return graph_.value_of(node_.inputs[place]);
+  return value_of(node_.inputs[place]);
 }
 
 quoin_value Lowering::output(size_t place, Kinds kinds) {
   require_kind(output_tensor(place), kinds, "output", place);
   require(!graph_.model().is_constant(node_.outputs[place]), "it writes to a constant");
-  return graph_.value_of(node_.outputs[place]);
+  return value_of(node_.outputs[place]);
 }
 
 quoin_value Lowering::input(size_t place) {

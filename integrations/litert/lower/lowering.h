@@ -47,6 +47,9 @@ class Lowering {
   // For operators that copy codes. LiteRT does so even where the scales differ.
   quoin_value copied_input(size_t place = 0, size_t output_place = 0);
 
+  // The places of a pool's maxima, by their tensor's index.
+  quoin_value places(int tensor);
+
   quoin_value constant(size_t place, const Dims& dims, bool keeps_nibbles = false);
   Dims constant_integers(size_t place);
   int constant_integer(size_t place);
@@ -72,6 +75,7 @@ class Lowering {
   quoin_value compute(quoin_type type, const quoin_operation& operation, const Values& inputs);
 
  private:
+  quoin_value value_of(int tensor);
   template <class Element>
   quoin_value add_literal(quoin_type type, std::vector<Element> elements, bool is_scalar);
 

@@ -22,6 +22,12 @@ Node read_node(abi::Context& context, int index) {
   read.inputs.assign(node->inputs->begin(), node->inputs->end());
   read.outputs.assign(node->outputs->begin(), node->outputs->end());
   read.options = node->builtin_data;
+  read.original = *node;
+  read.kernel.prepare = kernel->prepare;  // An older LiteRT's struct is shorter.
+  read.kernel.invoke = kernel->invoke;
+  if (read.name == "VAR_HANDLE") read.use = VariableUse::kHandle;
+  if (read.name == "READ_VARIABLE") read.use = VariableUse::kRead;
+  if (read.name == "ASSIGN_VARIABLE") read.use = VariableUse::kAssign;
   const auto make_custom = [&read](const char* name, const void* options, size_t size) {
     read.name = name;
     read.is_custom = true;
@@ -64,6 +70,10 @@ bool Model::follows_from_shapes(int index) const {
   return index != abi::kNoTensor && (is_constant(index) || origins_[index].is_made_from_shapes);
 }
 
+const abi::VarHandleParams* Model::variable_of(const Node& node) const {
+  return origins_[(node.use == VariableUse::kHandle ? node.outputs : node.inputs)[0]].variable;
+}
+
 // Notes where the node's outputs come from.
 void Model::trace(Node& node) {
   for (const std::vector<int>* list : {&node.inputs, &node.outputs}) {
@@ -73,6 +83,15 @@ void Model::trace(Node& node) {
   }
   if (!node.outputs.empty() && node.outputs[0] != abi::kNoTensor) {
     node.first_output_dims = dims_of(tensor(node.outputs[0]));
+    if (node.use == VariableUse::kHandle) {
+      origins_[node.outputs[0]].variable = static_cast<const abi::VarHandleParams*>(node.options);
+    }
+  }
+  const bool unpools = node.name == "MaxUnpooling2D";
+  const std::vector<int>& pair = unpools ? node.inputs : node.outputs;
+  if ((unpools || node.name == "MaxPoolingWithArgmax2D") && pair.size() == 2 &&
+      pair[1] != abi::kNoTensor) {
+    origins_[pair[1]].holds_places = true;
   }
   node.unpacks = unpacks(node);
   if (node.unpacks) {
@@ -81,8 +100,8 @@ void Model::trace(Node& node) {
     return;
   }
   const auto follows = [this](int index) { return follows_from_shapes(index); };
-  if (node.name == "SHAPE" ||
-      (!node.inputs.empty() && std::all_of(node.inputs.begin(), node.inputs.end(), follows))) {
+  if (node.name == "SHAPE" || (node.use == VariableUse::kNone && !node.inputs.empty() &&
+                               std::all_of(node.inputs.begin(), node.inputs.end(), follows))) {
     for (const int index : node.outputs) {
       if (index != abi::kNoTensor) origins_[index].is_made_from_shapes = true;
     }

@@ -9,6 +9,8 @@
 
 namespace quoin_litert {
 
+enum class VariableUse { kNone, kHandle, kRead, kAssign };
+
 struct Node {
   std::string describe() const { return name + " (node " + std::to_string(index) + ")"; }
 
@@ -22,6 +24,9 @@ struct Node {
   size_t custom_options_size = 0;
   Dims first_output_dims;  // As they were before any resize.
   bool unpacks = false;    // It only densifies or dequantizes a constant. Readers get that instead.
+  VariableUse use = VariableUse::kNone;
+  abi::Node original{};  // These two let the delegate call LiteRT's own kernel.
+  abi::Registration kernel{};
 };
 
 class Model {
@@ -43,11 +48,20 @@ class Model {
   // Whether the elements are constant, or follow from the shapes of other tensors.
   bool follows_from_shapes(int index) const;
 
+  // Whether a float32 tensor holds int32: where MediaPipe's pool found its maxima. That is how
+  // XNNPACK stores them, and the tensor may pass between the two.
+  bool holds_places(int index) const { return origins_[index].holds_places; }
+
+  // The name of the variable that a node uses. Null unless a VAR_HANDLE of this subgraph gives it.
+  const abi::VarHandleParams* variable_of(const Node& node) const;
+
  private:
   struct Origin {
     int typed_by;
     int held_by;
     bool is_made_from_shapes = false;
+    bool holds_places = false;
+    const abi::VarHandleParams* variable = nullptr;
   };
 
   void trace(Node& node);

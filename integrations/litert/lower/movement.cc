@@ -150,6 +150,14 @@ void lower_tile(Lowering& node) {
   node.add(reshape_of(QUOIN_RESHAPE_TO), {repeated, shape}, node.output(0, kMovable));
 }
 
+// A part makes the assigned tensor the node's input, in place of the variable.
+void lower_read_of_assigned(Lowering& node) {
+  const quoin_value same = node.add(operation_of(QUOIN_OP_REINTERPRET), {node.input()},
+                                    node.temporary_like(node.output_tensor()));
+  node.add(reshape_of(QUOIN_RESHAPE_TO), {same, node.integers(node.node().first_output_dims)},
+           node.output());
+}
+
 void lower_shape(Lowering& node) {
   node.add(operation_of(QUOIN_OP_SHAPE), {node.input()}, node.output(0, kIntegers));
 }

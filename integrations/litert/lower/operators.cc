@@ -35,6 +35,8 @@ constexpr Operator kOperators[] = {
     {"FULLY_CONNECTED",   14, 2, 3, kReals,    lower_fully_connected},
     {"BATCH_MATMUL",       4, 2, 2, kReals,    lower_batch_matmul},
     {"Convolution2DTransposeBias", 1, 3, 3, kFloats, lower_mediapipe_transposed_convolution},
+    {"MaxPoolingWithArgmax2D",     1, 1, 1, kSingles, lower_argmax_pool, 2},
+    {"MaxUnpooling2D",             1, 2, 2, kSingles, lower_unpool},
     {"odml.scaled_dot_product_attention", 1, 3, 4, kFloats, lower_attention},
 
     {"ADD",                6, 2, 2, kNumbers, with<lower_arithmetic, QUOIN_BINARY_ADD>},
@@ -85,7 +87,7 @@ constexpr Operator kOperators[] = {
 
     {"QUANTIZE",   6, 1, 1, kReals,                              lower_quantize},
     {"DEQUANTIZE", 9, 1, 1, kHalves | kCodes | kOtherCodes,      lower_dequantize},
-    {"CAST",       9, 1, 1, kPlain | kHalves | kBools | kBytes,  lower_cast},
+    {"CAST",       9, 1, 1, kPlain | kBools | kBytes,            lower_cast},
 
     {"AVERAGE_POOL_2D",  3, 1, 1, kReals,    with<lower_pool, QUOIN_POOL_AVERAGE>},
     {"MAX_POOL_2D",      3, 1, 1, kReals,    with<lower_pool, QUOIN_POOL_MAX>},
@@ -115,6 +117,7 @@ constexpr Operator kOperators[] = {
     {"BROADCAST_TO",   4, 2, 2,    kMovable,  lower_broadcast_to},
     {"FILL",           5, 2, 2,    kIntegers, lower_fill},
     {"TILE",           3, 2, 2,    kMovable,  lower_tile},
+    {"READ_VARIABLE",  1, 1, 1,    kMovable,  lower_read_of_assigned},
     {"SHAPE",          1, 1, 1,    kMovable,  lower_shape},
     {"RANGE",          2, 3, 3,    kIntegers, lower_range},
 

@@ -51,6 +51,8 @@ void lower_cast(Lowering& node);
 
 // reductions.cc
 void lower_pool(Lowering& node, quoin_pooling which);
+void lower_argmax_pool(Lowering& node);
+void lower_unpool(Lowering& node);
 void lower_reduce(Lowering& node, quoin_reduction which);
 void lower_reduce_min(Lowering& node);
 void lower_reduce_prod(Lowering& node);
@@ -75,6 +77,7 @@ void lower_mirror_pad(Lowering& node);
 void lower_broadcast_to(Lowering& node);
 void lower_fill(Lowering& node);
 void lower_tile(Lowering& node);
+void lower_read_of_assigned(Lowering& node);
 void lower_shape(Lowering& node);
 void lower_range(Lowering& node);
 

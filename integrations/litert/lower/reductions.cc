@@ -1,5 +1,6 @@
 // Operators that combine the elements of a window or of some axes.
 #include <algorithm>
+#include <cstring>
 
 #include "operators.h"
 
@@ -24,18 +25,46 @@ quoin_value reduce_rows(Lowering& node, quoin_reduction which, quoin_value input
   return node.compute(QUOIN_TYPE_F32, reduction_of(which, true), {input, node.integers({-1})});
 }
 
-}  // namespace
-
-void lower_pool(Lowering& node, quoin_pooling which) {
-  const auto& options = node.options<abi::PoolParams>();
+quoin_operation pool_of(quoin_op kind, const abi::PoolParams& options, quoin_pooling which) {
   require(options.filter_height > 0 && options.filter_width > 0, "its window is empty");
-  quoin_operation pool = operation_of(QUOIN_OP_POOL);
+  quoin_operation pool = operation_of(kind);
   pool.as.pool = {window_of(options.padding, options.stride_height, options.stride_width),
                   which,
                   {static_cast<uint32_t>(options.filter_height),
                    static_cast<uint32_t>(options.filter_width), 0},
                   0,
                   0};
+  return pool;
+}
+
+quoin_operation mediapipe_pool_of(quoin_op kind, const Node& node) {
+  abi::PoolParams options{};
+  require(node.custom_options_size >= sizeof(options), "its options are cut short");
+  std::memcpy(&options, node.options, sizeof(options));
+  require(options.activation == abi::kNoActivation, "it has a fused activation");
+  // XNNPACK takes no others either, so the places of one pool never meet two ways of counting.
+  require(options.stride_height == options.filter_height &&
+              options.stride_width == options.filter_width,
+          "its strides are not its window's sides");
+  return pool_of(kind, options, QUOIN_POOL_MAX);
+}
+
+}  // namespace
+
+void lower_argmax_pool(Lowering& node) {
+  require(node.node().outputs.size() == 2, "it has the wrong number of outputs");
+  node.add_with_outputs(mediapipe_pool_of(QUOIN_OP_ARGMAX_POOL, node.node()), {node.input()},
+                        {node.output(), node.places(node.node().outputs[1])});
+}
+
+void lower_unpool(Lowering& node) {
+  node.add(mediapipe_pool_of(QUOIN_OP_UNPOOL, node.node()),
+           {node.input(), node.places(node.node().inputs[1])}, node.output());
+}
+
+void lower_pool(Lowering& node, quoin_pooling which) {
+  const auto& options = node.options<abi::PoolParams>();
+  const quoin_operation pool = pool_of(QUOIN_OP_POOL, options, which);
   if (options.activation == abi::kNoActivation) {
     node.add(pool, {node.copied_input()}, node.output());
   } else {

@@ -23,7 +23,12 @@ const abi::ResizeParams& checked_options(Lowering& node) {
 void resize(Lowering& node, quoin_value input, quoin_interpolation interpolation,
             quoin_coordinates coordinates) {
   quoin_operation operation = operation_of(QUOIN_OP_RESIZE);
-  operation.as.resize = {interpolation, coordinates, QUOIN_ASPECT_STRETCH, 0.0f, 0};
+  operation.as.resize.interpolation = interpolation;
+  operation.as.resize.coordinates = coordinates;
+  // LiteRT's kernel for int8 works in fixed point, so its positions drift along a row.
+  if (interpolation == QUOIN_RESIZE_BILINEAR && node.input_tensor().type == abi::kInt8) {
+    operation.as.resize.step_bits = 10;
+  }
   node.add(operation, {input, QUOIN_NO_VALUE, node.argument(1), node.integers({1, 2})},
            node.output());
 }

@@ -11,7 +11,7 @@ Kinds kind_of(const abi::Tensor& tensor) {
   const Kinds other = affine != nullptr || blockwise_of(tensor) != nullptr ? Kinds{kOtherCodes} : 0;
   switch (tensor.type) {
     case abi::kFloat32:
-      return kFloats;
+      return kSingles;
     case abi::kFloat16:
       return kHalves;
     case abi::kInt32:

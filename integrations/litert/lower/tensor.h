@@ -16,15 +16,16 @@ using Dims = std::vector<int64_t>;
 // A type with a form of quantization, or a set of those.
 using Kinds = unsigned;
 enum : Kinds {
-  kFloats = 1,
+  kSingles = 1,
   kHalves = 2,
   kCodes = 4,  // int8 or uint8, with one scale.
   kIntegers = 8,
   kBools = 16,
   kBytes = 32,       // int8 or uint8, with no scale.
   kOtherCodes = 64,  // Narrower, or with a scale for each channel or block.
+  kFloats = kSingles | kHalves,
   kReals = kFloats | kCodes,
-  kMovable = kReals | kHalves | kIntegers | kBools | kBytes
+  kMovable = kReals | kIntegers | kBools | kBytes
 };
 
 Kinds kind_of(const abi::Tensor& tensor);  // 0 if Quoin has no such tensors.

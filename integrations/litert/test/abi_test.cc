@@ -52,6 +52,7 @@ static_assert(offsetof(TfLiteFloatArray, data) == sizeof(ours::Array<float>));
 
 // The delegate allocates these, or steps through arrays of them.
 SIZE(Tensor);
+SIZE(Node);
 SIZE(Registration);
 SIZE(Delegate);
 SIZE(DelegateParams);
@@ -88,10 +89,13 @@ FIELD(Tensor, dims_signature);
 
 FIELD(Node, inputs);
 FIELD(Node, outputs);
+FIELD(Node, temporaries);
 FIELD(Node, user_data);
 FIELD(Node, builtin_data);
 FIELD(Node, custom_initial_data);
 FIELD(Node, custom_initial_data_size);
+FIELD(Node, delegate);
+FIELD(Node, might_have_side_effect);
 
 FIELD(Registration, init);
 FIELD(Registration, free);
@@ -137,6 +141,9 @@ FIELD(TransposeConvParams, padding);
 FIELD(TransposeConvParams, stride_width);
 FIELD(TransposeConvParams, stride_height);
 FIELD(TransposeConvParams, activation);
+
+FIELD(VarHandleParams, container);
+FIELD(VarHandleParams, shared_name);
 
 FIELD(PoolParams, padding);
 FIELD(PoolParams, stride_width);

@@ -36,6 +36,7 @@ def sample(form: str = "f32") -> tuple[bytes, Any]:
         ({"max_level": "avx3"}, "avx3"),
         ({"exclude_ops": "ADD,Conv"}, "names Conv"),
         ({"f32_winograd": "yes"}, "0 or 1"),
+        ({"bf16": "2"}, "bf16 must be 0 or 1"),
         ({"profile_file": Path(__file__, "x")}, "cannot write"),
     ],
 )
@@ -61,6 +62,22 @@ def test_codes_are_the_same_on_every_level_and_thread_count() -> None:
     (want,) = Delegated(content, max_level="scalar")(x)
     for threads in (1, 2, 5):
         assert_close(Delegated(content, threads)(x)[0], want)
+
+
+def test_bf16_rounds_only_where_it_is_asked_to(tmp_path: Path) -> None:
+    net = Net()
+    nodes.connect(net, nodes.convolve(net, net.input(1, 16, 16, 64), (64, 1, 1, 64)), (64, 64))
+    content, (x,) = write(convert(net, "f32")), net.feeds.values()
+    (want,) = run(reference(content), [x])
+    exact = Delegated(content)  # Of the same model, so the two could share their weights.
+    (got,) = Delegated(content, bf16=1, f32_winograd=0, profile_file=tmp_path / "steps")(x)
+    assert_close(exact(x)[0], want)
+    assert_close(got, want, share=2**-7)
+    is_rounded = np.abs(got - want).max() > 2e-4 * np.abs(want).max()
+    assert is_rounded == ("bf16" in (tmp_path / "steps").read_text())
+    cpu = Path("/proc/cpuinfo").read_text()
+    if "AuthenticAMD" in cpu and "avx512_bf16" in cpu:
+        assert is_rounded
 
 
 def test_profile(tmp_path: Path) -> None:
@@ -268,6 +285,8 @@ def with_inputs(change: Callable[[list[Any]], list[Any]]) -> Callable[[Node], No
             spoil(node_itself, name="STABLEHLO_COMPOSITE", options=NEWER_ATTENTION),
             "version is 2",
         ),
+        ("f32", spoil(node_itself, name="MaxUnpooling2D", options=b"x"), "number of inputs"),
+        ("f32", spoil(node_itself, name="READ_VARIABLE", options=None), "number of inputs"),
         ("f32", with_inputs(lambda inputs: inputs[:1]), "number of inputs"),
         ("f32", with_inputs(lambda inputs: [inputs[0], None, inputs[2]]), "missing"),
         ("f32", with_inputs(lambda inputs: [*inputs[:2], constant([1.0])]), "bias"),

@@ -13,9 +13,9 @@ import tflite_nodes as nodes
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import flexbuffers
-from tflite_forms import COPIERS, convert
+from tflite_forms import COPIERS, compute_in_halves, convert
 from tflite_net import SAME, VALID, Activation, Net, Tensor, constant, options, run, write
-from tflite_runs import Delegated, assert_agrees, assert_close, check
+from tflite_runs import Delegated, assert_agrees, assert_close, check, reference
 
 F32 = "f32"
 SIGNED = "f32 int8"
@@ -26,6 +26,7 @@ CONVOLUTION = f"{LAYER} int8_int4 dynamic_by_channel"
 PRODUCT = f"{CONVOLUTION} int8_int2 dynamic dynamic_int4"
 IMAGE = (2, 9, 11, 20)
 ATTENTION = "odml.scaled_dot_product_attention"
+ARGMAX, UNPOOL = "MaxPoolingWithArgmax2D", "MaxUnpooling2D"
 RELU6 = Activation.RELU6
 s_ = np.s_
 
@@ -151,20 +152,19 @@ plain("L2_NORMALIZATION", F32, (3, 5, 37), options=options("L2Norm"))
 
 for label, fields in {"": {}, "corners": {"corners": True}, "centres": {"centres": True}}.items():
     for sides in ([18, 33], [6, 26], [1, 4]):
-        name = "RESIZE_NEAREST_NEIGHBOR"
-        case(f"{name} {label} {sides}", ALL, nodes.resize, name, IMAGE, sides, **fields)
-        case(
-            f"RESIZE_BILINEAR {label} {sides}",
-            F32,
-            nodes.resize,
-            "RESIZE_BILINEAR",
-            IMAGE,
-            sides,
-            **fields,
-        )
-    # At these ratios LiteRT's 8-bit kernels have exact positions.
-    sides = [17, 41] if label == "corners" else [18, 44]
-    case(f"RESIZE_BILINEAR {label}", ALL, nodes.resize, "RESIZE_BILINEAR", IMAGE, sides, **fields)
+        for name in ("RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR"):
+            case(f"{name} {label} {sides}", ALL, nodes.resize, name, IMAGE, sides, **fields)
+    # Here the rounded step of LiteRT's int8 kernel drifts by up to half a pixel.
+    name = "RESIZE_BILINEAR"
+    case(
+        f"{name} {label} long",
+        "int8 uint8",
+        nodes.resize,
+        name,
+        (1, 33, 400, 20),
+        [57, 1001],
+        **fields,
+    )
 
 plain("RESHAPE", ALL, IMAGE, [6, -1, 4])
 plain("RESHAPE options", ALL, IMAGE, options=options("Reshape", newShape=[-1, 5]))
@@ -298,8 +298,8 @@ def make(name: str, form: str) -> Net:
 
 def limits(name: str, form: str) -> dict[str, Any]:
     operator = name.split()[0]
-    if form.startswith(("dynamic", "blockwise")):
-        return {"share": 0.02}  # Each rounds the input to 8 bits, in its own way.
+    if form in ("dynamic_int4", "blockwise") or (operator, form) == ("CONV_2D", "dynamic"):
+        return {"share": 0.02}  # LiteRT may round the input to codes that have no zero point.
     if operator in COPIERS - {"AVERAGE_POOL_2D", "RESIZE_BILINEAR"}:
         return {"codes": 0, "share": 0}
     return {"codes": 1}
@@ -313,14 +313,45 @@ def test_agrees_with_the_reference(name: str, form: str) -> None:
     check(make(name, form), **limits(name, form))
 
 
-RESIZABLE = (
-    "CONV_2D DEPTHWISE_CONV_2D PRELU MAX_POOL_2D MEAN SHAPE TRANSPOSE PAD RESIZE_NEAREST_NEIGHBOR"
-)
+@pytest.mark.parametrize("name", [name for name in CASES if "CAST" not in name])
+def test_arithmetic_on_halves(name: str) -> None:
+    """LiteRT has few kernels for these, so the reference is the same numbers in float32."""
+    singles, halves = make(name, F32), make(name, F32)
+    for tensor in {t for node in singles.nodes for t in node.inputs if t and t.dtype == "float32"}:
+        if tensor.data is not None:
+            tensor.data = tensor.data.astype("f2").astype("f")
+        elif tensor in singles.feeds:
+            singles.feeds[tensor] = singles.feeds[tensor].astype("f2").astype("f")
+    compute_in_halves(halves)
+    ours = Delegated(write(halves))
+    assert not ours.left
+    wanted = run(reference(write(singles)), singles.feeds.values())
+    for got, want in zip(ours(*halves.feeds.values()), wanted, strict=True):
+        assert got.dtype == ("f2" if want.dtype == "f" else want.dtype)
+        assert_close(got.astype(want.dtype), want, share=2**-11 + 2e-5)
+
+
+@pytest.mark.parametrize("name", ["CONV_2D 3x3", "DEPTHWISE_CONV_2D 3x3", "FULLY_CONNECTED"])
+def test_float16_weights_with_no_dequantize(name: str) -> None:
+    net, behind = make(name, F32), make(name, "f16")
+    for tensor in net.nodes[0].inputs[1:]:
+        assert tensor is not None
+        tensor.dtype, tensor.data = "float16", tensor.data.astype("f2")
+    ours, arrays = Delegated(write(net)), net.feeds.values()
+    assert not ours.left
+    assert_close(ours(*arrays)[0], run(reference(write(behind)), arrays)[0])
+
+
+RESIZABLE = """CONV_2D DEPTHWISE_CONV_2D PRELU MAX_POOL_2D MEAN SHAPE TRANSPOSE PAD
+    RESIZE_NEAREST_NEIGHBOR RESIZE_BILINEAR"""
 
 
 @pytest.mark.parametrize("form", ["f32", "int8"])
-@pytest.mark.parametrize("name", [name for name in CASES if name.split()[0] in RESIZABLE.split()])
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if name.split()[0] in RESIZABLE.split() and "long" not in name]
+)
 def test_follows_a_resize(name: str, form: str) -> None:
+    """Not to the long sizes: from so small an image, LiteRT's int8 kernel drifts out of its row."""
     if form not in CASES[name][0].split():
         form = CASES[name][0].split()[0]
     net = make(name, form)
@@ -371,15 +402,16 @@ def test_uint8_concatenation_rescales() -> None:
     check(net, codes=1)
 
 
-@pytest.mark.parametrize("form", ["int8", "uint8"])
-def test_bilinear_codes_are_those_of_the_float_result(form: str) -> None:
-    """At other ratios LiteRT's int8 kernel rounds its step to 10 bits, and drifts along a row."""
-    nets = [Net(), Net()]
-    for net in nets:
-        nodes.resize(net, "RESIZE_BILINEAR", net.input(1, 9, 40, 3), [31, 93], centres=True)
-    (codes,) = convert(nets[0], form).feeds.values()
-    (want,) = run(Interpreter(model_content=write(nets[1])), [codes.astype("f")])
-    assert np.abs(Delegated(write(nets[0]))(codes)[0] - want).max() <= 0.501
+def test_dynamic_rows_get_the_references_codes() -> None:
+    """Only at a tie may a code differ, as it does in XNNPACK. Any other rule changes every row."""
+    net = Net()
+    nodes.connect(net, net.input(2048, 256), (64, 256))
+    content = write(convert(net, "dynamic_by_channel"))
+    (got,), (want,) = (
+        Delegated(content)(*net.feeds.values()),
+        run(reference(content), net.feeds.values()),
+    )
+    assert (np.abs(got - want).max(1) > 2e-5 * np.abs(want).max()).mean() < 0.005
 
 
 @pytest.mark.parametrize(
@@ -401,6 +433,35 @@ def test_mediapipe_transposed_convolution(
     ours = Delegated(write(custom))
     assert not ours.left
     assert_close(ours(*custom.feeds.values())[0], want)
+
+
+@pytest.mark.parametrize("excluded", ["", ARGMAX, UNPOOL])
+@pytest.mark.parametrize("padding", [SAME, VALID])
+@pytest.mark.parametrize(
+    "shape, kernel", [((2, 8, 12, 19), (2, 2)), ((1, 10, 7, 5), (3, 2)), ((3, 64, 61, 24), (2, 4))]
+)
+def test_mediapipe_pool_and_unpool(
+    shape: tuple[int, ...], kernel: tuple[int, int], padding: int, excluded: str
+) -> None:
+    """Only XNNPACK has these, so it is the reference. Either may run half of the pair."""
+
+    def stored(padding: int) -> bytes:
+        return struct.pack("10i", padding + 1, *kernel[::-1] * 2, *[0] * 5)
+
+    net = Net()
+    x = net.integers(*shape, dtype="float32")  # With many ties.
+    maxima, places = net.add_many(2, ARGMAX, x, options=stored(padding))
+    doubled = nodes.combine(net, "MUL", maxima, 2.0)
+    spread = net.add(UNPOOL, doubled, places, options=stored(VALID))
+    sides = (np.array(shape[1:3]) + (np.array(kernel) - 1) * (padding == SAME)) // kernel
+    maxima.shape = places.shape = doubled.shape = (shape[0], *sides, shape[3])
+    spread.shape = (shape[0], *sides * kernel, shape[3])
+    net.outputs = [maxima, places, spread]
+    ours = Delegated(write(net), 2, exclude_ops=excluded)
+    assert [name for name, _ in ours.left] == excluded.split()
+    wanted = run(Interpreter(model_content=write(net)), net.feeds.values())
+    for got, want in zip(ours(*net.feeds.values()), wanted, strict=True):
+        assert_close(got.view("i4"), want.view("i4"))
 
 
 @pytest.mark.parametrize(
@@ -438,7 +499,8 @@ def test_attention(key_heads: int, masked: bool, given: dict[str, float]) -> Non
 def test_every_operator_has_a_case_and_a_line_in_the_manual() -> None:
     here = Path(__file__).parent
     table = set(re.findall(r'^ *\{"([\w.]+)",', (here / "../lower/operators.cc").read_text(), re.M))
-    tested = {"QUANTIZE", "DEQUANTIZE", "Convolution2DTransposeBias", ATTENTION}
+    tested = {"QUANTIZE", "DEQUANTIZE", "Convolution2DTransposeBias", ATTENTION, ARGMAX, UNPOOL}
+    tested.add("READ_VARIABLE")  # In test_litert_variables.py.
     for _, build in CASES.values():
         build(net := Net())
         tested |= {node.name for node in net.nodes}

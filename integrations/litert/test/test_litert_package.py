@@ -32,7 +32,7 @@ def command(*arguments: Any) -> subprocess.CompletedProcess[str]:
 def test_interpreter_takes_literts_arguments(model: Path) -> None:
     x, log = np.ones((1, 48, 48, 3), "f"), model.with_name("log")
     want = run(reference(model.read_bytes()), [x])[0]
-    given = {"placement_file": log, "f32_winograd": False}
+    given = {"placement_file": log, "f32_winograd": False, "bf16": False}
     for interpreter in (
         quoin_litert.Interpreter(model, None, None, 2, quoin_options=given),
         quoin_litert.Interpreter(model_content=model.read_bytes(), quoin_options=given),
@@ -51,7 +51,7 @@ def test_inner_tensors_can_still_be_preserved(model: Path) -> None:
 
 
 def test_command(model: Path) -> None:
-    done = command(model, "--threads", 2)
+    done = command(model, "--threads", 2, "--bf16")
     assert (done.returncode, done.stderr) == (0, "")
     assert "On Quoin: 20 nodes in 1 part" in done.stdout
     assert "1 SIGN: Quoin lacks this operator" in done.stdout

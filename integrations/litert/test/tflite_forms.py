@@ -117,6 +117,15 @@ def store_halves(net: Net) -> None:
         stored.dtype, stored.data = "float16", stored.data.astype("f2")
 
 
+def compute_in_halves(net: Net) -> None:
+    for tensor in {t for node in net.nodes for t in _reals(node)}:
+        tensor.dtype = "float16"
+        if tensor.data is not None:
+            tensor.data = tensor.data.astype("f2")
+        elif tensor in net.feeds:
+            net.feeds[tensor] = net.feeds[tensor].astype("f2")
+
+
 def store_codes(net: Net) -> None:
     for node, weights in list(_layers(net)):
         axis = LAYERS[node.name][2] if node.name in LAYERS else None

@@ -22,6 +22,7 @@ def make_parser(package: str, description: str | None, model: str) -> argparse.A
     add("--threads", type=int, default=0, help="default: one for each core")
     add("--seconds", type=float, default=3, help="how long to race (default: 3)")
     add("--max-level", metavar="LEVEL", help="Quoin's highest instruction set, such as avx2")
+    add("--bf16", action="store_true", help="let float products round to bf16")
     add("--plugin", type=Path, metavar="FILE", help="another build of the plugin")
     return parser
 

@@ -128,7 +128,7 @@ std::vector<Value*> read_operands(Source& source, const Ids& ids, uint8_t most) 
 
 Operation read_operation(const quoin_operation& given, Source& source) {
   support(source.operations.size() < QUOIN_GRAPH_MAX_SIZE, "the graph has 2^24 operations already");
-  support(given.kind <= QUOIN_OP_RANGE, "operation.kind is unknown");
+  support(given.kind <= QUOIN_OP_UNPOOL, "operation.kind is unknown");
   Operation operation;
   operation.kind = given.kind;
   operation.as = given.as;

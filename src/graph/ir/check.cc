@@ -27,8 +27,14 @@ void check_attributes(const Operation& operation) {
     case QUOIN_OP_POOL:
       is_known = as.pool.kernel[0] != 0;
       break;
+    case QUOIN_OP_ARGMAX_POOL:
+    case QUOIN_OP_UNPOOL:
+      is_known = as.pool.window.layout == QUOIN_LAYOUT_NHWC && as.pool.kernel[2] == 0 &&
+                 uint64_t{as.pool.kernel[0]} * as.pool.kernel[1] - 1 < 65536 &&
+                 std::max(as.pool.window.dilations[0], as.pool.window.dilations[1]) <= 1;
+      break;
     case QUOIN_OP_RESIZE:
-      is_known = as.resize.aspect <= QUOIN_ASPECT_NOT_SMALLER;
+      is_known = as.resize.aspect <= QUOIN_ASPECT_NOT_SMALLER && as.resize.step_bits <= 23;
       break;
     case QUOIN_OP_RESHAPE:
       is_known = as.reshape <= QUOIN_RESHAPE_FLATTEN;
@@ -103,6 +109,8 @@ class TypeCheck {
         return i == 0 ? input.type() == QUOIN_TYPE_BOOL : are_alike(input, result_);
       case QUOIN_OP_GATHER:
         return i == 0 || is_integers;
+      case QUOIN_OP_UNPOOL:
+        return i == 0 ? input.is_real() : is_integers && input.type() == QUOIN_TYPE_S32;
       case QUOIN_OP_ROTARY:
         return i == 3 ? is_integers : input.is_real();
       case QUOIN_OP_ATTENTION:
@@ -134,6 +142,8 @@ class TypeCheck {
       case QUOIN_OP_QUANTIZE_DYNAMIC:
         return output.grid == nullptr &&
                output.encoding == Encoding{i == 1 ? QUOIN_TYPE_F32 : QUOIN_TYPE_U8};
+      case QUOIN_OP_ARGMAX_POOL:
+        return i == 0 ? output.is_real() : output.type() == QUOIN_TYPE_S32;
       case QUOIN_OP_SHAPE:
         return is_integers;
       default:
@@ -157,8 +167,9 @@ void check_form(const Operation& operation) {
     return values.size() >= count &&
            std::count(values.begin(), values.begin() + static_cast<ptrdiff_t>(count), nullptr) == 0;
   };
-  const bool needs_all =
-      kind.most_outputs == Kind::kAny || operation.kind == QUOIN_OP_QUANTIZE_DYNAMIC;
+  const bool needs_all = kind.most_outputs == Kind::kAny ||
+                         operation.kind == QUOIN_OP_QUANTIZE_DYNAMIC ||
+                         operation.kind == QUOIN_OP_ARGMAX_POOL;
   require(all_given(inputs, std::max<size_t>(kind.least_inputs, operation.data_inputs())),
           "an input is missing");
   require(!outputs.empty() && all_given(outputs, needs_all ? outputs.size() : 1),

@@ -86,6 +86,17 @@ Dims first_output_dims(const Operation& operation, Shapes& shapes) {
       return dims;
     case QUOIN_OP_POOL:
       return pool_dims(operation, shapes);
+    case QUOIN_OP_ARGMAX_POOL:
+      dims = pool_dims(operation, shapes);
+      shapes.set(operation.outputs[1], dims);
+      return dims;
+    case QUOIN_OP_UNPOOL:
+      require(dims.size() == 4 && dims == shapes.dims(operation.inputs[1]),
+              "the input and its places are not pictures of one shape");
+      for (const size_t axis : {1, 2}) {
+        dims[axis] = int64_t{narrow(dims[axis])} * operation.as.pool.kernel[axis - 1];
+      }
+      return dims;
     case QUOIN_OP_REDUCE:
       return reduce_dims(operation, shapes);
     case QUOIN_OP_RESIZE:

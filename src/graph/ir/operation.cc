@@ -37,6 +37,8 @@ constexpr Kind kKinds[] = {
     {"attention", 1, QUOIN_ATTENTION_POSITIONS + 1, 3, 1 << QUOIN_ATTENTION_ROOM},
     {"shape", 1, 1, 1, 0},
     {"range", 3, 3, 1, 0b111},
+    {"argmax pool", 1, 1, 2, 0},
+    {"unpool", 2, 2, 1, 0},
     {"spelt attention", 3, kAny, 3, 0},
 };
 static_assert(std::size(kKinds) == kSpeltAttention + 1);

@@ -10,7 +10,7 @@
 namespace quoin::graph {
 
 // Attention that was found spelt out. Only the pass of that name makes it.
-inline constexpr quoin_op kSpeltAttention = QUOIN_OP_RANGE + 1;
+inline constexpr quoin_op kSpeltAttention = QUOIN_OP_UNPOOL + 1;
 
 // The positions of operands. graph_operations.h describes them.
 enum LayerInput { kInput, kWeights, kBias, kZeroPoint, kScale, kOutputSize, kLayerInputs };

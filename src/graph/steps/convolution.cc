@@ -20,9 +20,8 @@ ConvolutionStep::ConvolutionStep(const Operation& convolution, const Settings& s
   read_bias(filter.output_channels);
   describe_layer(desc_);
 
-  // A depthwise layer is faster in floats than its input can be quantized.
   quantizes_input_ = given.input_rounding == QUOIN_INPUT_BY_ROW && is_8bit(weights.type()) &&
-                     desc_.input_type == QUOIN_TYPE_F32 && filter.groups < filter.input_channels;
+                     desc_.input_type == QUOIN_TYPE_F32;
   if (quantizes_input_) {
     support(operation.outputs[0]->is_f32() && operation.result().is_f32(), "the result is not F32");
     desc_.input_type = QUOIN_TYPE_U8;

@@ -1,4 +1,6 @@
 // Nearest and linear resizing, along any axes.
+#include <cfloat>
+#include <cmath>
 #include <utility>
 
 #include "graph/ir/moves.h"
@@ -15,6 +17,7 @@ class ResizeStep final : public Step {
     set_encodings(desc_, *operation.inputs[0], *operation.outputs[0]);
     desc_.interpolation = given.interpolation;
     desc_.coordinates = given.coordinates;
+    if (given.step_bits != 0 && aligns_corners()) desc_.coordinates = QUOIN_COORDINATES_ASYMMETRIC;
     desc_.tie_tolerance = given.tie_tolerance;
     desc_.multiplies_zero_weights = given.multiplies_zero_weights;
     support(operation.inputs[0]->dims.size() <= 4 || given.interpolation != QUOIN_RESIZE_BILINEAR ||
@@ -35,12 +38,15 @@ class ResizeStep final : public Step {
   }
 
   void plan(Planner& planner) const override {
-    const Resizing target = resizing_of(operation, planner.shapes());
+    Resizing target = resizing_of(operation, planner.shapes());
     const Tensor input = planner.input(0);
     const Tensor output = planner.output();
     if (output.count() == 0) return;
     if (input.dims == output.dims) return planner.copy(copy_op_, input, output);
     const size_t rank = input.rank();
+    for (size_t axis = 0; axis < rank && operation.as.resize.step_bits != 0; ++axis) {
+      target.scales[axis] = scale_of_rounded_step(input.dims[axis], output.dims[axis]);
+    }
     const auto changes = [&](size_t axis) {
       return target.dims[axis] != input.dims[axis] || target.scales[axis] != 1;
     };
@@ -80,6 +86,18 @@ class ResizeStep final : public Step {
   }
 
  private:
+  bool aligns_corners() const {
+    return operation.as.resize.coordinates == QUOIN_COORDINATES_ALIGN_CORNERS;
+  }
+
+  float scale_of_rounded_step(int64_t inputs, int64_t outputs) const {
+    const int64_t ends = aligns_corners() && outputs > 1 ? 1 : 0;
+    const double one = 1U << operation.as.resize.step_bits;
+    const double step =
+        std::round(one * static_cast<double>(inputs - ends) / static_cast<double>(outputs - ends));
+    return step == 0 ? FLT_MAX : static_cast<float>(one / step);
+  }
+
   quoin_resize_desc desc_ = QUOIN_RESIZE_DESC_INIT;
   Operator first_op_;
   Operator later_op_;  // For codes that have the output's scale already.

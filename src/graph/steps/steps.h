@@ -15,6 +15,7 @@ std::unique_ptr<Program> make_program(std::unique_ptr<Graph> graph, Settings set
                                       const Program::Release& release);
 
 using MakeStep = StepPointer(const Operation& operation, const Settings& settings);
+MakeStep make_argmax;
 MakeStep make_attention;
 MakeStep make_blocks;
 MakeStep make_concat;

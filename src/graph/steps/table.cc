@@ -37,6 +37,8 @@ constexpr struct {
     {QUOIN_OP_ATTENTION, make_attention},
     {QUOIN_OP_SHAPE, make_early},
     {QUOIN_OP_RANGE, make_early},
+    {QUOIN_OP_ARGMAX_POOL, make_argmax},
+    {QUOIN_OP_UNPOOL, make_argmax},
     {kSpeltAttention, make_spelt_attention},
 };
 

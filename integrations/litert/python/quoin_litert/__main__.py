@@ -62,7 +62,7 @@ def examine(args: argparse.Namespace) -> None:
     with explained(f"Quoin cannot load {model}"), tempfile.TemporaryDirectory() as folder:
         placement = Path(folder, "placement")
         delegate = load_delegate(
-            args.plugin, max_level=args.max_level or "", placement_file=placement
+            args.plugin, max_level=args.max_level or "", bf16=args.bf16, placement_file=placement
         )
         quoin = Interpreter(model, experimental_delegates=[delegate], num_threads=threads)
         text = placement.read_text("utf-8", "replace")

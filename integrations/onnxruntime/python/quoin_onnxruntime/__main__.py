@@ -99,7 +99,6 @@ def main() -> None:
     parser.add_argument(
         "--dim", type=axis_size, action="append", metavar="NAME=SIZE", help="size a named axis"
     )
-    parser.add_argument("--bf16", action="store_true", help="let float products round to bf16")
     failures.run("quoin_onnxruntime", partial(examine, arguments.parse(parser)))
 
 
