@@ -279,6 +279,27 @@ TEST(graph_pass, bands) {
   EXPECT_EQ(net.rewrite("bands", {y, wide}), "");
 }
 
+// Small pictures run as a chain only on several threads, and only if few rows are computed twice.
+TEST(graph, threads_take_their_rows_through_a_chain) {
+  Net net;
+  const auto layer = [&](Id x, const Sizes& sizes, uint32_t groups) {
+    return net.convolve(x, net.constant(quarters(sizes)), QUOIN_LAYOUT_NHWC, groups);
+  };
+  const Id x = net.input({1, 24, 13, 32});
+  const Id mixed = layer(layer(x, {48, 32, 1, 1}, 1), {48, 1, 3, 3}, 48);
+  const Id y = net.plus(layer(mixed, {32, 48, 1, 1}, 1), x);
+  const Program program(net, {y});
+  const Arrays inputs = {quarters({1, 24, 13, 32})};
+  const Arrays expected = Session(Program(net, {y}, "all"))(inputs);
+  for (const size_t threads : {1, 2, 3, 12}) {
+    Session session(program, threads);
+    EXPECT_TRUE(agree(session(inputs), expected, 1e-6)) << threads;
+    quoin_step second;
+    ASSERT_EQ(quoin_session_describe_step(session.get(), 1, &second, error()), QUOIN_OK);
+    EXPECT_EQ(std::string(second.kernels).empty(), threads == 2 || threads == 3) << threads;
+  }
+}
+
 TEST(graph_pass, each_has_a_test) {
   const testing::TestSuite& suite = *testing::UnitTest::GetInstance()->current_test_suite();
   std::set<std::string> tested;

@@ -1,6 +1,7 @@
 #include "driver/conv/schedule.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "config/tuning.h"
@@ -97,7 +98,7 @@ class Scheduler {
     }
     schedule_.images = divide_up(schedule_.images, static_cast<size_t>(wanted()));
     if (schedule_.images > 1) return;
-    cut(y_, wanted());
+    cut(y_, evenest_divisor());
     if (y_.band_cells <= y_.unit) cut(x_, wanted());
   }
 
@@ -197,6 +198,24 @@ class Scheduler {
     return items % threads == 0 && items >= 2 * threads
                ? 1
                : ceiling(int64_t{tuning::kItemsPerThread} * threads, items);
+  }
+
+  // Of the divisors up to the one wanted, the largest that leaves no thread much more than the best
+  // one would. Seven bands of two rows, say, would keep one of two threads idle for a quarter.
+  int64_t evenest_divisor() const {
+    const size_t others = divide_up(sizes_.batch, schedule_.images) * x_.count * schedule_.slices;
+    int64_t best = wanted();
+    double fewest_rows = INFINITY;
+    for (int64_t divisor = wanted(); divisor >= 2; --divisor) {
+      AxisBands trial = y_;
+      cut(trial, divisor);
+      const double rows = static_cast<double>(divide_up(others * trial.count, schedule_.threads)) *
+                          static_cast<double>(trial.band_cells);
+      if (rows * 1.1 > fewest_rows) continue;
+      fewest_rows = rows;
+      best = divisor;
+    }
+    return best;
   }
 
   const Convolution& conv_;

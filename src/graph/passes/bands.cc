@@ -1,5 +1,5 @@
-// Groups chains of light convolutions over large pictures, for steps/bands.cc to run a band of rows
-// at a time.
+// Groups chains of light convolutions, for steps/bands.cc to run a band of rows at a time. The
+// pictures inside a chain are all large or all small, as it helps those for different reasons.
 //
 // Condition: nothing else reads the tensors between them, so each can move to the last one's place.
 #include "graph/ir/window.h"
@@ -42,13 +42,14 @@ void form_bands(Graph& graph, const Settings& /*settings*/) {
     std::vector<Operation*>& chain = chains[next.position] = {&next};
     const Value* between = next.inputs[kInput];
     const Operation* previous = private_producer(between);
-    if (previous == nullptr || !may_be_large(*between) ||
-        !has_channels_last(*next.outputs[0], next))
-      return;
+    if (previous == nullptr || !has_channels_last(*next.outputs[0], next)) return;
     std::vector<Operation*>& before = chains[previous->position];
     size_t weights = next.inputs[kWeights]->bytes();
     for (const Operation* member : before) weights += member->inputs[kWeights]->bytes();
-    if (before.empty() || before.size() == kLongestChain || weights > kChainWeights ||
+    const bool is_large = may_be_large(*between);
+    if (before.empty() || before.size() == kLongestChain ||
+        weights > (is_large ? kChainWeights : kLaneWeights) ||
+        (before.size() > 1 && may_be_large(*previous->inputs[kInput]) != is_large) ||
         !has_channels_last(*between, *previous) || !has_channels_last(*between, next)) {
       return;
     }

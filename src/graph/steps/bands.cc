@@ -1,6 +1,7 @@
 // Runs a chain of convolutions a band of rows at a time. The early layers of phone networks do
 // little work on tensors that are far larger than L2, so they wait for memory unless each band is
-// consumed while it is still in cache. passes/bands.cc chooses the chains.
+// consumed while it is still in cache. Later layers are so brief that threads do better with a band
+// each than by meeting after every layer. passes/bands.cc chooses the chains.
 #include <cstring>
 
 #include "graph/ir/infer.h"
@@ -27,6 +28,27 @@ struct Link {
 
 static size_t row_bytes(const Tensor& picture) {
   return static_cast<size_t>(picture.dims[1] * picture.dims[3]) * size_of(picture.type);
+}
+
+// Whether each of `lanes` threads should take its rows of the result, whose shape is `dims`,
+// through the whole chain. The threads then meet once, and the tensors between stay in their own
+// caches. But they each compute the rows that they share with a neighbour, and some get a row more.
+static bool suits_lanes(const std::vector<Link>& chain, Dims dims, int64_t lanes) {
+  const auto real = [](auto count) { return static_cast<double>(count); };
+  double alone = 0;  // These two count bytes of weights, once for each pixel that reads them.
+  double in_lane = 0;
+  int64_t rows = (dims[0] * dims[2] + lanes - 1) / lanes;
+  for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
+    const double row = real(link->step->operation.inputs[kWeights]->bytes()) * real(dims[3]);
+    alone += row * real(dims[0] * dims[2]);
+    in_lane += row * real(std::min(rows, dims[0] * dims[2]));
+    // With two lanes, each has one neighbour.
+    const int64_t shared = std::max<int64_t>(link->window.reach() - link->window.stride, 0);
+    dims = link->input.dims;
+    rows = std::min(rows * link->window.stride + (lanes == 2 ? (shared + 1) / 2 : shared),
+                    dims[0] * dims[2]);
+  }
+  return lanes > 1 && in_lane >= kLeastLaneWork && in_lane * real(lanes) <= kMostLaneWaste * alone;
 }
 
 // One thread's share of a chain. Each layer but the last writes to a buffer that slides down the
@@ -107,6 +129,7 @@ class ConvolutionStep::Lane {
 bool ConvolutionStep::plan_group(Planner& planner) const {
   std::vector<Link> chain;
   size_t bytes = 0;
+  size_t largest = 0;  // Of the tensors between the layers.
   for (size_t i = 0; i < operation.group_size; ++i) {
     Planner own = planner.member(i);
     const auto& step = static_cast<const ConvolutionStep&>(own.step());
@@ -125,7 +148,9 @@ bool ConvolutionStep::plan_group(Planner& planner) const {
         layer_dims(step.operation, own.shapes()) != own.output().dims) {
       return false;
     }
-    bytes += row_bytes(input) * static_cast<size_t>(input.dims[2]);
+    const size_t own_bytes = row_bytes(input) * static_cast<size_t>(input.dims[2]);
+    bytes += own_bytes;
+    if (i != 0) largest = std::max(largest, own_bytes);
     chain.push_back(link);
   }
 
@@ -133,7 +158,9 @@ bool ConvolutionStep::plan_group(Planner& planner) const {
   const auto lanes = static_cast<int64_t>(planner.max_threads());
   const int64_t band_rows = (dims[2] - 1) / static_cast<int64_t>((bytes - 1) / kBandBytes + 1) + 1;
   // With a thread for each band, the threads' caches hold whole tensors anyway.
-  if (band_rows == dims[2] || dims[0] * dims[2] <= band_rows * lanes) return false;
+  const bool saves_memory =
+      largest >= kLargeTensor && band_rows < dims[2] && dims[0] * dims[2] > band_rows * lanes;
+  if (!saves_memory && !suits_lanes(chain, dims, lanes)) return false;
 
   chain[0].input = input_picture(planner);
   for (size_t i = 0; i < chain.size(); ++i) {

@@ -13,6 +13,12 @@ inline constexpr size_t kBandBytes = size_t{384} << 10;    // Of all a chain's t
 inline constexpr size_t kChainWeights = size_t{128} << 10;
 inline constexpr size_t kLongestChain = 8;
 
+// Chains of small tensors, in which each thread keeps to its own rows (AMD Zen 5). Work is counted
+// in bytes of weights, once for each pixel that reads them.
+inline constexpr size_t kLaneWeights = size_t{256} << 10;
+inline constexpr double kLeastLaneWork = 400e3;  // About a microsecond.
+inline constexpr double kMostLaneWaste = 1.2;    // The lanes' work over that of one thread alone.
+
 // Of the planes between the two transposes of depth to space.
 inline constexpr size_t kPlaneBytes = size_t{256} << 10;
 
