@@ -10,7 +10,7 @@ quoin_flags(flags -Wshadow -ffp-contract=off -ffunction-sections -fdata-sections
 target_compile_options(quoin_graph PRIVATE ${flags} ${quoin_arm_flags})
 # Its errors are exceptions inside, even if a host's flags turn those off.
 target_compile_options(quoin_graph PRIVATE $<IF:$<BOOL:${MSVC}>,/EHsc,-fexceptions>)
-quoin_flags(for_speed $<${optimized}:-O3>)
+quoin_flags(for_speed $<${optimized}:-O3> -fno-trapping-math)
 set(loops ir/interpret_elementwise.cc ir/numbers.cc ir/value.cc ir/dims.cc ir/tensor.cc
   steps/argmax.cc)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS "${for_speed}")

@@ -42,6 +42,9 @@ LEVEL_TEST(graph, convolution) {
   EXPECT_TRUE(net.gives(net.convolve(x, weights, QUOIN_LAYOUT_NCHW), {{1, 1, 1, 2}, {4321, 402}}));
   EXPECT_TRUE(net.gives(net.convolve(x, weights, QUOIN_LAYOUT_NHWC), {{1, 2, 1, 1}, {201, 403}}));
 
+  const Id halves = net.constant({{1, 2, 1, 2}, {1, 0.5, -0.25, 8}}, {kF16});
+  EXPECT_TRUE(net.gives(net.convolve(x, halves, QUOIN_LAYOUT_NHWC), {{1, 2, 1, 1}, {0.5, 2}}));
+
   Attributes as = {};
   as.convolution.window = {QUOIN_LAYOUT_NCHW, QUOIN_PADS_GIVEN, {2, 0, 0}, {}, {}, {}};
   as.convolution.weight_layout = QUOIN_WEIGHTS_IOHW;

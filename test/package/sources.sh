@@ -71,7 +71,7 @@ hosts_in_graph() {
 upward_plugin_includes() {
   local src=integrations/onnxruntime/src
   includes_of "$src/lower" | matches -vE '#include "(lower|[./]+common)/\w+\.h"'
-  includes_of "$src/host" | matches -vE '#include ("(lower|host)/\w+\.h"|<[a-z_/]+\.h>)'
+  includes_of "$src/host" | matches -vE '#include ("(lower|host|[./]+common)/\w+\.h"|<[a-z_/]+\.h>)'
   find "$src" -mindepth 1 -maxdepth 1 | matches -vxE "$src/(lower|host)"
 }
 

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "../lower/operators.h"
+#include "memory.h"
 
 namespace quoin_litert {
 namespace {
@@ -50,6 +51,8 @@ Options::Options(const quoin_litert_options* given) {
             "options.executor needs its struct_size, a parallel_for and a width");
     executor = {sizeof(*theirs), theirs->parallel_for, theirs->executor_data, theirs->width};
   }
+  context.allocate = [](void* /*data*/, size_t bytes) { return allocate_block(bytes); };
+  context.deallocate = [](void* /*data*/, void* block) { free_block(block); };
   if (!text_of(options.max_level).empty()) context.max_level = options.max_level;
   make_owned(quoin_graph_create, quoin_graph_delete, &context);  // Says what is wrong with it.
   context.max_level = quoin_best_level(&context);                // A name that lasts.

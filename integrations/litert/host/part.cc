@@ -54,6 +54,7 @@ Part::Part(std::shared_ptr<const Subgraph> subgraph, Constants& constants, Parti
       model_(subgraph_->model),
       options_(subgraph_->delegate->options),
       partition_(std::move(partition)),
+      is_last_(!partition_.nodes.empty() && partition_.nodes.back() == &model_.nodes().back()),
       variables_(model_, partition_),
       declared_(declared_shapes(model_, partition_.inputs)),
       program_(*subgraph_, constants, partition_, first_guess(declared_)) {}
@@ -141,7 +142,7 @@ void Part::invoke(abi::Context& context) {
   for (size_t i = 0; i < output_data_.size(); ++i) {
     output_data_[i] = data_of(model_.tensor(partition_.outputs[i]));
   }
-  Loan loan(*subgraph_->delegate);
+  Loan loan(*subgraph_->delegate, is_last_);
   const quoin_executor executor = loan.executor(threads_);
   quoin_session_buffers buffers = QUOIN_SESSION_BUFFERS_INIT;
   buffers.inputs = input_data_.data();

@@ -26,6 +26,7 @@ class Part {
   const Model& model_;
   const Options& options_;
   Partition partition_;
+  bool is_last_;  // It has the subgraph's last node.
   Variables variables_;
   Shapes declared_;
   Program program_;

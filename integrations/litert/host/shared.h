@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "memory.h"
 #include "options.h"
 #include "threads.h"
 
@@ -22,7 +23,7 @@ class Shared {
 
   struct Kit {
     Threads threads;
-    std::unique_ptr<char[]> workspace;
+    std::unique_ptr<void, void (*)(void*) noexcept> workspace{nullptr, free_block};
     size_t workspace_size = 0;
   };
 
@@ -33,7 +34,9 @@ class Shared {
 // Threads and a workspace, for the length of one run.
 class Loan {
  public:
-  explicit Loan(Shared& shared);
+  // If `is_last`, no work of LiteRT's follows, so the threads may stay awake a little for the next
+  // run. Otherwise they free their cores at once.
+  Loan(Shared& shared, bool is_last);
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan();
@@ -43,6 +46,7 @@ class Loan {
 
  private:
   Shared& shared_;
+  bool is_last_;
   std::list<Shared::Kit> kit_;  // Just one. It moves between lists without an allocation.
 };
 

@@ -5,7 +5,7 @@
 namespace quoin_litert {
 namespace {
 
-// Longer than most steps that run on one thread.
+// Longer than most steps that run on one thread, and than the gap between runs in a loop.
 constexpr std::chrono::milliseconds kLongestSpin{1};
 
 // Now and then it offers the core to the thread that is being waited for.

@@ -20,7 +20,7 @@ class Threads {
   Threads& operator=(const Threads&) = delete;
   ~Threads();
 
-  // Starts any threads that this width lacks. They spin between jobs, until `rest`.
+  // Starts any threads that this width lacks. They spin between jobs, for a while or until `rest`.
   quoin_executor executor(size_t width);
   // Frees the cores for LiteRT's own threads.
   void rest() { resting_ = true; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <string_view>
 
 #include "names.h"
 
@@ -13,7 +14,7 @@ constexpr Kinds kNumbers = kReals | kIntegers;
 constexpr Kinds kPlain = kFloats | kIntegers;
 
 struct Operator {
-  const char* name;
+  std::string_view name;
   int newest_version;  // A newer one may have options that this code has never heard of.
   size_t fewest_inputs;
   size_t most_inputs;

@@ -72,8 +72,8 @@ void read_quantization(const quoin_value_desc& desc, Value& value) {
   support(desc.parameter_count - 1 < 1 << 24, "parameter_count is not 1 to 2^24");
   value.grid =
       std::make_shared<Grid>(Grid{0, 0, 0, desc.scale_type, desc.scales, desc.zero_points, {}, {}});
-  std::vector<quoin_quantization> parameters;
-  for (size_t i = 0; i < desc.parameter_count; ++i) parameters.push_back(value.parameters(i));
+  std::vector<quoin_quantization> parameters(desc.parameter_count);
+  for (size_t i = 0; i < parameters.size(); ++i) parameters[i] = value.parameters(i);
   support(desc.type != QUOIN_TYPE_S32 || desc.quantization.zero_point == 0,
           "S32 with arrays has a zero point for all");
   set_parameters(value, desc.axis, parameters);

@@ -1,5 +1,6 @@
 #include "graph/ir/numbers.h"
 
+#include <algorithm>
 #include <cmath>
 
 // The library's own pair, without its optional package.
@@ -36,6 +37,15 @@ Clamp encoded(Clamp real, const Encoding& encoding) {
 
 float half_to_float(uint16_t half) { return quoin::half_to_float(half); }
 uint16_t float_to_half(float real) { return quoin::float_to_half(real); }
+
+void read_floats(quoin_type type, const void* data, size_t count, float* reals) {
+  if (type == QUOIN_TYPE_F32) {
+    std::copy_n(static_cast<const float*>(data), count, reals);
+    return;
+  }
+  const auto* halves = static_cast<const uint16_t*>(data);
+  for (size_t i = 0; i < count; ++i) reals[i] = quoin::half_to_float(halves[i]);
+}
 
 int64_t integer_at(quoin_type type, const void* data, size_t index) {
   if (type == QUOIN_TYPE_S64) return static_cast<const int64_t*>(data)[index];

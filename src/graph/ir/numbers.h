@@ -58,6 +58,8 @@ Clamp encoded(Clamp real, const Encoding& encoding);
 
 float half_to_float(uint16_t half);
 uint16_t float_to_half(float real);
+// From F32 or F16.
+void read_floats(quoin_type type, const void* data, size_t count, float* reals);
 
 // Element `index` of a dense tensor of any integer type, or of any type.
 int64_t integer_at(quoin_type type, const void* data, size_t index);

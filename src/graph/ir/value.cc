@@ -29,10 +29,8 @@ quoin_quantization Value::parameters(size_t entry) const {
 
 // The tensor is taken as [outer, along, inner], around the grid's axis.
 void Value::read_reals(float* reals) const {
-  if (is_float(type()) || count() == 0) {
-    for (size_t i = 0, end = count(); i < end; ++i) reals[i] = float_at(type(), data, i);
-    return;
-  }
+  if (count() == 0) return;
+  if (is_float(type())) return read_floats(type(), data, count(), reals);
   const size_t axis = grid != nullptr ? to_axis(grid->axis, dims.size()) : 0;
   const size_t along = grid != nullptr ? static_cast<size_t>(dims[axis]) : 1;
   const size_t inner = grid != nullptr ? static_cast<size_t>(product(dims, axis + 1)) : count();
@@ -71,9 +69,11 @@ void set_parameters(Value& value, int32_t axis, const std::vector<quoin_quantiza
   auto grid = std::make_shared<Grid>();
   grid->axis = axis;
   grid->count = parameters.size();
-  for (const quoin_quantization& each : parameters) {
-    grid->own_scales.push_back(each.scale);
-    grid->own_zero_points.push_back(static_cast<uint8_t>(each.zero_point));
+  grid->own_scales.resize(grid->count);
+  grid->own_zero_points.resize(grid->count);
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    grid->own_scales[i] = parameters[i].scale;
+    grid->own_zero_points[i] = static_cast<uint8_t>(parameters[i].zero_point);
   }
   grid->scales = grid->own_scales.data();
   grid->zero_points = grid->own_zero_points.data();

@@ -64,6 +64,7 @@ class Absorber {
       if (quantizers[i] == nullptr) return false;
       candidate.outputs[i] = quantizers[i]->outputs[0];
     }
+    if (candidate.inputs == operation_.inputs && quantizers.empty()) return true;
     if (!adopt(operation_, candidate, settings_)) return false;
     for (size_t i = 0; i < quantizers.size(); ++i) graph_.absorb(operation_, *quantizers[i], i);
     return true;

@@ -19,6 +19,10 @@ ConvolutionStep::ConvolutionStep(const Operation& convolution, const Settings& s
       {filter.output_channels, filter.output_axis, counts_groups ? filter.input_axis : SIZE_MAX});
   read_bias(filter.output_channels);
   describe_layer(desc_);
+  if (weights.type() == QUOIN_TYPE_F16) {
+    desc_.weight_type = QUOIN_TYPE_F32;
+    desc_.weights = nullptr;
+  }
 
   quantizes_input_ = given.input_rounding == QUOIN_INPUT_BY_ROW && is_8bit(weights.type()) &&
                      desc_.input_type == QUOIN_TYPE_F32;
@@ -61,6 +65,12 @@ void ConvolutionStep::create(const Settings& settings) {
     return op_.get();
   };
   const Value& weights = *operation.inputs[kWeights];
+  // One layer at a time, so that the floats stay in the cache and take no fresh pages.
+  std::vector<float> reals;
+  if (weights.type() == QUOIN_TYPE_F16) {
+    reals = weights.reals();
+    desc_.weights = reals.data();
+  }
   if (WeightCache* cache = WeightCache::for_weights(weights, settings)) {
     shared_ = cache->share(weights, transposed, desc_, create_from);
   } else {

@@ -87,9 +87,12 @@ void LayerStep::read_bias(size_t channels) {
           "a bias that counts steps needs an input of codes");
   bias_type_ = counts_steps || !result.is_f32() ? QUOIN_TYPE_S32 : QUOIN_TYPE_F32;
   support(bias_type_ == QUOIN_TYPE_F32 || !weight_scales_.empty(), "the result is not F32");
-  if (given == channels && given != 0 && (counts_steps || (bias->is_f32() && result.is_f32()))) {
+  if (given == channels && given != 0 &&
+      (counts_steps || (is_float(bias->type()) && result.is_f32()))) {
+    const std::vector<float> reals = counts_steps ? std::vector<float>() : bias->reals();
     bias_.resize(channels);
-    std::memcpy(bias_.data(), bias->data, channels * sizeof(bias_[0]));
+    std::memcpy(bias_.data(), counts_steps ? bias->data : reals.data(),
+                channels * sizeof(bias_[0]));
     return;
   }
   for (size_t channel = 0; channel < channels; ++channel) {

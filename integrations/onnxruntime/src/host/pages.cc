@@ -6,13 +6,15 @@
 #include <string>
 #if defined(__linux__)
 #include <malloc.h>
-#include <sys/mman.h>
 #endif
+
+#include "../../../common/pages.h"
 
 namespace quoin_ort {
 namespace {
 
-constexpr size_t kLargeBlock = size_t{32} << 10;
+using quoin_integration::Advice;
+using quoin_integration::kLargeBlock;
 
 constexpr size_t kWorthTrimming = size_t{4} << 20;
 
@@ -30,21 +32,6 @@ bool allows_huge_pages() {
 void trim_heap() {
 #if defined(__GLIBC__)
   malloc_trim(0);
-#endif
-}
-
-// Linux's MADV_POPULATE_WRITE and MADV_COLLAPSE. Before 5.14 and 6.1 they fail, which does no harm.
-enum Advice { kPopulate = 23, kCollapse = 25 };
-
-// On the whole pages of the range.
-void advise([[maybe_unused]] Advice advice, uintptr_t begin, uintptr_t end) {
-  const uintptr_t page = advice == kCollapse ? 2 << 20 : 4 << 10;
-  begin += -begin % page;
-  end -= end % page;
-  if (begin >= end) return;
-#if defined(__linux__) && !defined(__ANDROID__)
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  madvise(reinterpret_cast<void*>(begin), end - begin, advice);
 #endif
 }
 
@@ -81,7 +68,7 @@ void* PackedBlocks::allocate(size_t bytes) {
   const auto start = reinterpret_cast<uintptr_t>(block);
   if (block == nullptr) return nullptr;
   ranges_.back() = {start, start + bytes};
-  advise(kPopulate, start, start + bytes);  // Cheaper than a fault for each page.
+  advise(Advice::kPopulate, start, start + bytes);  // Cheaper than a fault for each page.
   return block;
 }
 
@@ -94,7 +81,7 @@ void PackedBlocks::move_to_huge_pages() {
     while (++range != ranges_.end() && range->first <= end + kLargeBlock) {
       end = std::max(end, range->second);
     }
-    advise(kCollapse, begin, end);
+    advise(Advice::kCollapse, begin, end);
   }
 }
 
