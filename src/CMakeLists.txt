@@ -111,8 +111,13 @@ function(quoin_kernels source)
     string(APPEND text "#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
     file(CONFIGURE OUTPUT ${stem}.${level}.cc CONTENT "${text}" @ONLY)
     target_sources(quoin PRIVATE ${stem}.${level}.cc)
+    set(flags ${flags_of_${level}})
+    # On CPUs this old, products take nearly all of a model's time, so the rest may be smaller.
+    if(level MATCHES "^sse" AND path MATCHES "/(elementwise|move|selection|spatial|transformer)/")
+      list(APPEND flags ${for_size})
+    endif()
     set_source_files_properties(${stem}.${level}.cc TARGET_DIRECTORY quoin
-      PROPERTIES COMPILE_OPTIONS "${flags_of_${level}}")
+      PROPERTIES COMPILE_OPTIONS "${flags}")
   endforeach()
 endfunction()
 
