@@ -1,5 +1,6 @@
 // 8-bit weights that are mostly small, as trained ones are, with a few pairs whose products
 // overflow 16 bits. Without VNNI, x86 multiplies these as bytes, and must still be exact.
+#include <algorithm>
 #include <cstring>
 
 #include "linear/conv2d_case.h"
@@ -99,6 +100,41 @@ LEVEL_TEST(conv2d, large_pairs_are_exact) {
     draw_output_range(conv.layer, reference(conv));
     expect_reference(conv);
   }
+}
+
+// Weights from a wide bell have many large pairs, and some octets that no order can mend.
+LEVEL_TEST(conv2d, matched_pairs_are_exact) {
+  int matched = 0;
+  const int rounds = draws(24);
+  for (int i = 0; i < rounds && !failed(); ++i) {
+    ConvCase conv;
+    conv.transposed = rng().one_in(4);
+    conv.desc.groups = rng().pick({1U, 1U, 3U});
+    const uint32_t outputs = conv.desc.groups * rng().size(8, 50);
+    const uint32_t side = conv.transposed ? rng().size(1, 2) : 1;
+    conv.layer = random_layer(rng().pick({kU8, kS8}), rng().pick({kS8, kU8}), outputs);
+    conv.set_input(rng().size(1, 2), rng().size(1, 4), rng().size(1, 7),
+                   conv.desc.groups * 8 * rng().log_size(1, 12));
+    conv.set_kernel(side, side, outputs);
+    conv.set_stride(rng().size(side, 2));
+    if (!conv.transposed && rng().one_in(3)) conv.set_padding(1, 0, 0, 1);
+    draw_values(conv);
+    const int offset = conv.layer.weight_type == kU8 ? 128 : 0;
+    const int spread = rng().pick({64, 64, 80});
+    for (double& weight : conv.weights) {
+      const auto drawn = rng().integer(-spread, spread) + rng().integer(-spread, spread);
+      weight = offset + std::clamp<double>(drawn, -128, 127);
+    }
+    if (i % 2 == 0) std::fill_n(conv.weights.begin(), 8, offset + rng().pick({-128, 127}));
+    make_mostly_largest(conv.layer.input_type, conv.input);
+    draw_output_range(conv.layer, reference(conv));
+    expect_reference(conv);
+    Operator op;
+    ASSERT_OK(create(conv, op));
+    matched += multiplies(op, "matched");
+  }
+  const bool is_avx2 = std::string(level()) == "avx2";
+  EXPECT_TRUE(is_avx2 ? matched > 0 || rounds < 8 : matched == 0) << matched;
 }
 
 }  // namespace

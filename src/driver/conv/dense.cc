@@ -55,6 +55,7 @@ bool plan(const Level& level, bool may_mix, Convolution& conv) {
     const auto passes = static_cast<size_t>(conv.y.phases_with_taps() * conv.x.phases_with_taps());
     const size_t panels = passes * conv.groups * conv.padded_columns / conv.gemm.panel_width();
     conv.splitter = {level, conv.gemm, panels, conv.group_inputs};
+    conv.splitter.allow_matching(level, conv.padded_columns / conv.gemm.panel_width());
   }
   return true;
 }

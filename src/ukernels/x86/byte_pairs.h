@@ -41,11 +41,14 @@ struct BytePairs : Dense<PairDot, true> {
   }
 
  protected:
+  // The lists of even panels begin with `skipped` entries that are something else.
   template <size_t kRows, size_t kVectors>
   static QUOIN_INLINE void add_excesses(I32 (&acc)[kRows][kVectors],
-                                        const uint8_t* const (&a)[kRows], const GemmArgs& args) {
+                                        const uint8_t* const (&a)[kRows], const GemmArgs& args,
+                                        size_t skipped = 0) {
     const Excess* excess = args.excess[0];
     QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      if (v % 2 == 0) excess += skipped;
       for (const Excess* end = args.excess[v + 1]; excess != end; ++excess) {
         const I32 weights = spread(excess);
         const size_t k = excess->k;
@@ -168,16 +171,22 @@ inline Excess* cut_down(uint8_t* weights, size_t byte, size_t k, size_t steps, i
   }
 }
 
+// Cuts down every large pair or quad of `steps` steps, of which the first begins at `k`.
+QUOIN_INLINE Excess* cut_large(uint8_t* weights, size_t k, size_t steps, Excess* excess) {
+  for (uint64_t large = find_large(weights, steps); large != 0; large &= large - 1) {
+    const auto byte = static_cast<size_t>(__builtin_ctzll(large));
+    excess = cut_down(weights, byte, k, steps, 1, excess);
+    excess = cut_down(weights, byte, k, steps, -1, excess);
+  }
+  return excess;
+}
+
 inline Excess* split_large(uint8_t* panel, size_t depth, size_t steps, Excess* excess) {
   for (size_t k = 0; k < depth; k += 4 * steps, panel += steps * sizeof(Register)) {
     for (size_t step = 0; step < steps; ++step) {
       store(panel + step * sizeof(Register), join_steps(load_vector<Register>(panel, step)));
     }
-    for (uint64_t large = find_large(panel, steps); large != 0; large &= large - 1) {
-      const auto byte = static_cast<size_t>(__builtin_ctzll(large));
-      excess = cut_down(panel, byte, k, steps, 1, excess);
-      excess = cut_down(panel, byte, k, steps, -1, excess);
-    }
+    excess = cut_large(panel, k, steps, excess);
   }
   return excess;
 }

@@ -11,7 +11,7 @@ inline constexpr size_t kStripWidth = sizeof(Register);
 inline constexpr size_t kMostStripTaps = 5;  // Along each axis.
 // Neighbouring strips of so many lines find their input in L1, and each prefetches so many bytes
 // ahead. Timed on AMD Zen 5.
-inline constexpr size_t kMostSwathLines = 16;
+inline constexpr size_t kMostSwathLines = 28;
 inline constexpr size_t kStripLead = 128;
 
 // One strip of the period. Vectors are in the order of lane_of_channel.

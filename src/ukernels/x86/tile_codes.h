@@ -15,7 +15,7 @@ class TileCodes {
   static constexpr size_t kLanes = Simd::kLanes;
   // A register of codes holds four vectors, or a row of three.
   static constexpr size_t kPacked = kVectors == 3 ? 3 : 4;
-  static constexpr size_t kRegisters = kRows * kVectors / kPacked;
+  static constexpr size_t kRegisters = (kRows * kVectors + kPacked - 1) / kPacked;
   // The vectors of one store.
   static constexpr size_t kStored = kVectors < 4 ? kVectors : 4;
 
@@ -31,7 +31,6 @@ class TileCodes {
 
   QUOIN_INLINE void operator()(I32 (&sums)[kRows][kVectors], size_t row, uint8_t* const* out,
                                size_t offset) const {
-    static_assert(kRows * kVectors % kPacked == 0);
     if (kMayHaveZeroPoints && __builtin_expect((e_.stages & kWeightZeroPoints) != 0, 0)) {
       remove_zero_points(sums, row);
     }
@@ -49,9 +48,11 @@ class TileCodes {
 
     Register codes[kRegisters];
     QUOIN_UNROLL for (size_t n = 0; n < kRegisters; ++n) {
-      const F32* v = values + n * kPacked;
-      codes[n] = in_order(codes_.pack(Simd::round(v[0]), Simd::round(v[1]), Simd::round(v[2]),
-                                      Simd::round(v[kPacked - 1])));
+      const auto rounded = [&](size_t i) QUOIN_BODY {
+        return Simd::round(
+            values[smaller(n * kPacked + smaller(i, kPacked - 1), kRows * kVectors - 1)]);
+      };
+      codes[n] = in_order(codes_.pack(rounded(0), rounded(1), rounded(2), rounded(3)));
     }
     codes_.adjust(codes);
     QUOIN_UNROLL for (size_t n = 0; n < kRows * kVectors; n += kStored) {
