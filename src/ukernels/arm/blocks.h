@@ -3,7 +3,6 @@
 #pragma once
 
 #include "ukernels/arm/dense.h"
-#include "ukernels/arm/sums_to_codes.h"
 
 namespace quoin {
 namespace {
@@ -17,12 +16,7 @@ struct ByBlock {
   template <size_t kRows>
   static QUOIN_INLINE int8x16_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
     if constexpr (kRows == 1) return bits<int8x16_t>(vdupq_n_u64(load<uint64_t>(a[0] + k)));
-    // GCC turns vcombine into loads of lanes, which need extra moves and address arithmetic.
-    int8x16_t both;
-    asm("zip1 %0.2d, %1.2d, %2.2d"
-        : "=w"(both)
-        : "w"(load<int8x8_t>(a[i] + k)), "w"(load<int8x8_t>(a[(i + 1) % kRows] + k)));
-    return both;
+    return low_halves<int8x16_t>(load<int8x8_t>(a[i] + k), load<int8x8_t>(a[(i + 1) % kRows] + k));
   }
 
   template <class Acc, size_t kRows, size_t kVectors>
@@ -51,10 +45,11 @@ struct ByBlock {
       for (const size_t end = k + steps / 2 * 16; k != end; k = opaque(k + 16)) {
         int8x16_t inputs[2][kRows / 2];
         QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
-          const auto upper = load<int64x2_t>(a[i] + k);
-          const auto lower = load<int64x2_t>(a[i + 1] + k);
-          inputs[0][i / 2] = here(bits<int8x16_t>(vzip1q_s64(upper, lower)));
-          inputs[1][i / 2] = here(bits<int8x16_t>(vzip2q_s64(upper, lower)));
+          auto upper = load<int8x16_t>(a[i] + k);
+          auto lower = load<int8x16_t>(a[i + 1] + k);
+          swap_halves(upper, lower);
+          inputs[0][i / 2] = here(upper);
+          inputs[1][i / 2] = here(lower);
         }
         QUOIN_UNROLL for (size_t line = 0; kVectors >= 4 && line < 2 * kPanelStep; line += 64) {
           prefetch_weights(w[0] + line, prefetch);
@@ -93,7 +88,10 @@ struct ByBlock {
         if constexpr (kPins) pin(block);
       }
     }
-    QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) w[p] += kSteps * kPanelStep;
+    QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) {
+      w[p] += kSteps * kPanelStep;
+      if constexpr (kSteps != 1) w[p] = opaque(w[p]);  // As in ByLane.
+    }
   }
 };
 

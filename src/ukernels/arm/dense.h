@@ -90,12 +90,7 @@ struct ByLane : Dot {
                                         const uint8_t* (&w)[kVectors / 2], size_t steps,
                                         size_t prefetch) {
     for (const size_t end = k + steps / Dot::kSteps * Dot::kSteps * kInputStep; k != end;) {
-      if constexpr (kRows >= 4 && kVectors >= 4) {
-        QUOIN_UNROLL for (size_t line = 0; line < Dot::kSteps * kPanelStep; line += 64) {
-          prefetch_weights(w[0] + line, prefetch);
-        }
-      }
-      multiply_steps<Dot::kSteps>(acc, a, k, w);
+      multiply_steps<Dot::kSteps>(acc, a, k, w, prefetch);
       k += Dot::kSteps * kInputStep;
       if constexpr (kHasQuickTiles) k = opaque(k);  // Or Clang counts with a register for each row.
     }
@@ -115,22 +110,29 @@ struct ByLane : Dot {
   using Operand = decltype(Dot::load_steps(nullptr));
   static constexpr size_t kInputStep = Dot::kGroup * input_size(Dot::kInput);
   static constexpr size_t kPanelStep = kPanelWidth * kInputStep;
+  // The vectors of weights that are loaded before the inputs. Armv7 has no register for one.
+  static constexpr size_t kLoadedFirst = kHasQuickTiles ? 1 : 0;
 
   template <size_t kSteps, class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply_steps(Acc (&acc)[kRows][kVectors],
                                           const uint8_t* const (&a)[kRows], size_t k,
-                                          const uint8_t* (&w)[kVectors / 2]) {
+                                          const uint8_t* (&w)[kVectors / 2], size_t prefetch = 0) {
+    Operand weights[kSteps * kVectors / Dot::kSumsPerLoad];
+    if constexpr (kLoadedFirst != 0) weights[0] = Dot::load_weights(w[0]);
     Operand inputs[kRows];
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
       if constexpr (kHasQuickTiles && Dot::kSteps == 4 && kSteps < 4) {
-        inputs[i] = load_low<Operand, kSteps * kInputStep>(a[i], k);
+        inputs[i] = load_indexed<Operand, kSteps * kInputStep>(a[i], k);
       } else {
         inputs[i] = kSteps == 1 ? Dot::load_step(a[i] + k) : Dot::load_steps(a[i] + k);
       }
     }
-    Operand weights[kSteps * kVectors / Dot::kSumsPerLoad];
-    multiply_from<0>(acc, inputs, w, weights);
-    QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) w[p] += kSteps * kPanelStep;
+    multiply_from<0>(acc, inputs, w, weights, prefetch);
+    QUOIN_UNROLL for (size_t p = 0; p < kVectors / 2; ++p) {
+      w[p] += kSteps * kPanelStep;
+      // Or Clang keeps an offset, and adds it to each panel's start.
+      if constexpr (kHasQuickTiles && kSteps == Dot::kSteps) w[p] = opaque(w[p]);
+    }
   }
 
   // Multiplies by each vector of weights from number kIndex on. In-order cores need them loaded
@@ -139,16 +141,19 @@ struct ByLane : Dot {
   static QUOIN_INLINE void multiply_from(Acc (&acc)[kRows][kVectors],
                                          const Operand (&inputs)[kRows],
                                          const uint8_t* const (&w)[kVectors / 2],
-                                         Operand (&weights)[kCount]) {
+                                         Operand (&weights)[kCount], size_t prefetch) {
     constexpr size_t kAhead = kRows * kVectors > kMostRelaxedSums ? 1 : 3;
     constexpr size_t kWidth = Dot::kSumsPerLoad;
-    constexpr size_t kFirst = kIndex == 0 ? 0 : kIndex + kAhead;
+    constexpr size_t kFirst = kIndex == 0 ? kLoadedFirst : kIndex + kAhead;
     constexpr size_t kEnd = kIndex + kAhead < kCount ? kIndex + kAhead + 1 : kCount;
     QUOIN_UNROLL for (size_t n = kFirst; n < kEnd; ++n) {
       const size_t step = n * kWidth / kVectors;
       const size_t v = n * kWidth % kVectors;
       weights[n] = Dot::load_weights(w[v / 2] + step * kPanelStep + v % 2 * kPanelStep / 2);
     }
+    constexpr bool kPrefetches = kRows >= 4 && kVectors >= 4 &&
+                                 kCount * kWidth == Dot::kSteps * kVectors &&
+                                 kIndex * 64 < Dot::kSteps * kPanelStep;
     // Weights that need widening would stall on their load if pinned.
     constexpr bool kPins = kWidth == 1;
     if constexpr (kPins) pin(weights[kEnd - 1]);
@@ -156,8 +161,10 @@ struct ByLane : Dot {
       Acc* sums = &acc[i][kIndex * kWidth % kVectors];
       Dot::template add<kIndex * kWidth / kVectors>(sums, inputs[i], weights[kIndex]);
       if constexpr (kPins) pin(*sums);
+      // Between multiplies, an in-order core runs a prefetch beside one of them.
+      if (kPrefetches && i == 2) prefetch_weights(w[0] + kIndex * 64, prefetch);
     }
-    if constexpr (kIndex + 1 < kCount) multiply_from<kIndex + 1>(acc, inputs, w, weights);
+    if constexpr (kIndex + 1 < kCount) multiply_from<kIndex + 1>(acc, inputs, w, weights, prefetch);
   }
 };
 

@@ -134,7 +134,7 @@ class DepthwiseColumns {
   static QUOIN_INLINE void zip(const uint8_t* const* pixels, size_t from, Entry& entry) {
     int8x16_t taps[kTaps + kOutputs - 1];
     QUOIN_UNROLL for (size_t t = 0; t < kTaps + kOutputs - 1; ++t) {
-      taps[t] = kOutputs == 2 ? load_low<int8x16_t, sizeof(int8x8_t)>(pixels[t], from)
+      taps[t] = kOutputs == 2 ? load_indexed<int8x16_t, sizeof(int8x8_t)>(pixels[t], from)
                               : load<int8x16_t>(pixels[t] + from);
     }
     const int8x16x2_t left = vzipq_s8(taps[0], taps[1]);

@@ -3,24 +3,12 @@
 #pragma once
 
 #include "ukernels/arm/near_codes.h"
+#include "ukernels/arm/order.h"
 #include "ukernels/gemm/epilogue.h"
 
 namespace quoin {
 namespace {
 namespace arm {
-
-// From pairs of rows to blocks of 2 x 2, or back.
-template <class V, size_t kRows, size_t kVectors>
-QUOIN_INLINE void swap_halves(V (&sums)[kRows][kVectors]) {
-  QUOIN_UNROLL for (size_t i = 0; i < kRows; i += 2) {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      const V upper = sums[i][v];
-      const V lower = sums[i + 1][v];
-      sums[i][v] = __builtin_shufflevector(upper, lower, 0, 1, 4, 5);
-      sums[i + 1][v] = __builtin_shufflevector(upper, lower, 2, 3, 6, 7);
-    }
-  }
-}
 
 // For kVectors of columns. If kRowsAtOnce is 2, the sums are in blocks of 2 x 2.
 template <size_t kVectors, size_t kRowsAtOnce = 1>

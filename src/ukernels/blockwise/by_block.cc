@@ -72,7 +72,7 @@ struct ByBlock : Dot {
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
         F32& scale = factors.scales[i][v];
         scale =
-            kUsesMagic ? bits<F32>(bits<I32>(scale) & ~3) * 0x1p24F : scale / kBlockExcess<kBits>;
+            kUsesMagic ? shortened(scale) * kMagicUnits : shortened(scale) / kBlockExcess<kBits>;
         factors.offsets[i][v] = scale * -kMagic;
       }
     }

@@ -2,7 +2,6 @@
 // of ByBlock, and so are the bits of the results.
 #pragma once
 
-#include "ukernels/arm/near_codes.h"
 #include "ukernels/arm/order.h"
 #include "ukernels/blockwise/quantize.h"
 
@@ -16,8 +15,8 @@ inline constexpr size_t kPartsAcross = kPanelWidth * Dot::kGroup / sizeof(int8x1
 
 // Takes the place of kTallest InputSteps, in the order that Unpacked loads them.
 struct GroupStep {
-  // Each vector has 16 codes of one row, or for smmla 8 of each of two.
-  int8_t codes[kTallest / kRowsAtOnce][2 * kRowsAtOnce][16];
+  // By half of the step. Each vector has 16 codes of one row, or for smmla 8 of each of two.
+  int8_t codes[2][kTallest][16];
   int32_t corrections[kTallest];
   float scales[2][kTallest];  // For smmla, each twice. Otherwise only the first four count.
 };
@@ -40,8 +39,7 @@ inline void quantize_in_groups(const StageArgs& args) {
     }
     Dot::arrange(codes);
     QUOIN_UNROLL for (size_t n = 0; n < 2 * kTallest; ++n) {
-      store(at + n * sizeof(I32),
-            kRowsAtOnce == 1 ? codes[n / 2][n % 2] : codes[n / 4 * 2 + n % 2][n / 2 % 2]);
+      store(at + n * sizeof(I32), codes[n % kTallest][n / kTallest]);
     }
     store(at + offsetof(GroupStep, corrections), corrections);
     F32 copies[] = {scales, scales};
@@ -56,21 +54,31 @@ inline void quantize_in_groups(const StageArgs& args) {
 }
 
 // For many rows, which share weights that are unpacked to bytes. A tile is small enough that both
-// its integer sums and its f32 ones stay in registers.
+// its integer sums and its f32 ones stay in registers. The vector units bound its speed, so it
+// converts no sum (see kMagic), and loads most of the values that sums start from.
 template <size_t kBits>
 struct Unpacked {
   static constexpr size_t kRows = kTallest;
+  static constexpr size_t kParts = kStepParts / kMainVectors;
+  // The columns of one vector of sums. For smmla, the factors are for each pair of them.
+  struct Columns {
+    F32 offsets[kRowsAtOnce];
+    int8x16_t parts[kParts];  // 4-bit weights have their zero points taken off.
+    F32 scales[kRowsAtOnce];
+  };
   struct Step {
-    int8x16_t parts[kStepParts];  // 4-bit weights have their zero points taken off.
-    F32 scales[kRowsAtOnce][kMainVectors];
-    I32 zero_points[kBits == 8 ? kRowsAtOnce : 1][kMainVectors];
+    Columns vectors[kMainVectors];
+    I32 zero_points[kBits == 8 ? kRowsAtOnce : 1][kBits == 8 ? kMainVectors : 1];
   };
 
   static QUOIN_INLINE void unpack(Step& step, const uint8_t* w, const BlockReader& blocks,
                                   const BlockPanels& panels) {
     const bool has_zero_points = panels.zero_points_offset != 0;
     F32 scales[kRowsAtOnce][kMainVectors];
-    QUOIN_UNROLL for (auto& row : scales) blocks.load_scales(row);
+    QUOIN_UNROLL for (auto& row : scales) {
+      blocks.load_scales(row);
+      QUOIN_UNROLL for (F32& scale : row) scale = shortened(scale) * kMagicUnits;
+    }
     Dot::arrange(scales);
     int8x16_t parts[kStepParts];
     QUOIN_UNROLL for (size_t j = 0; j < kStepParts * kBits / 8; ++j) {
@@ -91,8 +99,17 @@ struct Unpacked {
       }
       Dot::arrange(step.zero_points);
     }
-    QUOIN_UNROLL for (size_t j = 0; j < kStepParts; ++j) step.parts[j] = parts[j];
-    copy_sums(scales, step.scales);
+    QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) {
+      Columns& columns = step.vectors[v];
+      QUOIN_UNROLL for (size_t j = 0; j < kParts; ++j) {
+        columns.parts[j] =
+            parts[j / kRowsAtOnce * kPartsAcross + v * kRowsAtOnce + j % kRowsAtOnce];
+      }
+      QUOIN_UNROLL for (size_t i = 0; i < kRowsAtOnce; ++i) {
+        columns.scales[i] = scales[i][v];
+        columns.offsets[i] = scales[i][v] * -kMagic;
+      }
+    }
   }
 
   [[gnu::noinline]] static void multiply(F32 (&result)[kRows][kMainVectors],
@@ -107,6 +124,7 @@ struct Unpacked {
     Dot::arrange(acc);
     const bool corrects = kBits == 8 && args.panels.zero_points_offset != 0;
     const Step* end = step + count;
+    arm::complete_stores();
     do {
       add_step(acc, *input++, *step, corrects);
     } while (++step != end);
@@ -115,86 +133,113 @@ struct Unpacked {
   }
 
  private:
-  // A step's sum is below kWholeReach in size.
+  static constexpr F32 kStart = {kMagic, kMagic, kMagic, kMagic};
+
+  // What is in registers during a step. The sums of the two vectors take their turns.
+  struct Held {
+    int8x16_t codes[2][kRows];
+    int8x16_t next_part;
+    I32 sums[kMainVectors][kRows];
+    F32 terms[kMainVectors][kRows];  // The offsets, and then the sums times the columns' scales.
+    F32 scales[kMainVectors][kRowsAtOnce];
+    F32 row_scales[kRowsAtOnce];
+  };
+
   static QUOIN_INLINE void add_step(F32 (&acc)[kRows][kMainVectors], const GroupStep& input,
                                     const Step& step, bool corrects) {
-    I32 sums[kRows][kMainVectors];
-    QUOIN_UNROLL for (auto& row : sums) {
-      QUOIN_UNROLL for (I32& sum : row) sum = arm::here(bits<I32>(Simd::splat(arm::kWholeOrigin)));
-    }
-    int8x16_t codes[kRows / kRowsAtOnce];
-    int8x16_t parts[2] = {arm::load_alone<int8x16_t>(&step, 0),
-                          arm::load_alone<int8x16_t>(&step, 1)};
-    add_parts<0>(sums, input, step, codes, parts);
-    if (corrects) correct(sums, input, step);
-    F32 by_row[kRowsAtOnce];
-    QUOIN_UNROLL for (size_t n = 0; n < kRowsAtOnce; ++n) by_row[n] =
-        arm::load_alone<F32>(input.scales, n);
+    Held held;
+    held.next_part = load_part(step, 0);
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      const F32 scales = by_row[kRowsAtOnce == 1 ? 0 : i / 2];
-      QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) {
-        const F32 scale =
-            i % kRowsAtOnce == 0 ? bits<F32>(parts[v]) : step.scales[kRowsAtOnce - 1][v];
-        const F32 term = (bits<F32>(sums[i][v]) - arm::kWholeOrigin) * scale;
-        acc[i][v] = vfmaq_f32(acc[i][v], term, kRowsAtOnce == 1 ? Simd::splat(scales[i]) : scales);
-      }
+      held.codes[0][i] = load_field<int8x16_t>(&input, i);
+      static_assert(kMagic == 0.75F);
+      asm volatile("fmov %0.4s, #0.75" : "=w"(held.sums[0][i]));
     }
+    add_parts<0>(acc, held, input, step, corrects);
+    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) scale_by_column(held, 1, i);
+    add_term<0>(acc, held, 1);
+    add_term<1>(acc, held, 1);
+    add_term<2>(acc, held, 1);
+    add_term<3>(acc, held, 1);
   }
 
-  // Adds the parts from number kPart on, of which `parts` has the first two. It is left with what
-  // follows the last: the first two vectors of scales.
+  // Multiplies by the parts from number kPart on. The step's other work is spread between the
+  // products, where an in-order core can run it beside them.
   template <size_t kPart>
-  static QUOIN_INLINE void add_parts(I32 (&sums)[kRows][kMainVectors], const GroupStep& input,
-                                     const Step& step, int8x16_t (&codes)[kRows / kRowsAtOnce],
-                                     int8x16_t (&parts)[2]) {
-    static_assert(offsetof(Step, scales) == sizeof step.parts);
-    constexpr size_t kAlong = kPart / kPartsAcross;
-    constexpr size_t kNext = kPart + 2;
-    const int8x16_t weights[] = {parts[0], parts[1]};
+  static QUOIN_INLINE void add_parts(F32 (&acc)[kRows][kMainVectors], Held& held,
+                                     const GroupStep& input, const Step& step, bool corrects) {
+    constexpr size_t kRow = kPart % kRows;
+    // Each row of the first vector is finished in three turns, while the second is multiplied.
+    constexpr size_t kToScale = kPart > kParts ? kPart - kParts - 1 : kRows;
+    constexpr size_t kToAdd = kPart > kParts + 1 ? kPart - kParts - 2 : kRows;
+    const int8x16_t part = held.next_part;
+    if constexpr (kPart + 1 < kStepParts) held.next_part = load_part(step, kPart + 1);
+    add_product<kPart>(held, 0, part);
+    if constexpr (kPart < kRows) held.sums[1][kRow] = arm::load_at<I32>(&kStart);
+    if constexpr (kPart >= kParts) {
+      constexpr size_t kVector = (kPart - kParts) / kRows;
+      held.terms[kVector][kRow] = load_offsets(step.vectors[kVector], kRow);
+    }
+    add_product<kPart>(held, 1, part);
+    if constexpr (kToScale < kRows) scale_by_column(held, 0, kToScale);
+    add_product<kPart>(held, 2, part);
+    if constexpr (kPart < kRows) held.codes[1][kRow] = load_field<int8x16_t>(&input, kRows + kRow);
+    if constexpr (kToAdd < kRows) add_term<kToAdd>(acc, held, 0);
+    QUOIN_UNROLL for (size_t i = 0; kPart % kParts == kParts - 2 && i < kRowsAtOnce; ++i) {
+      held.scales[kPart / kParts][i] =
+          load_field<F32>(&step.vectors[kPart / kParts], kRowsAtOnce + kParts + i);
+    }
+    QUOIN_UNROLL for (size_t i = 0; kPart == kParts + 1 && i < kRowsAtOnce; ++i) {
+      held.row_scales[i] = load_field<F32>(&input, offsetof(GroupStep, scales) / sizeof(F32) + i);
+    }
+    add_product<kPart>(held, 3, part);
+    if (kPart % kParts == kParts - 1 && corrects) correct(held, kPart / kParts, input, step);
+    if constexpr (kPart + 1 < kStepParts) add_parts<kPart + 1>(acc, held, input, step, corrects);
+  }
+
+  // llvm-mca's Cortex-A55 runs an indexed load beside a multiply, but none at a constant offset.
+  template <class V>
+  static QUOIN_INLINE V load_field(const void* fields, size_t index) {
+    if constexpr (kRowsAtOnce == 2) return arm::load_alone<V>(fields, index);
+    return arm::load_indexed<V>(fields, index * sizeof(V));
+  }
+  static QUOIN_INLINE int8x16_t load_part(const Step& step, size_t part) {
+    return load_field<int8x16_t>(&step.vectors[part / kParts], kRowsAtOnce + part % kParts);
+  }
+  static QUOIN_INLINE F32 load_offsets(const Columns& columns, size_t i) {
+    return kRowsAtOnce == 2 ? load_field<F32>(&columns, i % 2) : arm::load_at<F32>(&columns);
+  }
+
+  template <size_t kPart>
+  static QUOIN_INLINE void add_product(Held& held, size_t i, int8x16_t part) {
+    add_part<kPart % 4>(held.sums[kPart / kParts][i], i, held.codes[kPart / 4 % 2], part);
+  }
+
+  static QUOIN_INLINE void scale_by_column(Held& held, size_t v, size_t i) {
+    F32& term = held.terms[v][i];
+    term = vfmaq_f32(term, bits<F32>(arm::here(held.sums[v][i])), held.scales[v][i % kRowsAtOnce]);
+    arm::pin(term);
+  }
+  template <size_t kI>
+  static QUOIN_INLINE void add_term(F32 (&acc)[kRows][kMainVectors], const Held& held, size_t v) {
 #if defined(QUOIN_LEVEL_NEONI8MM)
-    QUOIN_UNROLL for (size_t j = 0; j < 2; ++j) parts[j] =
-        arm::load_alone<int8x16_t>(&step, kNext + j);
-    QUOIN_UNROLL for (size_t n = 0; n < kRows; ++n) {
-      if (kPart % kPartsAcross == 0 && n % 2 == 0) {
-        codes[n / 2] = arm::load_alone<int8x16_t>(input.codes[n / 2], kAlong);
-      }
-      I32& sum = sums[n][kPart / 2 % 2];
-      sum = vmmlaq_s32(sum, codes[n / 2], weights[n % 2]);
-    }
+    acc[kI][v] = vfmaq_f32(acc[kI][v], held.terms[v][kI], held.row_scales[kI / 2]);
 #else
-    QUOIN_UNROLL for (size_t i = 0; kAlong % 4 == 0 && i < kRows; ++i) {
-      codes[i] = arm::load_alone<int8x16_t>(input.codes[i], kAlong / 4);
-    }
-    // Pairs cost Cortex-A55 nothing if they are this far from their use and from each other. Given
-    // the intrinsics, Clang moves them.
-    asm volatile("ldp %q0, %q1, [%2, %3]"
-                 : "=w"(parts[0]), "=w"(parts[1])
-                 : "r"(&step), "i"(kNext * sizeof(int8x16_t))
-                 : "memory");
-    QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) {
-      asm volatile(
-          "sdot %0.4s, %4.16b, %5.4b[%9]\n\tsdot %1.4s, %4.16b, %6.4b[%9]\n\t"
-          "sdot %2.4s, %4.16b, %7.4b[%9]\n\tsdot %3.4s, %4.16b, %8.4b[%9]"
-          : "+&w"(sums[0][v]), "+&w"(sums[1][v]), "+&w"(sums[2][v]), "+&w"(sums[3][v])
-          : "w"(weights[v]), "w"(codes[0]), "w"(codes[1]), "w"(codes[2]), "w"(codes[3]),
-            "i"(kAlong % 4));
-    }
+    // Given the intrinsic, GCC first copies the lane to a whole vector.
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]"
+                 : "+w"(acc[kI][v])
+                 : "w"(held.terms[v][kI]), "w"(held.row_scales[0]), "i"(kI));
 #endif
-    if constexpr (kNext != kStepParts) add_parts<kNext>(sums, input, step, codes, parts);
   }
 
   // An 8-bit weight less its zero point would not fit in a byte.
-  static QUOIN_INLINE void correct(I32 (&sums)[kRows][kMainVectors], const GroupStep& input,
-                                   const Step& step) {
+  static QUOIN_INLINE void correct(Held& held, size_t v, const GroupStep& input, const Step& step) {
     I32 by_row[kRows][1];
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) by_row[i][0] =
         Simd::splat(input.corrections[i]);
     Dot::arrange(by_row);
-    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) {
-        sums[i][v] = vmlaq_s32(sums[i][v], step.zero_points[kBits == 8 ? i % kRowsAtOnce : 0][v],
-                               by_row[i][0]);
-      }
+    QUOIN_UNROLL for (size_t i = 0; kBits == 8 && i < kRows; ++i) {
+      I32& sum = held.sums[v][i];
+      sum = vmlaq_s32(sum, step.zero_points[i % kRowsAtOnce][v], by_row[i][0]);
     }
   }
 };
@@ -237,7 +282,7 @@ struct LoneRow {
         sum = v % 2 == 0 ? vmlal_s16(sum, vget_low_s16(zero_points), vget_low_s16(correction))
                          : vmlal_high_s16(sum, zero_points, correction);
         const F32 exact = kBits == 4 ? bits<F32>(vcvtq_n_f32_s32(sum, 4)) : Simd::to_float(sum);
-        acc[0][v] = vfmaq_n_f32(acc[0][v], exact * scales[v], input->scale);
+        acc[0][v] = vfmaq_n_f32(acc[0][v], exact * shortened(scales[v]), input->scale);
       }
       w += kStepWeights * kBits / 8 * kPanelWidth;
       blocks.count_step();

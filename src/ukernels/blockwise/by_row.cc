@@ -1,6 +1,9 @@
 // 4-bit weights against rows that have one zero point and scale each. A block's sum is an exact
 // integer, which is then scaled and added in f32. The row's zero point is taken off at the end.
 #include "ukernels/blockwise/dot.h"
+#if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
+#include "ukernels/blockwise/by_row_arm.h"
+#endif
 
 namespace quoin {
 namespace {
@@ -25,6 +28,13 @@ struct ByRow : Dot {
       const size_t block_end = smaller(panels.steps, step + panels.steps_per_block);
       do {
         ahead.step<4, kRows, kVectors>(w, blocks);
+#if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
+        if constexpr (kRows >= 4) {
+          TallStep<kZeroPoints, kRows>(a, step * kStepWeights, w, zero_points).add_to(sums);
+          w += kStepWeights / 2 * kPanelWidth;
+          continue;
+        }
+#endif
         add_row_step<kZeroPoints>(sums, a, w, panels.stride, zero_points);
         w += kStepWeights / 2 * kPanelWidth;
         QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) a[i] = opaque(a[i] + kStepWeights);

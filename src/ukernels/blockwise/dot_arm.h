@@ -2,6 +2,7 @@
 // four vectors, and multiply all rows by them, kRowsAtOnce at a time.
 #pragma once
 
+#include "ukernels/arm/order.h"
 #include "ukernels/blockwise/tile.h"
 
 namespace quoin {
@@ -14,6 +15,10 @@ struct Eights {
 
 // Each level has load_eight(a, i), which loads eight inputs of the rows from `i`, and
 // add_eight<kBits>(sums, i, panel, inputs, weights).
+//
+// Those that take bytes have add_part<kPart>(sum, i, codes, part) too, for tall tiles. Sixteen
+// weights of each of four columns make four parts. It multiplies one by sixteen `codes` of each
+// row, and adds to row i's `sum`. Sums and codes are as Dot::arrange leaves them.
 #if defined(QUOIN_LEVEL_NEONI8MM)
 // smmla multiplies two rows by two columns, into a block of 2 x 2 sums.
 inline constexpr size_t kRowsAtOnce = 2;
@@ -23,12 +28,8 @@ inline constexpr bool kTakesBytes = true;
 template <size_t kRows>
 QUOIN_INLINE int8x16_t load_eight(const uint8_t* const (&a)[kRows], size_t i, size_t k) {
   if constexpr (kRows == 1) return bits<int8x16_t>(vdupq_n_u64(load<uint64_t>(a[0] + k)));
-  // GCC turns vcombine into loads of lanes, which need extra moves and address arithmetic.
-  int8x16_t both;
-  asm("zip1 %0.2d, %1.2d, %2.2d"
-      : "=w"(both)
-      : "w"(load<int8x8_t>(a[i] + k)), "w"(load<int8x8_t>(a[(i + 1) % kRows] + k)));
-  return both;
+  return arm::low_halves<int8x16_t>(load<int8x8_t>(a[i] + k),
+                                    load<int8x8_t>(a[(i + 1) % kRows] + k));
 }
 template <size_t kBits, class Sums>
 QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x16_t inputs, const Eights& w) {
@@ -36,6 +37,13 @@ QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x16_t inputs, co
     I32& block = sums[i + j % 2][2 * p + j / 2];
     block = vmmlaq_s32(block, inputs, w.parts[j]);
   }
+}
+template <size_t kPart>
+QUOIN_INLINE void add_part(I32& sum, size_t i, const int8x16_t* codes, int8x16_t part) {
+  if (i % 2 != kPart % 2) return;  // A part has two of the four columns.
+  asm volatile("smmla %0.4s, %1.16b, %2.16b"
+               : "+w"(sum)
+               : "w"(codes[i - i % 2 + kPart / 2]), "w"(part));
 }
 #elif defined(QUOIN_LEVEL_NEONDOT)
 inline constexpr size_t kRowsAtOnce = 1;
@@ -51,6 +59,10 @@ QUOIN_INLINE void add_eight(Sums& sums, size_t i, size_t p, int8x8_t inputs, con
     sum = j < 2 ? vdotq_lane_s32(sum, w.parts[j], inputs, 0)
                 : vdotq_lane_s32(sum, w.parts[j], inputs, 1);
   }
+}
+template <size_t kPart>
+QUOIN_INLINE void add_part(I32& sum, size_t i, const int8x16_t* codes, int8x16_t part) {
+  asm volatile("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(part), "w"(codes[i]), "i"(kPart));
 }
 #else
 // 4-bit weights less their zero point are at most 15 in size, so 17 products fit in 16 bits. With
@@ -110,14 +122,7 @@ struct Dot {
   // From pairs of rows to blocks of 2 x 2, or back.
   template <class V, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void arrange(V (&values)[kRows][kVectors]) {
-    QUOIN_UNROLL for (size_t i = 1; kRowsAtOnce == 2 && i < kRows; i += 2) {
-      QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        const V upper = values[i - 1][v];
-        const V lower = values[i][v];
-        values[i - 1][v] = __builtin_shufflevector(upper, lower, 0, 1, 4, 5);
-        values[i][v] = __builtin_shufflevector(upper, lower, 2, 3, 6, 7);
-      }
-    }
+    if constexpr (kRowsAtOnce == 2) arm::swap_halves(values);
   }
 
   static QUOIN_INLINE U32 load_quads(const uint8_t* w, size_t stride, size_t v, size_t j) {
@@ -146,10 +151,16 @@ struct Dot {
                                         size_t stride, const ZeroPoints<kVectors>& zero_points) {
     add_step<4>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_BODY {
       const auto bytes = load<int8x16_t>(w + p * stride + k % 16 * kPanelWidth + 16 * j);
-      const int8x16_t on_top = k >= 16 ? bytes : vshlq_n_s8(bytes, 4);
-      if constexpr (kRowExcess<kZeroPoints> == 16) return k >= 16 ? on_top & -16 : on_top;
-      return vsubq_s8(vshrq_n_s8(on_top, 4), zero_points.panels[p].parts[j]);
+      return unpack<kZeroPoints>(bytes, k >= 16, zero_points.panels[p].parts[j]);
     });
+  }
+
+  // The low or the high nibbles of `bytes`, as add_row_step counts them.
+  template <bool kZeroPoints>
+  static QUOIN_INLINE int8x16_t unpack(int8x16_t bytes, bool high, int8x16_t zero_points) {
+    const int8x16_t on_top = high ? bytes : vshlq_n_s8(bytes, 4);
+    if constexpr (kRowExcess<kZeroPoints> == 16) return high ? on_top & -16 : on_top;
+    return vsubq_s8(vshrq_n_s8(on_top, 4), zero_points);
   }
 
  private:
@@ -183,9 +194,7 @@ struct Dot {
         if (i + kRowsAtOnce < kRows) next = load_eight(a, i + kRowsAtOnce, k);
         add_eight<kBits>(sums, i, p, inputs, w);
         // Left alone, compilers hoist the loads of the whole step, and spill.
-        QUOIN_UNROLL for (size_t j = 0; (kRows >= 4 || !kTakesBytes) && j < 2 * kRowsAtOnce; ++j) {
-          asm volatile("" : : "w"(sums[i + j / 2][2 * p + j % 2]));
-        }
+        QUOIN_UNROLL for (size_t v = 0; !kTakesBytes && v < 2; ++v) arm::pin(sums[i][2 * p + v]);
       }
     }
   }

@@ -20,17 +20,28 @@ QUOIN_INLINE size_t first_step_of(size_t row, size_t group, size_t steps) {
   return row / kTallest * group * steps + row % kTallest;
 }
 
-// The x86 levels that fuse need not convert a sum s. It is below 2^22 in size, so adding it to the
-// bits of kMagic gives the float f = kMagic + s * 2^-24. With t = scale * 2^24, the fused
+// A level that fuses need not convert a sum s. It is below 2^22 in size, so adding it to the bits
+// of kMagic gives the float f = kMagic + s * 2^-24. With t = scale * 2^24, the fused
 // f * t - kMagic * t is s * scale. The second product must be exact, and kMagic is 3 / 4, so the
 // scale loses its last two bits.
 //
-// The bits of kMagic are also -32384 * -32768. pmaddwd, which takes the zero point off with one
-// pair of 16-bit factors, adds them for free with its other pair.
+// On x86 all tiles do so. The bits of kMagic are also -32384 * -32768. pmaddwd, which takes the
+// zero point off with one pair of 16-bit factors, adds them for free with its other pair.
 inline constexpr bool kUsesMagic = kLanes >= 8;
 inline constexpr float kMagic = 0.75F;
+inline constexpr float kMagicUnits = 0x1p24F;
 inline constexpr int32_t kMagicRowFactor = -32384 * 65536;
 inline constexpr uint32_t kMagicColumnFactor = kUsesMagic ? 0x80000000 : 0;
+
+// On Arm only the tallest tile does so. The others shorten their scales too, to get the same bits.
+QUOIN_INLINE F32 shortened(F32 scale) {
+#if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
+  constexpr bool kShortens = true;
+#else
+  constexpr bool kShortens = kUsesMagic;
+#endif
+  return kShortens ? bits<F32>(bits<I32>(scale) & ~3) : scale;
+}
 
 template <size_t kOdd, size_t... kI>
 QUOIN_INLINE I32 every_other(I32 a, [[maybe_unused]] I32 b, std::index_sequence<kI...> /*lanes*/) {
@@ -43,16 +54,16 @@ QUOIN_INLINE I32 every_other(I32 a, [[maybe_unused]] I32 b, std::index_sequence<
 
 // Gives in lane i the combination of all lanes of vector i. Folding the vectors together takes a
 // few shuffles for each, where reducing each on its own takes a chain of them.
-template <class Combine>
-QUOIN_INLINE I32 reduce_each(I32 (&vectors)[kLanes], const Combine& combine) {
-  constexpr std::make_index_sequence<kLanes> kEach;
-  for (size_t count = kLanes / 2; count != 0; count /= 2) {
-    for (size_t i = 0; i < count; ++i) {
-      vectors[i] = combine(every_other<0>(vectors[2 * i], vectors[2 * i + 1], kEach),
-                           every_other<1>(vectors[2 * i], vectors[2 * i + 1], kEach));
-    }
+template <size_t kCount = kLanes, class Combine>
+QUOIN_INLINE I32 reduce_each(const I32* vectors, const Combine& combine) {
+  if constexpr (kCount == 1) {
+    return vectors[0];
+  } else {
+    constexpr std::make_index_sequence<kLanes> kEach;
+    const I32 a = reduce_each<kCount / 2>(vectors, combine);
+    const I32 b = reduce_each<kCount / 2>(vectors + kCount / 2, combine);
+    return combine(every_other<0>(a, b, kEach), every_other<1>(a, b, kEach));
   }
-  return vectors[0];
 }
 
 // Up to kLanes steps of one row, which lie `stride` apart in `to`.
@@ -93,7 +104,6 @@ inline void quantize_steps(const float* x, size_t steps, InputStep* to, size_t s
     }
     parts[step] = sum;
   }
-  for (size_t step = steps; step < kLanes; ++step) parts[step] = I32{};
   int32_t sums[kLanes];
   store(sums, reduce_each(parts, [](I32 a, I32 b) QUOIN_BODY { return a + b; }));
   for (size_t step = 0; step < steps; ++step, to += stride) {
