@@ -1,13 +1,21 @@
 # shellcheck shell=bash
-#   bochs        the conformance suite on avxvnni, avx512 and avx512vnni, emulated by Bochs
-#   bochs-missing  the same, for those of the three that this CPU lacks
+#   bochs        the conformance suite on avxvnni, avx512, avx512vnni and bf16, emulated by Bochs
+#   bochs-missing  the same, for those of the four that this CPU lacks
 # qemu has none of these levels. Bochs emulates a whole PC, so each run boots Linux from a CD whose
 # initrd holds the test program, and reads the result from the serial port.
 
 bochs_dir=$PWD/build/bochs
-bochs_levels=(avxvnni avx512 avx512vnni)
-# Passes on a level that the CPU has, and is skipped on any other.
-bochs_witness=support.the_level_is_in_use
+# bf16 is no level of the library, but stands here for the tests of that flag.
+bochs_levels=(avxvnni avx512 avx512vnni bf16)
+
+# bochs_witness LEVEL: a test that passes if the CPU has the level, and is skipped otherwise.
+bochs_witness() {
+  if [[ $1 == bf16 ]]; then
+    echo bf16.rounds_to_nearest_even/avx512vnni
+  else
+    echo "support.the_level_is_in_use/$1"
+  fi
+}
 
 need_bochs() {
   local kernel
@@ -47,15 +55,22 @@ END
 # run_in_bochs LEVEL SHARD SHARDS: leaves what the guest printed in build/bochs/LEVEL-SHARD/serial.
 run_in_bochs() {
   local level=$1 run=$bochs_dir/$1-$2 emulator=$bochs_dir/emulator model=sapphire_rapids
-  local libraries=$emulator/usr/lib/x86_64-linux-gnu
+  local libraries=$emulator/usr/lib/x86_64-linux-gnu program=$emulator/usr/bin/bochs-bin filter="*/$1"
   [[ $level != avxvnni ]] || model=arrow_lake # It has no AVX-512 to fall into by mistake.
   rm -rf "$run"
   mkdir -p "$run"
+  if [[ $level == bf16 ]]; then
+    # Quoin uses no bf16 on Intel's CPUs, and Bochs has it on no other, nor an option for the vendor.
+    # So this run has a copy of the emulator whose CPU gives another name.
+    LC_ALL=C sed s/GenuineIntel/AuthenticAMD/ "$program" >"$run/bochs-bin"
+    program=$run/bochs-bin
+    filter='bf16.*/avx512vnni:bf16.programs_*'
+  fi
   # Linux panics or hangs on Bochs's PKU, XSAVES, XSAVEC, FSRM, five-level paging and clocks.
   cat >"$run/isolinux.cfg" <<END
 default /linux initrd=/initrd console=ttyS0,115200 quiet panic=-1 mitigations=off \
 clearcpuid=600,580,517,3 no5lvl lpj=100000 tsc=reliable QUOIN_TEST_SMALL=1 \
-GTEST_FILTER=*/$level GTEST_SHARD_INDEX=$2 GTEST_TOTAL_SHARDS=$3
+GTEST_FILTER=$filter GTEST_SHARD_INDEX=$2 GTEST_TOTAL_SHARDS=$3
 END
   xorriso -report_about SORRY -as mkisofs -quiet -o "$run/disc.iso" -b isolinux.bin -no-emul-boot \
     -boot-load-size 4 -boot-info-table "$bochs_dir/disc" "$run/isolinux.cfg" 2>"$run/xorriso.log"
@@ -77,7 +92,7 @@ panic: action=fatal
 END
   LTDL_LIBRARY_PATH=$libraries/bochs/plugins TERM=vt100 \
     timeout 1800 python3 scripts/lib/drain_bochs.py "$libraries/ld-linux-x86-64.so.2" \
-    --library-path "$libraries" "$emulator/usr/bin/bochs-bin" -q -f "$run/bochsrc" \
+    --library-path "$libraries" "$program" -q -f "$run/bochsrc" \
     >"$run/output" 2>&1 || true
 }
 
@@ -94,7 +109,7 @@ bochs_verdict() {
       status=1
     fi
   done
-  if ! grep -qF "OK ] $bochs_witness/$level" "$bochs_dir/$level"-*/serial; then
+  if ! grep -qF "OK ] $(bochs_witness "$level")" "$bochs_dir/$level"-*/serial; then
     echo "The guest did not run $level's kernels."
     status=1
   fi
@@ -129,7 +144,7 @@ mode_bochs-missing() {
   local level said missing=()
   build_conformance
   for level in "${bochs_levels[@]}"; do
-    said=$(build/native/test/quoin_conformance --gtest_filter="$bochs_witness/$level")
+    said=$(build/native/test/quoin_conformance --gtest_filter="$(bochs_witness "$level")")
     if [[ $said == *"OK ]"* ]]; then
       echo "This CPU has $level."
     else

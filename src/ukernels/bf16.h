@@ -13,8 +13,10 @@ namespace {
 #if defined(__x86_64__)
 inline constexpr size_t kBf16Step = 2;  // The values of a row that the dense tiles take at once.
 
+// vcvtne2ps2bf16 would do both at once, but Bochs 3.0, which tests this, gets its upper half wrong.
 QUOIN_INLINE Simd::U32 round_to_bf16(Simd::F32 low, Simd::F32 high) {
-  return bits<Simd::U32>(_mm512_cvtne2ps_pbh(high, low));
+  const auto first = _mm512_castsi256_si512(bits<__m256i>(_mm512_cvtneps_pbh(low)));
+  return bits<Simd::U32>(_mm512_inserti64x4(first, bits<__m256i>(_mm512_cvtneps_pbh(high)), 1));
 }
 
 QUOIN_INLINE Simd::F32 add_pairs(Simd::F32 sums, Simd::F32 a, Simd::F32 b) {

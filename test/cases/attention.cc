@@ -101,6 +101,9 @@ QUOIN_CASES(attention) {
   capped.sizes.condition_shape = {1, {83}};
   table.test("halves", capped);
   table.test("append", appending(decoder(6, 1, 2, 701, 17)));
+  Attention rounded = encoder(2, 37, 19, true);
+  rounded.desc.flags = QUOIN_FLAG_F32_AS_BF16;
+  table.test("bf16", rounded);
 
   table.bench_group = "transformer";
   table.bench("whisper", encoder(6, 1500, 64));

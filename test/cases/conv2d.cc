@@ -106,6 +106,10 @@ void add_tests(Table& table) {
   Transposed phases{conv(kS8, {6, 5}, {32, 32}, {4, 4}, {2, 2})};
   phases.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;
   table.test("winograd_transposed", phases);
+
+  Conv2d rounded = conv(kF32, {9, 10}, {20, 21}, {3, 3}, {1, 1}, 1, 1);
+  rounded.desc.flags = QUOIN_FLAG_F32_AS_BF16 | QUOIN_FLAG_F32_WINOGRAD;
+  table.test("bf16", rounded);
 }
 
 void add_cliffs(Table& table) {

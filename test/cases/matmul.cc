@@ -162,6 +162,9 @@ void add_tests(Table& table) {
   table.test("q5_0", matmul(kF16, QUOIN_TYPE_Q5_0, kF16, 3, 96, 21));
   table.test("f16", matmul(kF32, kF16, kF32, 70, 270, 21));
   table.test("thin", with_weights_at_setup(matmul(kF32, kF32, kF32, 2, 37, 21)));
+  Matmul rounded = matmul(kF32, kF32, kF32, 15, 75, 37);
+  rounded.desc.flags = QUOIN_FLAG_F32_AS_BF16;
+  table.test("bf16", rounded);
 }
 
 void add_benchmarks(Table& table) {

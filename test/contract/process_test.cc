@@ -140,6 +140,22 @@ const char* expected_level() {
 #endif
 }
 
+// The same for bf16, which Intel's CPUs have but gain nothing from.
+TEST(process, bf16_is_found) {
+  in_child([] {
+    const std::string best = expected_level();
+#if defined(__x86_64__)
+    const bool has_bf16 = __builtin_cpu_supports("avx512bf16") && !__builtin_cpu_is("intel");
+#elif defined(__aarch64__)
+    const bool has_bf16 = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+#else
+    const bool has_bf16 = false;
+#endif
+    EXPECT_EQ(quoin_bf16_supported(nullptr) != 0,
+              has_bf16 && (best == "avx512vnni" || best == "neoni8mm"));
+  });
+}
+
 // After `disguise`, Quoin picks the best level, computes correctly and prints nothing.
 void expect_best_level(const std::function<void()>& disguise) {
   in_child([&] {

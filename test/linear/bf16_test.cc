@@ -251,7 +251,7 @@ LEVEL_TEST(bf16, a_thin_signal_along_the_height) {
 
 LEVEL_TEST(bf16, winograd_stays_f32) {
   SKIP_WITHOUT_BF16();
-  if (std::string(level()) != "avx512vnni") GTEST_SKIP() << "Arm's bf16 is never the slower";
+  if (std::string(level()) != "avx512vnni") GTEST_SKIP() << "Arm's bf16 takes every such layer";
   ConvCase conv = draw_conv(5, 64, 3, 64);
   const Values rounded = output_of(conv);
   conv.layer.flags = QUOIN_FLAG_F32_WINOGRAD;
