@@ -69,8 +69,8 @@ quoin_status make_plans(const ConvLayer& layer, const Level& level, ConvPlans& p
 }
 
 void finish_plan(const Level& level, size_t index, ConvPlans& plans) {
-  // The time of a product in bf16 over one in f32, with its rounding. Timed on AMD Zen 5.
-  constexpr float kBf16Cost = 0.55F;
+  // The time of a product in bf16 over one in f32. Timed on AMD Zen 5.
+  constexpr float kBf16Cost = 0.5F;
   Convolution& conv = plans.list[index];
   conv.winograd = plan_winograd(conv, level);
   if (plans.second_is_winograd) conv.winograd.kernels.costs.direct_product *= kBf16Cost;

@@ -36,7 +36,7 @@ struct Bf16Product : Bf16Dot, arm::ByBlock<Bf16Product> {
   }
 };
 // Not timed. A lone row costs as much as two.
-using Bf16Tiles = Tiles<4, Shape<2, 8>, BusyShape<6, 4>, Shape<2, 4>, Shape<8, 2>>;
+using Bf16Tiles = Tiles<4, BusyShape<6, 4>, Shape<2, 4>, Shape<8, 2>>;
 #endif
 
 void install([[maybe_unused]] Bf16Kernels& kernels) {
