@@ -5,6 +5,13 @@
 namespace quoin {
 namespace {
 
+// Only x86 has these kernels, and elsewhere the linker drops the code that would use them.
+#if defined(__x86_64__)
+constexpr bool kHasKernels = true;
+#else
+constexpr bool kHasKernels = false;
+#endif
+
 // With more large pairs than one in so many steps, matching is faster. Timed on AMD Zen 5.
 constexpr size_t kStepsForEachUnmatchedPair = 16;
 // And with more than one in so many left after matching, widening is.
@@ -22,7 +29,7 @@ PairSplitter::PairSplitter(const Level& level, const Gemm& gemm, size_t panels, 
 }
 
 void PairSplitter::allow_matching(const Level& level, size_t group_panels) {
-  if (!kMayMatchPairs || panels_ == 0 || depth_ % kOctet != 0) return;
+  if (!kHasKernels || panels_ == 0 || depth_ % kOctet != 0) return;
   matched_ = select_kernels<MatchedPairKernels>(level);
   if (matched_.match != nullptr) group_panels_ = group_panels;
 }
@@ -33,7 +40,7 @@ size_t PairSplitter::most_excesses() const {
 }
 
 Size PairSplitter::table_bytes() const {
-  if (panels_ == 0) return 0;
+  if (!kHasKernels || panels_ == 0) return 0;
   const size_t orders =
       may_match() ? panels_ / group_panels_ * divide_up<size_t>(group_panels_, 2) : 0;
   return Size(panels_ + 1) * sizeof(void*) +
@@ -78,7 +85,7 @@ bool PairSplitter::match(uint8_t* weights, size_t panel_stride, Excess** starts)
 }
 
 void PairSplitter::split(uint8_t* weights, size_t panel_stride, void* table, Gemm& gemm) const {
-  if (panels_ == 0) return;
+  if (!kHasKernels || panels_ == 0) return;
   static_assert(3 * 16 <= tuning::kMostExcessesIn16Steps * tuning::kStepsForEachLargeQuad,
                 "The table has room for three entries for each large quad.");
   const size_t all_steps = panels_ * (depth_ / 4);

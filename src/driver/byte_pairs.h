@@ -28,7 +28,7 @@ class PairSplitter {
   size_t most_excesses() const;
   bool has_few_large(const uint8_t* weights, size_t panel_stride, size_t steps, size_t most) const;
 
-  bool may_match() const { return kMayMatchPairs && group_panels_ != 0; }
+  bool may_match() const { return group_panels_ != 0; }
   bool match(uint8_t* weights, size_t panel_stride, Excess** starts) const;
 
   BytePairKernels kernels_{};

@@ -8,8 +8,6 @@
 namespace quoin {
 namespace {
 
-constexpr size_t kTileBytes = kPostScratchBytes / 2;
-
 // Rows of elements.
 struct View {
   const uint8_t* data;
@@ -18,9 +16,9 @@ struct View {
 
 // The links' walks, which serve every piece of one size.
 struct Walks {
-  size_t rows = 0;
-  size_t columns = 0;
-  Walk of[QUOIN_MAX_POST_OPS];
+  size_t rows;
+  size_t columns;
+  Walk* of;
 };
 
 // Runs all the links on a piece that fits a tile. offsets[i] locates it in tensor i.
@@ -38,7 +36,7 @@ void run_links(const PostChain& chain, const View& first, const size_t* offsets,
     const size_t size = link.step.sizes[0];
     // A step may work in place, which touches less of L1, unless the size of its elements changes.
     const bool moves = i == 0 || size != previous.strides.bytes[1];
-    const uint8_t* other_tile = previous.data == scratch ? scratch + kTileBytes : scratch;
+    const uint8_t* other_tile = previous.data == scratch ? scratch + kPostTileBytes : scratch;
     const View result = i + 1 == chain.count
                             ? tensor(i + 1)
                             : View{moves ? other_tile : previous.data, {{columns * size, size}}};
@@ -100,12 +98,12 @@ void run_post_chain(const PostChain& chain, const PostBlock& block, uint8_t* scr
   if (block.columns == 0) return;
   size_t capacity = SIZE_MAX;  // The elements of a piece. A single link needs no tile.
   for (size_t i = 0; i + 1 < chain.count; ++i) {
-    capacity = std::min(capacity, kTileBytes / chain.links[i].step.sizes[0]);
+    capacity = std::min(capacity, kPostTileBytes / chain.links[i].step.sizes[0]);
   }
   const size_t width = std::min(block.columns, capacity);
   const size_t height = capacity / width;
   const size_t size = chain.first_size;
-  Walks walks;
+  Walks walks = {0, 0, at<Walk>(scratch, 2 * kPostTileBytes)};
   for (size_t row = 0, rows = 0; row < block.rows; row += rows) {
     const size_t index = block.first_row + row;
     rows = std::min(block.rows - row, chain.axes[1].size - index % chain.axes[1].size);

@@ -3,6 +3,7 @@
 
 #include <quoin/post_ops.h>
 
+#include "core/size.h"
 #include "driver/elementwise/walk.h"
 
 namespace quoin {
@@ -44,8 +45,11 @@ struct PostBlock {
   size_t columns;
 };
 
-// The workspace that each thread needs, aligned to kAlignment, for the values between links.
-constexpr size_t kPostScratchBytes = 16384;
+// The workspace that each thread needs, aligned to kAlignment, for two tiles of the values between
+// links, and the links' walks.
+constexpr size_t kPostTileBytes = 8192;
+constexpr size_t kPostScratchBytes =
+    2 * kPostTileBytes + round_up(QUOIN_MAX_POST_OPS * sizeof(Walk), kAlignment);
 
 // Applies the chain and writes the block's part of the output. A call costs about as much as a
 // thousand elements, so blocks of 16 KiB or more serve best.

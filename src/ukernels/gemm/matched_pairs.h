@@ -14,12 +14,6 @@
 
 namespace quoin {
 
-#if defined(__x86_64__)
-constexpr bool kMayMatchPairs = true;
-#else
-constexpr bool kMayMatchPairs = false;
-#endif
-
 constexpr size_t kOctet = 8;
 constexpr size_t kMatchedLanes = 8;
 

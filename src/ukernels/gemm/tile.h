@@ -116,9 +116,9 @@ class TileKernel {
               panels_to_prefetch != 0 ? prefetch + --panels_to_prefetch * args.panel_stride : 0;
         }
         if (Product::kIsDense && kRows >= 4 && (args.epilogue.stages & kStoreCodes) == 0) {
-          prefetch_outputs<sizeof(Acc[kVectors])>(out, offset);
+          prefetch_outputs(out, offset);
         } else if (kHasTileCodes && Product::kIsDense && kRows >= 4 && kColumns == 64) {
-          prefetch_outputs<kColumns>(out, offset);
+          prefetch_codes(out[0] + offset, args.out_strides.x);
         }
         Accumulators acc;
         if (kSums == Sums::kF32 && Product::kIsDense && (args.epilogue.stages & kResume) != 0) {
@@ -160,12 +160,21 @@ class TileKernel {
   }
 
   // Stores that miss the cache hold up the next tile.
-  template <size_t kRowBytes>
   static QUOIN_INLINE void prefetch_outputs(uint8_t* const* out, size_t offset) {
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-      QUOIN_UNROLL for (size_t byte = 0; byte < kRowBytes; byte += 64) {
+      QUOIN_UNROLL for (size_t byte = 0; byte < sizeof(Acc[kVectors]); byte += 64) {
         __builtin_prefetch(out[i] + offset + byte, 1, 3);
       }
+    }
+  }
+
+  // The same for a line of codes in each row, which the hardware foresees only if they are close.
+  static QUOIN_INLINE void prefetch_codes(const uint8_t* first, size_t stride) {
+    if (stride < 4 * kColumns) return;
+    auto line = reinterpret_cast<uintptr_t>(first);
+    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i, line += stride) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the last rows may lie past the output.
+      __builtin_prefetch(reinterpret_cast<const void*>(opaque(line)), 1, 3);
     }
   }
 
