@@ -31,7 +31,8 @@ PairSplitter::PairSplitter(const Level& level, const Gemm& gemm, size_t panels, 
 void PairSplitter::allow_matching(const Level& level, size_t group_panels) {
   if (!kHasKernels || panels_ == 0 || depth_ % kOctet != 0) return;
   matched_ = select_kernels<MatchedPairKernels>(level);
-  if (matched_.match != nullptr) group_panels_ = group_panels;
+  // A level with wider panels inherits these kernels too.
+  if (matched_.tiles.lanes == kernels_.tiles[0].lanes) group_panels_ = group_panels;
 }
 
 // The weights fit in memory, and there are at least 32 of them for each step counted here.
