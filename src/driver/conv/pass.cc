@@ -241,6 +241,17 @@ Range cells_in_phase(const Axis& axis, const AxisExtent& extent, const Phase& ph
           ceiling(outputs.end + shift, axis.output_step())};
 }
 
+// Whether the columns of these folded cells lie in the output just as the GEMM writes them.
+bool lies_as_folded(const Band& band, const Pass& pass, Range cells) {
+  const Convolution& conv = band.conv;
+  const int64_t step = conv.x.output_step();
+  const int64_t origin = pass.x.output_origin - band.sizes.x.cropping;
+  return conv.y.outputs() == 1 &&
+         band.output.strides.pixel == conv.group_outputs * type_size(conv.layer.output_type) &&
+         origin + cells.begin * step >= band.pixels.x.begin &&
+         origin + (cells.end - 1) * step + conv.x.outputs() <= band.pixels.x.end;
+}
+
 }  // namespace
 
 void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
@@ -249,7 +260,7 @@ void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const 
   const Share groups = band.slice.groups;
   for (size_t group = groups.begin; group < groups.end; ++group) {
     const size_t channel = (group - groups.begin) * conv.group_outputs;
-    if (!conv.is_folded()) {
+    if (!conv.is_folded() || lies_as_folded(band, pass, cells.x)) {
       runner.run(group, output_by_cell(band, pass, cells).from(0, channel));
       continue;
     }
