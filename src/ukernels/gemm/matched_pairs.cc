@@ -12,7 +12,7 @@ namespace {
 void install([[maybe_unused]] MatchedPairKernels& kernels) {
 #if !defined(QUOIN_LEVEL_SCALAR)
   // Five rows leave registers for the orders and the ones. Timed on AMD Zen 5.
-  using Shapes = Tiles<2, Shape<1, 8>, BusyShape<5, 2>, Shape<2, 2>, BusyShape<8, 1>, Shape<2, 1>>;
+  using Shapes = Tiles<2, Shape<1, 8>, BusyShape<5, 2>, Shape<2, 2>, BusyShape<8, 1>>;
   kernels = {tile_set<x86::MatchedPairs>(Shapes{}), x86::match_pairs, x86::reorder_panel};
 #endif
 }
