@@ -1,5 +1,7 @@
 """The option `bf16`. The C++ tests say on which CPUs it must have an effect."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from builder import Builder
@@ -14,7 +16,9 @@ from sessions import assert_same, on_quoin, reference
         ("ConvTranspose", [1, 32, 4, 4], [32, 24, 1, 1]),
     ],
 )
-def test_rounds_only_when_asked(tmp_path, op, shape, weight_shape):
+def test_rounds_only_when_asked(
+    tmp_path: Path, op: str, shape: list[int], weight_shape: list[int]
+) -> None:
     b = Builder(np.random.default_rng(0))
     x = b.input(b.values(shape))
     model = b.model(b.node(op, x, b.values(weight_shape)))
@@ -28,4 +32,4 @@ def test_rounds_only_when_asked(tmp_path, op, shape, weight_shape):
     assert_same(ours, reference(model, b.feeds) if "bf16" in profile.read_text() else plain)
 
     capped = [on_quoin(model, bf16=on, max_level="scalar").run(None, feeds) for on in "01"]
-    assert_same(*capped)
+    assert_same(capped[0], capped[1])
