@@ -72,8 +72,12 @@ inline constexpr size_t kStreamLeadBytes = 4096;
 // Intel Ice Lake and on AMD Zen 3.
 inline constexpr uint16_t kPanelLeadOnIntel = 768;
 inline constexpr uint16_t kPanelLeadOnEarlyZen = 512;
-// Dense tiles up to this height are faster there without prefetches. Timed on AMD Zen 3.
-inline constexpr size_t kTallestTileWithoutPrefetchOnEarlyZen = 4;
+// Up to so many rows, dense tiles prefetch with this lead, which their panels share. Timed on AMD
+// Zen 5.
+inline constexpr size_t kMostStreamingRows = 8;
+inline constexpr size_t kDenseLeadBytes = 8192;
+// So few rows are faster without prefetches on AMD Zen 3, where it was timed.
+inline constexpr size_t kMostRowsWithoutPrefetchOnEarlyZen = 4;
 
 // Not timed: the tiles fit 16 registers.
 struct scalar {
@@ -82,8 +86,6 @@ struct scalar {
   static constexpr bool kHasMasks = false;
   // The width of a panel. Saved blobs are used in place only while it stays the same.
   static constexpr size_t kPanelVectors = 4;
-  // Dense tiles up to this height prefetch all their panels; see WeightPrefetcher.
-  static constexpr size_t kTallestStreamingTile = 2;
   // How many neighbouring outputs a depthwise tile has.
   static constexpr size_t kDepthwiseFloatPixels = 4;
   static constexpr size_t kDepthwiseCodePixels = 2;
@@ -105,13 +107,14 @@ struct sse2 : scalar {
 };
 using sse41 = sse2;
 
-// Timed on AMD Zen 3; the choice of busy shapes on Intel Ice Lake.
+// Timed on AMD Zen 3; the choice of busy shapes on Intel Ice Lake; three rows on AMD Zen 5.
 struct avx2 : scalar {
   static constexpr size_t kPanelVectors = 1;
-  static constexpr size_t kTallestStreamingTile = 4;
-  using DenseF32 = Tiles<2, BusyShape<1, 8>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 2>, Shape<4, 2>,
-                         Shape<2, 2>, BusyShape<8, 1>, Shape<3, 1>>;
-  using DenseInt8 = DenseF32;
+  using SmallGroupsF32 = Tiles<4, BusyShape<3, 4>, Shape<1, 4>, Shape<3, 1>>;
+  using DenseF32 = Tiles<2, BusyShape<1, 8>, Shape<3, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 2>,
+                         Shape<4, 2>, Shape<2, 2>, BusyShape<8, 1>, Shape<3, 1>>;
+  using DenseInt8 = Tiles<2, BusyShape<1, 8>, Shape<2, 4>, Shape<1, 4>, BusyShape<6, 2>,
+                          Shape<4, 2>, Shape<2, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   using BytePairs = DenseInt8;
 };
 // Not timed: it has avx2's registers.
@@ -175,7 +178,7 @@ using Tuning = tuning::QUOIN_LEVEL;
 
 }  // namespace quoin
 
-// What only the drivers read, on every level. No CPU is on record for the timing of these.
+// What only the drivers read, on every level. Where no CPU is named, none is on record.
 #if !defined(QUOIN_LEVEL)
 namespace quoin::tuning {
 
@@ -200,6 +203,8 @@ inline constexpr double kEdgeWaste = 0.01;  // Larger cells overhang the image's
 inline constexpr double kLeastWinogradGain = 1.05;
 // Clipping 8-bit taps costs a sum for each tap and column, which only deep taps repay.
 inline constexpr size_t kShallowestClippedTap = 32;
+// Up to this size, an image of few columns is staged with a border. Timed on AMD Zen 5.
+inline constexpr int64_t kScantPixels = 100;
 // Moving the sums of small groups into place costs about as much as one tap.
 inline constexpr int64_t kFewestSmallGroupTaps = 3;
 // Layers with more input bytes or outputs in a pixel fill the kernels without being turned

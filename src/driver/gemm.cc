@@ -78,7 +78,10 @@ size_t Gemm::block_columns(size_t rows, size_t columns_left) const {
   return std::min<size_t>(tile->columns, columns_left);
 }
 
-void Gemm::select_columns(GemmArgs& args, size_t first, size_t count, bool prefetch) const {
+void Gemm::select_columns(GemmArgs& args, size_t rows, size_t first, size_t count,
+                          bool prefetch) const {
+  if (is_early_zen && rows <= tuning::kMostRowsWithoutPrefetchOnEarlyZen) prefetch = false;
+  args.streams = prefetch && !is_early_zen && rows <= tuning::kMostStreamingRows;
   args.columns = count;
   args.next_w = prefetch ? panels_in(count, panel_width()) * args.panel_stride : 0;
   if (first == 0) return;
@@ -88,22 +91,14 @@ void Gemm::select_columns(GemmArgs& args, size_t first, size_t count, bool prefe
   skip_columns(args.epilogue.columns, first);
 }
 
-void Gemm::run_tile(const Tile& tile, const GemmArgs& args, size_t row, size_t end_row) const {
-  if (!is_early_zen || args.next_w == 0 ||
-      tile.rows > tuning::kTallestTileWithoutPrefetchOnEarlyZen) {
-    return tile.run(args, row, end_row);
-  }
-  GemmArgs unaided = args;
-  unaided.next_w = 0;
-  tile.run(unaided, row, end_row);
-}
-
 void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* end = tiles.tiles + tiles.count;
   const Tile* tallest = tiles.tiles;
   while (tallest->columns >= args.columns + panel_width()) ++tallest;
   // After a short window, the tallest tile's burst of stores leaves the multipliers idle.
+  // Nor does that tile stream.
   const bool is_short =
+      args.streams ||
       args.window.height * args.window.width * args.window.steps <= tiles.blocking.short_window;
   while (is_short && !depthwise && rows > tallest->rows && tallest + 1 != end &&
          tallest[1].columns == tallest->columns &&
@@ -116,14 +111,14 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
          shortest[1].rows >= rows - whole) {
     ++shortest;
   }
-  if (shortest == tallest) return run_tile(*tallest, args, 0, rows);
+  if (shortest == tallest) return tallest->run(args, 0, rows);
   // A small tile of floats waits for its own sums, so two middling tiles take the last rows sooner.
   if (is_float() && whole != 0 && shortest == tallest + 2 && tallest->columns == 2 * tiles.lanes) {
     --shortest;
     whole -= tallest->rows;
   }
-  if (whole != 0) run_tile(*tallest, args, 0, whole);
-  run_tile(*shortest, args, whole, rows);
+  if (whole != 0) tallest->run(args, 0, whole);
+  shortest->run(args, whole, rows);
 }
 
 // Halves the window until a block of its weights, and the next as it is prefetched, stay in L2.
@@ -170,7 +165,7 @@ void Gemm::multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool p
   const bool is_deep = prefetch && args.panel_stride > l2_bytes / 16;
   for (size_t left = end - first, done = first; left != 0; left -= done) {
     const size_t count = block_columns(is_deep ? std::max(rows, kStreamingRows) : rows, left);
-    select_columns(args, done, count, prefetch);
+    select_columns(args, rows, done, count, prefetch);
     multiply_block(args, rows);
     done = count;
   }

@@ -63,7 +63,7 @@ struct Gemm {
 
   // Narrows `args` to `count` columns from `first`, which starts a panel. `prefetch` is for weights
   // that L2 cannot hold.
-  void select_columns(GemmArgs& args, size_t first, size_t count, bool prefetch) const;
+  void select_columns(GemmArgs& args, size_t rows, size_t first, size_t count, bool prefetch) const;
 
   // As RowSums.
   void sum_rows(GemmArgs args, size_t rows, int32_t* sums) const {
@@ -78,7 +78,6 @@ struct Gemm {
   void multiply(GemmArgs args, size_t rows, size_t first, size_t end, bool prefetch) const;
 
  private:
-  void run_tile(const Tile& tile, const GemmArgs& args, size_t row, size_t end_row) const;
   void run_tiles(const GemmArgs& args, size_t rows) const;
   void split_depth(const GemmArgs& args, size_t rows) const;
 };

@@ -209,7 +209,7 @@ void PassRunner::run(size_t group, const OutputImage& output) const {
     const size_t count = gemm.block_columns(all_rows, columns - column);
     // Within a network, even small weights have left L2 since their last use.
     const bool is_cold = all_rows > gemm.tiles.blocking.few_rows && column + count < columns;
-    gemm.select_columns(args, done, count, is_large || is_cold);
+    gemm.select_columns(args, all_rows, done, count, is_large || is_cold);
     for_each_region(
         args, output.strides,
         [&](GemmArgs& region, size_t rows, const Segment& y, const Segment& x) {
@@ -281,8 +281,11 @@ void use_passes(const Convolution& conv, const ConvSizes& sizes, bool fits,
   const bool in_place = fits && !conv.layer.planar_input && gemm.reads_directly(is_signed);
   const bool padded = reads_padding(conv, sizes);
   schedule.run_band = run_passes;
-  // Depthwise taps are cheap, so a band that is staged anyway does better with a border.
-  schedule.clips = padded && conv.can_clip && (in_place || !gemm.depthwise);
+  // Depthwise taps are cheap, so a band that is staged anyway does better with a border. So does a
+  // small image of few columns, whose edges and corners would fill no tile.
+  const bool is_scant = !gemm.depthwise && conv.columns <= size_t{2} * gemm.tiles.lanes &&
+                        sizes.y.output_size * sizes.x.output_size <= tuning::kScantPixels;
+  schedule.clips = padded && conv.can_clip && (in_place || !gemm.depthwise) && !is_scant;
   schedule.stages = !in_place || (padded && !schedule.clips);
   schedule.form = {gemm.input_flip(is_signed), gemm.tiles.input == InputFormat::kWidenedU8,
                    gemm.round};

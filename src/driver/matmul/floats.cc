@@ -83,7 +83,7 @@ void multiply_halves(const Gemm& gemm, const HalfKernels& half, GemmArgs args, s
   }
   for (size_t left = columns, done = 0; left != 0; left -= done) {
     const size_t count = gemm.block_columns(rows, left);
-    gemm.select_columns(args, done, count, false);
+    gemm.select_columns(args, rows, done, count, false);
     widen_and_multiply(gemm, half, args, rows, scratch);
     done = count;
   }

@@ -11,6 +11,23 @@
 namespace quoin {
 namespace {
 
+// Calls visit(i, j, row(i), column(j)) for a whole tile. The operands of the shorter side stay in
+// registers, and those of the longer pass through one.
+template <size_t kRows, size_t kColumns, class Row, class Column, class Visit>
+QUOIN_INLINE void each_pairing(const Row& row, const Column& column, const Visit& visit) {
+  if constexpr (kRows < kColumns) {
+    each_pairing<kColumns, kRows>(
+        column, row, [&](size_t j, size_t i, auto y, auto x) QUOIN_BODY { visit(i, j, x, y); });
+  } else {
+    decltype(column(0)) held[kColumns];
+    QUOIN_UNROLL for (size_t j = 0; j < kColumns; ++j) held[j] = column(j);
+    QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+      const auto passing = row(i);
+      QUOIN_UNROLL for (size_t j = 0; j < kColumns; ++j) visit(i, j, passing, held[j]);
+    }
+  }
+}
+
 template <class Dot, bool kIsSlow = Dot::kInput == InputFormat::kWidenedU8>
 struct Dense : Dot {
   static constexpr bool kIsDense = true;
@@ -31,22 +48,19 @@ struct Dense : Dot {
                                window.w.x - w_run};
     if (window.height == 0) return;
     const uint8_t* w = args.w;
-    WeightPrefetcher<kRows, kVectors> prefetcher(args, prefetch);
     for (size_t k = 0, y = window.height, x = window.width;;) {
       const size_t end = k + a_run;
       do {
-        prefetcher.template step<kVectors * kVectorBytes, kIsSlow>(w);
-        decltype(Dot::weights(w)) weights[kVectors];
-        QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-          weights[v] =
-              Dot::weights(weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v));
-        }
-        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
-          const auto input = Dot::broadcast(a[i] + k);
-          QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-            acc[i][v] = Dot::dot(acc[i][v], input, weights[v]);
-          }
-        }
+        prefetch_step<kRows, kVectors, kVectors / Dot::kPanelVectors,
+                      Dot::kPanelVectors * kVectorBytes, kIsSlow>(args, w, prefetch);
+        const auto input = [&](size_t i) QUOIN_BODY { return Dot::broadcast(a[i] + k); };
+        const auto weights = [&](size_t v) QUOIN_BODY {
+          return Dot::weights(weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v));
+        };
+        each_pairing<kRows, kVectors>(input, weights,
+                                      [&](size_t i, size_t v, auto left, auto right) QUOIN_BODY {
+                                        acc[i][v] = Dot::dot(acc[i][v], left, right);
+                                      });
         w += Dot::kPanelVectors * kVectorBytes;
         k += kInputStep;
       } while (k != end);

@@ -13,11 +13,8 @@ void install([[maybe_unused]] SmallGroupKernels& kernels) {
   kernels.symmetric_int8[0] = tile_set<SmallGroups<x86::ByteDot, 1>>(Tuning::SmallGroupsInt8{});
   kernels.symmetric_int8[1] = tile_set<SmallGroups<x86::ByteDot, 2>>(Tuning::SmallGroupsInt8{});
   kernels.symmetric_int8[2] = tile_set<SmallGroups<x86::ByteDot, 4>>(Tuning::SmallGroupsInt8{});
-#elif defined(QUOIN_LEVEL_AVX512)
+#elif !defined(QUOIN_LEVEL_SCALAR)
   kernels.f32 = tile_set<SmallGroups<FloatDot<Simd>, 4>>(Tuning::SmallGroupsF32{});
-#elif defined(QUOIN_LEVEL_AVX2)
-  kernels.f32 = tile_set<SmallGroups<FloatDot<Simd>, 4>>(
-      Tiles<4, BusyShape<3, 4>, Shape<1, 4>, Shape<3, 1>>{});
 #endif
 }
 

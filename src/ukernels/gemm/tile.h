@@ -245,45 +245,38 @@ QUOIN_INLINE const uint8_t* weight_vector(const uint8_t* w, size_t panel_stride,
   return w + v / kPanelVectors * panel_stride + v % kPanelVectors * kBytes;
 }
 
-// Into L2. The address may lie past the weights, so it is formed as an integer.
+// Into L2, or with a kLocality of 3 into L1. The address may lie past the weights, so it is formed
+// as an integer.
+template <int kLocality = 2>
 QUOIN_INLINE void prefetch_weights(const uint8_t* w, size_t distance) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(w) + distance), 0,
-                     2);
+                     kLocality);
 }
 
-// How a dense tile fetches the next block of weights while it works on this one.
-template <size_t kRows, size_t kVectors>
-class WeightPrefetcher {
- public:
-  // `turn` is the distance to the panel that is this tile's to fetch.
-  QUOIN_INLINE WeightPrefetcher(const GemmArgs& args, size_t turn)
-      : first_(args.w), distance_(kStreams ? args.next_w : turn) {}
-
-  // For each step, which reads kBytes of weights in all, from `w` in the first panel.
-  template <size_t kBytes, bool kIsSlow>
-  QUOIN_INLINE void step(const uint8_t* w) {
-    if constexpr (kTakesTurns) prefetch_weights(w, distance_);
-    if (!kStreams || distance_ == 0) return;
-    // One line a step starts the hardware's own prefetch. Touching every line would slow down
-    // weights that are already in L3, but a tile without VNNI is too slow to keep it going.
-    prefetch_weights(first_, distance_);
-    QUOIN_UNROLL for (size_t line = 1; line < (kIsSlow ? kBytes / 64 : 1); ++line) {
-      prefetch_weights(first_, distance_ + 64 * line);
-    }
-    distance_ += kBytes;
+// Fetches ahead for a step of a dense tile, which reads kStepBytes of each panel from `w` on. Tall
+// tiles take turns with the next block, and `turn` is the distance to this one's panel. But where
+// `args.streams`, no other tile will come, so each panel is fetched just ahead of its use.
+template <size_t kRows, size_t kVectors, size_t kPanels, size_t kStepBytes, bool kIsSlow>
+QUOIN_INLINE void prefetch_step(const GemmArgs& args, const uint8_t* w, size_t turn) {
+  if (kRows > kTallestStreamingTile || kPanels == 1 || !args.streams) {
+    // Thinner tiles have no load slots to spare, and their layers have few weights.
+    if (kRows >= 4 && kRows < 8 && kRows * kVectors >= 12) prefetch_weights(w, turn);
+    return;
   }
-
- private:
-  // A short tile is often the only one, and so has nobody to take turns with.
-  static constexpr bool kStreams = kRows <= Tuning::kTallestStreamingTile && kVectors > 1;
-  // Thin tiles have no load slots to spare, and their layers have few weights.
-  static constexpr bool kTakesTurns =
-      !kStreams && kRows >= 4 && kRows < 8 && kRows * kVectors >= 12;
-
-  const uint8_t* first_;
-  size_t distance_;
-};
+  const auto done = static_cast<size_t>(w - args.w);
+  if constexpr (kRows == 1 && kStepBytes == 64 && !kIsSlow) {
+    // So quick a tile keeps the hardware's own prefetch going, with one line a step of the next
+    // block.
+    prefetch_weights(args.w, args.next_w + done * kPanels);
+  } else if (done % 64 < kStepBytes) {
+    size_t lead = tuning::kDenseLeadBytes / kPanels;
+    if (done + lead >= args.panel_stride) lead += (kPanels - 1) * args.panel_stride;
+    QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
+      prefetch_weights<3>(w + p * args.panel_stride, lead);
+    }
+  }
+}
 
 }  // namespace
 }  // namespace quoin

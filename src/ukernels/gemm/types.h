@@ -96,6 +96,7 @@ struct GemmArgs {
   const uint8_t* w;
   size_t panel_stride;
   size_t next_w;  // From `w` to the weights that follow these, to prefetch. 0 if unknown.
+  bool streams;   // So few rows read each weight about once, and it is not in L2.
   Epilogue epilogue;
   // For BytePairKernels: where the list of each of the tile's panels begins, and the last one ends.
   const Excess* const* excess;
@@ -109,8 +110,10 @@ struct Tile {
 };
 
 constexpr size_t kMostTileColumns = 128;
-// Tiles of so few rows prefetch all their panels at once; taller ones take turns.
+// Tiles of so few rows take no turns at prefetching.
 constexpr size_t kStreamingRows = 2;
+// Taller tiles do the bulk of all layers, so they spare their loop the test of `streams`.
+constexpr size_t kTallestStreamingTile = 5;
 
 // The kernels that share one layout of weights.
 struct TileSet {

@@ -22,13 +22,12 @@ struct MatchedPairs : BytePairs {
     const Register ones = in_register(raw(I16{} + 1));
     const Excess* lists[kOrders];
     QUOIN_UNROLL for (size_t n = 0; n < kOrders; ++n) lists[n] = args.excess[2 * n];
-    WeightPrefetcher<kRows, kVectors> prefetcher(args, prefetch);
     size_t k = 0;
     do {
       if (kRows > kStreamingRows) {
         prefetch_weights(w, prefetch);
       } else {
-        prefetcher.template step<kVectors * kOctetBytes, true>(w);
+        prefetch_step<kRows, kVectors, kVectors, kOctetBytes, true>(args, w, prefetch);
       }
       QUOIN_UNROLL for (size_t n = 0; n < kOrders; ++n) {
         const auto order = load<U16>(lists[n] + order_entries(k));

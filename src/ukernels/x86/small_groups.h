@@ -2,6 +2,7 @@
 // Inputs stay in their lanes, and the sums move to their columns once, after the last tap.
 #pragma once
 
+#include "ukernels/gemm/dense.h"
 #include "ukernels/x86/dots.h"
 
 namespace quoin {
@@ -48,25 +49,14 @@ struct SmallGroups : Dot {
       size_t tap = row;
       size_t x = window.width;
       do {
-        add_tap(sums, a, tap, w);
+        each_pairing<kRows, kSteps>(
+            [&](size_t i) QUOIN_BODY { return in_register(load_inputs<Acc>(a[i] + tap)); },
+            [&](size_t j) QUOIN_BODY { return in_register(Dot::weights(w + sizeof(Acc) * j)); },
+            [&](size_t i, size_t j, Acc input, Acc weights)
+                QUOIN_BODY { sums[i][j] = Dot::dot(sums[i][j], input, weights); });
         tap += window.a.x;
         w += window.w.x;
       } while (--x != 0);
-    }
-  }
-
-  // Each operand is loaded at its first use, and the inner loop is the shorter, to spare registers.
-  template <class Acc, size_t kRows>
-  static QUOIN_INLINE void add_tap(Acc (&sums)[kRows][kSteps], const uint8_t* const (&a)[kRows],
-                                   size_t tap, const uint8_t* w) {
-    Acc inputs[kRows];
-    Acc weights[kSteps];
-    _Pragma("GCC unroll 32") for (size_t n = 0; n < kRows * kSteps; ++n) {
-      const size_t i = kRows < kSteps ? n % kRows : n / kSteps;
-      const size_t j = kRows < kSteps ? n / kRows : n % kSteps;
-      if (i == 0) weights[j] = in_register(Dot::weights(w + sizeof(Acc) * j));
-      if (j == 0) inputs[i] = in_register(load_inputs<Acc>(a[i] + tap));
-      sums[i][j] = Dot::dot(sums[i][j], inputs[i], weights[j]);
     }
   }
 
