@@ -112,8 +112,8 @@ function(quoin_kernels source)
     file(CONFIGURE OUTPUT ${stem}.${level}.cc CONTENT "${text}" @ONLY)
     target_sources(quoin PRIVATE ${stem}.${level}.cc)
     set(flags ${flags_of_${level}})
-    # On CPUs this old, products take nearly all of a model's time, so the rest may be smaller.
-    if(level MATCHES "^sse" AND path MATCHES "/(elementwise|move|selection|spatial|transformer)/")
+    # On CPUs this old, these folders take nearly all of a model's time, so the rest may be smaller.
+    if(level MATCHES "^sse" AND NOT path MATCHES "/(blockwise|depthwise|gemm|winograd)/")
       list(APPEND flags ${for_size})
     endif()
     set_source_files_properties(${stem}.${level}.cc TARGET_DIRECTORY quoin

@@ -128,7 +128,7 @@ struct avx512 : scalar {
   static constexpr size_t kDepthwiseFloatPixels = 7;
   static constexpr size_t kDepthwiseCodePixels = 4;
   using SmallGroupsF32 = Tiles<1, BusyShape<5, 1>, Shape<4, 1>, Shape<2, 1>>;
-  using SmallGroupsInt8 = Tiles<4, BusyShape<4, 4>, BusyShape<8, 1>, Shape<4, 1>>;
+  using SmallGroupsInt8 = Tiles<4, BusyShape<4, 4>, BusyShape<4, 1>>;
   using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>,
                          Shape<3, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<8, 3>, BusyShape<5, 3>,
                          Shape<3, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;

@@ -24,9 +24,8 @@ struct Bf16Dot : FloatDot<Simd, Tuning::kPanelVectors> {
 #if defined(QUOIN_LEVEL_AVX512VNNI)
 using Bf16Product = Dense<Bf16Dot>;
 // Timed on AMD Zen 5.
-using Bf16Tiles =
-    Tiles<4, Shape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>, Shape<3, 4>, Shape<2, 4>,
-          Shape<1, 4>, BusyShape<8, 3>, Shape<3, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>>;
+using Bf16Tiles = Tiles<4, Shape<1, 8>, BusyShape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,
+                        BusyShape<8, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>>;
 #elif defined(QUOIN_LEVEL_NEONI8MM)
 struct Bf16Product : Bf16Dot, arm::ByBlock<Bf16Product> {
   static constexpr bool kIsDense = true;
