@@ -231,10 +231,24 @@ def test_a_new_model_at_an_old_address_gets_its_own_weights() -> None:
     del bystander
 
 
-def test_weights_are_held_once() -> None:
-    def resident() -> int:
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+def resident() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
+
+def test_weights_are_freed_while_their_neighbours_live() -> None:
+    nets = [Net(np.random.default_rng(seed)) for seed in range(3)]
+    for net, rows in zip(nets, (100, 5000, 100), strict=True):
+        nodes.connect(net, net.input(1, 1024), (rows, 1024))
+    contents = [write(net) for net in nets]
+    first, middle, last = map(Delegated, contents)
+    before = resident()
+    del middle
+    assert before - resident() > 0.75 * len(contents[1])
+    for ours, index in ((first, 0), (last, 2)):
+        assert_agrees(ours, contents[index], nets[index].feeds.values())
+
+
+def test_weights_are_held_once() -> None:
     net = Net()
     nodes.connect(net, net.input(1, 4096), (2304, 4096))  # So large that the heap maps it afresh.
     content, (x,) = write(net), net.feeds.values()
