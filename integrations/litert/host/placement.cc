@@ -31,12 +31,13 @@ Placement::Placement(std::shared_ptr<Shared> shared, abi::Context& context)
     }
   }
   Constants constants(model_);
-  // Most models need no more than this. Only a failure is worth the time that it takes to split.
-  const std::map<int, std::string> certain = reasons_;
-  if (compile_parts(constants)) return;
-  reasons_ = certain;
-  // Each round that fails leaves more nodes to LiteRT.
-  while (!split(constants)) continue;
+  // Each round that fails leaves more nodes to LiteRT. Most models compile at once, or as soon as
+  // the nodes that do not lower are left. Only the others are worth the time that a split takes.
+  do {
+    const std::map<int, std::string> certain = reasons_;
+    if (compile_parts(constants)) return;
+    reasons_ = certain;
+  } while (!split(constants));
   while (!compile_parts(constants)) continue;
 }
 
