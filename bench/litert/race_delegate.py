@@ -44,7 +44,7 @@ def result(interpreter: Interpreter, seed: int = 0) -> Any:
 
 
 def results(interpreter: Interpreter, args: argparse.Namespace) -> Any:
-    """Of many inputs, since one code that rounds the other way can cost one of them 100 dB."""
+    """Of many inputs, since one code that rounds the other way can cost an input 100 dB."""
     return np.stack([result(interpreter, seed) for seed in range(args.inputs)])
 
 
