@@ -86,7 +86,15 @@ class Differences {
   QUOIN_INLINE F32 operator()(const uint8_t* from, size_t lanes) const {
     return (*this)(Simd::load_codes(from, lanes));
   }
-#if defined(QUOIN_NEON64)
+#if defined(QUOIN_NEON64) && !defined(__clang__)
+  // For a table of two registers, as below, GCC would copy both before each look-up.
+  QUOIN_INLINE F32 operator()(const uint8_t* codes, InBlock index) const {
+    const auto order =
+        typename Simd::U32{0, 1, 2, 3} + (0xFFFFFF00 + 4 * static_cast<uint32_t>(index.vector));
+    const uint8x16_t block = load<uint8x16_t>(codes + index.first);
+    return (*this)(bits<typename Simd::U32>(vqtbl1q_u8(block, bits<uint8x16_t>(order))));
+  }
+#elif defined(QUOIN_NEON64)
   // The block's codes are flipped together, and one look-up gives each the float's other bytes.
   QUOIN_INLINE F32 operator()(const uint8_t* codes, InBlock index) const {
     const auto pattern = bits<uint8x16_t>(pattern_);
@@ -178,7 +186,7 @@ class RoundedCodes {
     Simd::F32 values[N];
     QUOIN_UNROLL for (size_t j = 0; j < N; ++j) values[j] = given[j];
     if (__builtin_expect(clamps_, 0)) {
-      QUOIN_UNROLL for (Simd::F32& value : values) value = saturate(value);
+      QUOIN_UNROLL for (Simd::F32& value : values) value = saturate_computed(value);
     }
 #if defined(QUOIN_NEON64)
     codes_.store<N>(to, values, count);
@@ -191,9 +199,14 @@ class RoundedCodes {
 
  private:
 #if defined(QUOIN_NEON64)
+  // GCC would compare and select. A computed NaN is quiet, so fmaxnm replaces it too.
+  static QUOIN_INLINE Simd::F32 saturate_computed(Simd::F32 value) {
+    return Simd::at_most(vmaxnmq_f32(value, Simd::splat(-kSaturated)), Simd::splat(kSaturated));
+  }
   static constexpr float kLargest = arm::NearCodes::kLargest;
   arm::NearCodes codes_;
 #else
+  static QUOIN_INLINE Simd::F32 saturate_computed(Simd::F32 value) { return saturate(value); }
   static constexpr float kLargest = 0x1p30F;
   Simd::Codes codes_;
 #endif
