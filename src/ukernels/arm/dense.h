@@ -161,6 +161,12 @@ struct ByLane : Dot {
       Acc* sums = &acc[i][kIndex * kWidth % kVectors];
       Dot::template add<kIndex * kWidth / kVectors>(sums, inputs[i], weights[kIndex]);
       if constexpr (kPins) pin(*sums);
+#if defined(__arm__)
+      // Lanes of 16 bits come from the first four registers. Left alone, GCC may put sums there.
+      if constexpr (kWidth == 2 && kRows == 4) {
+        asm volatile("" : : "x"(inputs[0]), "x"(inputs[1]), "x"(inputs[2]), "x"(inputs[3]));
+      }
+#endif
       // Between multiplies, an in-order core runs a prefetch beside one of them.
       if (kPrefetches && i == 2) prefetch_weights(w[0] + kIndex * 64, prefetch);
     }
