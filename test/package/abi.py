@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 HERE = Path(__file__).resolve().parent
 HEADERS = HERE.parents[1] / "include" / "quoin"
 BASELINES = HERE / "abi"
-RELEASES = ("1.0.0", "1.1.0")
+RELEASES = ("1.0.0", "1.1.0", "1.2.0")
 LIBRARIES = ("libquoin", "libquoin_graph")
 
 
