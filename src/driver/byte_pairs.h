@@ -3,7 +3,7 @@
 
 #include "config/levels.h"
 #include "driver/gemm.h"
-#include "ukernels/gemm/matched_pairs.h"
+#include "ukernels/matched_pairs/types.h"
 
 namespace quoin {
 

@@ -93,8 +93,8 @@ class ResizeStep final : public Step {
   float scale_of_rounded_step(int64_t inputs, int64_t outputs) const {
     const int64_t ends = aligns_corners() && outputs > 1 ? 1 : 0;
     const double one = 1U << operation.as.resize.step_bits;
-    const double step =
-        std::round(one * static_cast<double>(inputs - ends) / static_cast<double>(outputs - ends));
+    const double step = static_cast<double>(std::llround(one * static_cast<double>(inputs - ends) /
+                                                         static_cast<double>(outputs - ends)));
     return step == 0 ? FLT_MAX : static_cast<float>(one / step);
   }
 

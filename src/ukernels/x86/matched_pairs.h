@@ -1,7 +1,7 @@
-// Exact products of bytes with AVX2, for weights of any size; see gemm/matched_pairs.h.
+// Exact products of bytes with AVX2, for weights of any size; see matched_pairs/types.h.
 #pragma once
 
-#include "ukernels/gemm/matched_pairs.h"
+#include "ukernels/matched_pairs/types.h"
 #include "ukernels/x86/byte_pairs.h"
 
 namespace quoin {

@@ -1,6 +1,5 @@
 // Provides the tiles that multiply bytes in matched pairs, for AVX2.
-#include "ukernels/gemm/matched_pairs.h"
-
+#include "ukernels/matched_pairs/types.h"
 #include "ukernels/simd.h"
 #if !defined(QUOIN_LEVEL_SCALAR)
 #include "ukernels/x86/matched_pairs.h"

@@ -1,0 +1,1 @@
+quoin_kernels(matched_pairs.cc avx2)
