@@ -27,6 +27,11 @@ inline bool is_early_zen(uint32_t features) {
   return (features & (kAvx2 | kAvx512 | kIntel)) == kAvx2;
 }
 
+// AMD Zen 5 and what follows it.
+inline bool is_later_zen(uint32_t features) {
+  return (features & (kAvx512 | kIntel | kZen3Or4)) == kAvx512;
+}
+
 struct Cpu {
   uint32_t features;
   size_t l2_bytes;  // One core's share, or a cautious guess.

@@ -43,8 +43,12 @@ void skip_columns(ColumnArrays& arrays, size_t count) {
 
 Gemm dense_gemm(const Level& level, bool is_float) {
   const auto kernels = select_kernels<GemmKernels>(level);
-  return {is_float ? kernels.f32 : kernels.int8, kernels.row_sums, level.l2_bytes, false,
-          is_early_zen(level.features)};
+  return {is_float ? kernels.f32 : kernels.int8,
+          kernels.row_sums,
+          level.l2_bytes,
+          false,
+          is_early_zen(level.features),
+          is_later_zen(level.features)};
 }
 
 void prefer_bf16(const Level& level, size_t depth, Gemm& gemm) {
@@ -81,6 +85,8 @@ size_t Gemm::block_columns(size_t rows, size_t columns_left) const {
 void Gemm::select_columns(GemmArgs& args, size_t rows, size_t first, size_t count,
                           bool prefetch) const {
   if (is_early_zen && rows <= tuning::kMostRowsWithoutPrefetchOnEarlyZen) prefetch = false;
+  // Zen 5 streams a lone row's f32 or 8-bit panels fastest by itself, if they are 16 wide.
+  if (is_later_zen && rows == 1 && tiles.lanes == 16 && weight_bytes() != 2) prefetch = false;
   args.streams = prefetch && !is_early_zen && rows <= tuning::kMostStreamingRows;
   args.columns = count;
   args.next_w = prefetch ? panels_in(count, panel_width()) * args.panel_stride : 0;

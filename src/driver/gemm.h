@@ -21,6 +21,7 @@ struct Gemm {
   size_t l2_bytes;
   bool depthwise;
   bool is_early_zen = false;
+  bool is_later_zen = false;
   // Set by PairSplitter: the first panel of the weights, and the lists of all panels.
   const uint8_t* split_weights = nullptr;
   const Excess* const* excess = nullptr;

@@ -109,10 +109,9 @@ bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t
 
 // The levels' own costs are Intel's.
 void fit_to_cpu(uint32_t features, WinogradCosts& costs) {
-  const bool is_later_zen = (features & (kAvx512 | kIntel | kZen3Or4)) == kAvx512;
-  if (is_later_zen || (features & kZen3Or4) != 0)
+  if (is_later_zen(features) || (features & kZen3Or4) != 0)
     costs.direct_product = tuning::kDirectProductOnZen;
-  if (!is_later_zen) return;
+  if (!is_later_zen(features)) return;
   // Timed on AMD Zen 5.
   costs.input *= 0.8F;
   costs.weights *= 0.6F;
