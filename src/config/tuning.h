@@ -56,7 +56,7 @@ inline constexpr size_t kWinogradChunkBytes = 300 << 10;
 inline constexpr size_t kWinogradTiles = 64;
 inline constexpr size_t kWinogradTilesWithKeptWeights = 16;
 // The cost of a call that transforms one tile, which matters where a tile is a thin line; and
-// `direct_product` on Zen 3 and 4, where Winograd's products too run at peak. Timed on AMD Zen 4.
+// `direct_product` on Zen 3 to 5, where Winograd's products too run at peak. Timed on AMD Zen 4.
 inline constexpr double kWinogradCall = 100;
 inline constexpr float kDirectProductOnZen = 1;
 

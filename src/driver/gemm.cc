@@ -102,7 +102,7 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* tallest = tiles.tiles;
   while (tallest->columns >= args.columns + panel_width()) ++tallest;
   // After a short window, the tallest tile's burst of stores leaves the multipliers idle.
-  // Nor does that tile stream.
+  // It also ignores `streams`, so such a job takes shorter tiles too.
   const bool is_short =
       args.streams ||
       args.window.height * args.window.width * args.window.steps <= tiles.blocking.short_window;

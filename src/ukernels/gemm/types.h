@@ -164,7 +164,7 @@ struct BytePairKernels {
 };
 
 // Optional: for groups of 4, 8 or 16 inputs and as many outputs, which fill no dense tile. A
-// panel's 16 columns read the same 16 channels of each tap's `a`, which must be readable to the end
+// panel is one vector, whose columns read the same channels of each tap's `a`, readable to the end
 // of the last panel. Panels have the dense layout, but lane n takes the `k_group` channels from n *
 // k_group % 16 at every step, and works for small_group_column().
 struct SmallGroupKernels {
