@@ -59,6 +59,35 @@ TEST(graph_memory, runs_and_known_shapes_allocate_nothing) {
   }
 }
 
+// Operators stay set up from run to run, unless their buffers have moved.
+TEST(graph_memory, any_buffer_may_move_between_runs) {
+  for (int i = 0; i < draws(20) && !failed(); ++i) {
+    const DrawnNet net(10);
+    const Program program(net, net.outputs);
+    Session session(program, 2, QUOIN_SESSION_CALLERS_WORKSPACE);
+    const Buffer workspaces[] = {{size_t{4} << 20, Guard::kAfter},
+                                 {size_t{4} << 20, Guard::kAfter}};
+    Arrays inputs;
+    for (int run = 0; run < 12 && !failed(); ++run) {
+      if (run % 2 == 0) inputs = net.draw_inputs(6);
+      for (Array& input : inputs) std::reverse(input.elements.begin(), input.elements.end());
+      ASSERT_OK(session.reshape(inputs));
+      ASSERT_LE(session.buffers.workspace_size, workspaces[0].size());
+      session.buffers.workspace = workspaces[run / 5 % 2].data();
+      // Buffers of another session, which are sure to lie elsewhere than the last run's.
+      Session other(program, 2);
+      const Arrays expected = Session(program)(inputs);
+      ASSERT_OK(other.reshape(inputs));
+      ASSERT_OK(session.run());
+      EXPECT_TRUE(agree(session.outputs(), expected));
+      session.buffers.inputs = other.buffers.inputs;
+      session.buffers.outputs = other.buffers.outputs;
+      ASSERT_OK(session.run());
+      EXPECT_TRUE(agree(other.outputs(), expected));
+    }
+  }
+}
+
 TEST(graph_memory, an_output_may_overlap_an_input) {
   Net net;
   const Id state = net.input({4});

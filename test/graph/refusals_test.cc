@@ -144,5 +144,16 @@ TEST(graph_refuses, an_index_outside_its_axis) {
   EXPECT_INVALID(session.run(), "(gather)");
 }
 
+TEST(graph_refuses, a_bad_index_after_a_good_one_in_the_same_place) {
+  Net net;
+  const Id index = net.convert(net.input({1}), {kS32});
+  const Id rows = net.op(QUOIN_OP_GATHER, {net.constant(quarters({3, 4})), index});
+  const Program program(net, {net.softmax(rows)});
+  Session session(program);
+  session({{{1}, {2}}});
+  ASSERT_OK(session.reshape({{{1}, {3}}}));
+  EXPECT_INVALID(session.run(), "(gather)");
+}
+
 }  // namespace
 }  // namespace quoin_test

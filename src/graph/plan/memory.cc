@@ -90,7 +90,7 @@ void Plan::lay_out_arena() {
     if (!state.tasks.empty()) running_.push_back(position);
   }
   const size_t reserved = workspace_size_ + scratch;
-  offsets_.assign(1, {scratch_storage(), workspace_size_});
+  const auto old_offsets = std::exchange(offsets_, {{scratch_storage(), workspace_size_}});
 
   Arena arena;
   std::vector<Arena::Range> ranges(uses_.size());  // Empty unless that storage holds its block now.
@@ -123,6 +123,7 @@ void Plan::lay_out_arena() {
     });
   }
   arena_size_ = reserved + arena.size();
+  if (offsets_ != old_offsets) arena_.reset();
 }
 
 bool Plan::would_spoil(const Value* input, const Value* output, bool same_start) const {

@@ -16,10 +16,13 @@ Plan::Plan(const Program& program, size_t max_threads)
       uses_(shapes_.tensors.size()),
       placed_(uses_.size()),
       states_(program.size()),
-      blocks_(uses_.size() + 1) {
+      blocks_(uses_.size() + 1),
+      is_callers_(blocks_.size()) {
   for (const Value* value : program.graph().values()) {
     blocks_[value->index] = static_cast<char*>(const_cast<void*>(value->data));
   }
+  for (const Value* input : program.graph().inputs) is_callers_[input->index] = 1;
+  for (const Value* output : program.graph().outputs) is_callers_[output->index] = 1;
 }
 
 bool Plan::has_same_elements(const Value* input, const void* data) const {
@@ -191,20 +194,27 @@ void Plan::run(const void* const* inputs, const quoin_session_buffers& buffers, 
   for (const Value* output : program_.graph().outputs) {
     blocks_[output->index] = static_cast<char*>(*outputs++);
   }
-  for (const auto& [storage, offset] : offsets_) blocks_[storage] = arena + offset;
+  if (std::exchange(arena_, arena) != arena) {
+    for (const auto& [storage, offset] : offsets_) blocks_[storage] = arena + offset;
+    ++layout_;
+  }
 
   using Clock = std::chrono::steady_clock;
   double* const seconds = buffers.step_seconds;
   if (seconds != nullptr) std::fill_n(seconds, states_.size(), 0.0);
-  const Frame frame = {blocks_.data(), arena, workspace_size_, buffers.executor};
+  const Frame frame = {blocks_.data(),  is_callers_.data(), arena,
+                       workspace_size_, buffers.executor,   layout_};
   for (const size_t position : running_) {
     if (buffers.should_stop != nullptr && buffers.should_stop(buffers.stop_data) != 0) {
       fail(QUOIN_CANCELLED, "the caller stopped the run");
     }
     const Clock::time_point start = seconds != nullptr ? Clock::now() : Clock::time_point();
-    on_behalf_of(operation(position), [&] {
+    try {
       for (const Task& task : states_[position].tasks) task(frame);
-    });
+    } catch (const Error&) {
+      // Only now is the operation looked up, as it has long left the caches.
+      on_behalf_of(operation(position), [] { throw; });
+    }
     if (seconds != nullptr) {
       seconds[position] = std::chrono::duration<double>(Clock::now() - start).count();
     }

@@ -94,7 +94,12 @@ class Plan {
   std::vector<std::pair<size_t, size_t>> offsets_;   // A storage, and its start in the arena.
   size_t workspace_size_ = 0;                        // The workspace starts the arena.
   size_t arena_size_ = 0;
-  std::vector<char*> blocks_;  // By storage.
+
+  // As in Frame.
+  std::vector<char*> blocks_;
+  std::vector<uint8_t> is_callers_;
+  uint64_t layout_ = 0;
+  std::optional<char*> arena_;  // Where `blocks_` has it, unless they are out of date.
 };
 
 }  // namespace quoin::graph

@@ -22,8 +22,10 @@ struct Lanes {
 
   static void run_lane(void* data, size_t index) noexcept {
     Lanes& lanes = *static_cast<Lanes*>(data);
-    char* workspace = static_cast<char*>(lanes.frame->workspace) + index * lanes.share;
-    const Frame own = {lanes.frame->blocks, workspace, lanes.share, nullptr};
+    Frame own = *lanes.frame;
+    own.workspace = static_cast<char*>(own.workspace) + index * lanes.share;
+    own.workspace_size = lanes.share;
+    own.executor = nullptr;
     try {
       for (const Task& task : lanes.tasks[index]) task(own);
     } catch (...) {
@@ -38,15 +40,6 @@ struct Lanes {
 };
 
 }  // namespace
-
-void Frame::run(quoin_operator* op) const { call(quoin_run, op, executor); }
-
-void Frame::parallel_for(quoin_task task, void* data, size_t count) const {
-  if (executor != nullptr && executor->width > 1) {
-    return executor->parallel_for(executor->executor_data, task, data, count);
-  }
-  for (size_t i = 0; i < count; ++i) task(data, i);
-}
 
 Planner::Planner(Plan& plan, size_t position)
     : plan_(&plan), position_(position), owner_(position), max_threads_(plan.max_threads_) {}
@@ -121,7 +114,13 @@ void Planner::allow_sharing(const Tensor& input, const Tensor& output) {
   }
 }
 
-void Planner::add(Task task) { plan_->states_[owner_].tasks.push_back(std::move(task)); }
+void Planner::add(Task::Body body, Repeat repeat) {
+  plan_->states_[owner_].tasks.emplace_back(std::move(body), repeat);
+}
+
+void Planner::add_run(quoin_operator* op) {
+  add([op](const Frame& frame) { frame.run(op); });
+}
 
 void Planner::forward(const Tensor& view, size_t output) {
   const Value& value = *step().operation.outputs[output];

@@ -2,42 +2,11 @@
 // outputs.
 #pragma once
 
-#include "graph/plan/step.h"
+#include "graph/plan/task.h"
 
 namespace quoin::graph {
 
 class Plan;
-
-// One run: the addresses of its tensors, its workspace and the caller's threads.
-struct Frame {
-  // Null for a tensor that is absent.
-  template <typename T = void>
-  T* data(const Tensor& tensor) const {
-    char* block = tensor ? blocks[tensor.storage] : nullptr;
-    if (tensor.offset != 0) block += tensor.offset * static_cast<int64_t>(size_of(tensor.type));
-    return reinterpret_cast<T*>(block);
-  }
-
-  // Gives `buffers` the workspace, and sets `op` up.
-  template <typename Setup, typename Buffers>
-  void set_up(quoin_operator* op, Setup setup, Buffers& buffers) const {
-    buffers.workspace = workspace;
-    buffers.workspace_size = workspace_size;
-    call(setup, op, &buffers);
-  }
-  void run(quoin_operator* op) const;
-  // Calls task(data, i) for each i below `count`, on the caller's threads if there are any.
-  void parallel_for(quoin_task task, void* data, size_t count) const;
-
-  char* const* blocks;
-  void* workspace;
-  size_t workspace_size;
-  const quoin_executor* executor;
-};
-
-// A task may refer to its step. Anything else it must capture by value. It must not allocate.
-using Task = std::function<void(const Frame&)>;
-using Tasks = std::vector<Task>;
 
 class Planner {
  public:
@@ -72,7 +41,8 @@ class Planner {
   void allow_sharing(const Tensor& input, const Tensor& output);
 
   // Tasks run in the order in which they were added.
-  void add(Task task);
+  void add(Task::Body body, Repeat repeat = Repeat::kEachRun);
+  void add_run(quoin_operator* op);
 
   // Reshapes this plan's own clone of `op`.
   template <typename Reshape, typename Sizes>
@@ -85,27 +55,31 @@ class Planner {
     return copy;
   }
 
-  // The usual task: one operator, whose buffers `fill(frame, buffers)` completes.
+  // The usual tasks: set up and run one operator, whose buffers `fill(frame, buffers)` completes.
   template <typename Reshape, typename Sizes, typename Buffers, typename Fill>
   void launch(Original op, Reshape reshape_function, const Sizes& sizes,
-              quoin_status (*setup)(quoin_operator*, const Buffers*, quoin_error*), Fill fill) {
-    add([copy = reshape(op, reshape_function, sizes), setup, fill](const Frame& frame) {
+              quoin_status (*setup)(quoin_operator*, const Buffers*, quoin_error*), Repeat repeat,
+              Fill fill) {
+    quoin_operator* copy = reshape(op, reshape_function, sizes);
+    const auto set_up = [copy, setup, fill](const Frame& frame) {
       Buffers buffers = {};
       buffers.struct_size = sizeof buffers;
       fill(frame, buffers);
       frame.set_up(copy, setup, buffers);
-      frame.run(copy);
-    });
+    };
+    add(set_up, repeat);
+    add_run(copy);
   }
 
   // The same for an operator whose only buffers are an input and an output.
   template <typename Reshape, typename Sizes, typename Setup>
   void launch(Original op, Reshape reshape_function, const Sizes& sizes, Setup setup,
               const Tensor& from, const Tensor& to) {
-    launch(op, reshape_function, sizes, setup, [from, to](const Frame& frame, auto& buffers) {
-      buffers.input = frame.data(from);
-      buffers.output = frame.data(to);
-    });
+    launch(op, reshape_function, sizes, setup, Repeat::kIfMoved,
+           [from, to](const Frame& frame, auto& buffers) {
+             buffers.input = frame.data(from);
+             buffers.output = frame.data(to);
+           });
   }
 
   // Copies between tensors of one type and shape, with any strides, unless they coincide.

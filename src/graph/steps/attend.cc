@@ -65,7 +65,7 @@ void plan_attending(Planner& planner, const Operator& op, Attending operands) {
     operands.condition = without_repeats(with_rank_4(operands.condition));
     describe_input(planner, operands.condition, sizes.condition_shape, sizes.condition_strides);
   }
-  planner.launch(op, quoin_attention_reshape, sizes, quoin_attention_setup,
+  planner.launch(op, quoin_attention_reshape, sizes, quoin_attention_setup, Repeat::kEachRun,
                  [operands](const Frame& frame, auto& buffers) {
                    buffers.query = frame.data(operands.query);
                    buffers.key = frame.data(operands.key);

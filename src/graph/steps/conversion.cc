@@ -34,7 +34,7 @@ class ConvertStep final : public Step {
     quoin_convert_sizes sizes = QUOIN_CONVERT_SIZES_INIT;
     sizes.rows = product(from.dims, 0, cut);
     sizes.channels = product(from.dims, cut);
-    planner.launch(op_, quoin_convert_reshape, sizes, quoin_convert_setup,
+    planner.launch(op_, quoin_convert_reshape, sizes, quoin_convert_setup, Repeat::kIfMoved,
                    [this, from, to](const Frame& frame, auto& buffers) {
                      buffers.input = frame.data(from);
                      buffers.output = frame.data(to);

@@ -57,7 +57,7 @@ class SelectStep final : public ElementwiseStep {
       describe(without_repeats(slab[1]), sizes.condition_shape, sizes.condition_strides);
       describe(without_repeats(slab[2]), sizes.a_shape, sizes.a_strides);
       describe(without_repeats(slab[3]), sizes.b_shape, sizes.b_strides);
-      planner.launch(op_, quoin_select_reshape, sizes, quoin_select_setup,
+      planner.launch(op_, quoin_select_reshape, sizes, quoin_select_setup, Repeat::kIfMoved,
                      [to = slab[0], condition = slab[1], a = slab[2], b = slab[3]](
                          const Frame& frame, auto& buffers) {
                        buffers.output = frame.data(to);

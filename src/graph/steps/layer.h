@@ -82,8 +82,9 @@ class LayerStep : public Step {
               quoin_status (*setup)(quoin_operator*, const Buffers*, quoin_error*),
               const Source& source, const Destination& destination, Fill fill) const {
     sizes.max_post_ops = destination.operands.size();
-    planner.add([=, copy = planner.reshape(op, reshape, sizes),
-                 posts = describe_posts(destination)](const Frame& frame) mutable {
+    quoin_operator* copy = planner.reshape(op, reshape, sizes);
+    const bool reads_parameters = source.zero_point || source.scale;
+    auto set_up = [=, posts = describe_posts(destination)](const Frame& frame) mutable {
       Buffers buffers = {};
       buffers.struct_size = sizeof buffers;
       if (!prepare(frame, source, destination, buffers.input_quantization, posts)) return;
@@ -92,8 +93,10 @@ class LayerStep : public Step {
       buffers.post_tensors = posts.data();
       fill(frame, buffers);
       frame.set_up(copy, setup, buffers);
-      frame.run(copy);
-    });
+      if (reads_parameters) frame.run(copy);
+    };
+    planner.add(std::move(set_up), reads_parameters ? Repeat::kEachRun : Repeat::kIfMoved);
+    if (!reads_parameters) planner.add_run(copy);
   }
   static Source source_of(const Planner& planner, const Tensor& input);
   quoin_quantization input_quantization(const Frame& frame, const Source& source) const;

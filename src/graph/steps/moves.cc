@@ -152,7 +152,7 @@ class GatherStep final : public MoveStep {
         product(input.dims, axis + 1) * static_cast<int64_t>(size_of(input.type));
     sizes.input_shape = to_shape({product(input.dims, 0, axis), rows, row_bytes});
     sizes.index_count = indices.count();
-    planner.launch(op_, quoin_gather_reshape, sizes, quoin_gather_setup,
+    planner.launch(op_, quoin_gather_reshape, sizes, quoin_gather_setup, Repeat::kEachRun,
                    [=](const Frame& frame, auto& buffers) {
                      buffers.input = frame.data(table);
                      buffers.indices = frame.data(indices);

@@ -55,7 +55,7 @@ class NormStep final : public Step {
     quoin_norm_sizes sizes = QUOIN_NORM_SIZES_INIT;
     sizes.shape = to_shape({product(input.dims, 0, axis), product(row)});
     if (residual) sizes.residual_shape = sizes.shape;
-    planner.launch(op_, quoin_norm_reshape, sizes, quoin_norm_setup,
+    planner.launch(op_, quoin_norm_reshape, sizes, quoin_norm_setup, Repeat::kIfMoved,
                    [=](const Frame& frame, auto& buffers) {
                      buffers.input = frame.data(input);
                      buffers.input_bias = frame.data(input_bias);
@@ -143,7 +143,7 @@ class GroupNormStep final : public Step {
     std::copy_n(flat.strides.begin(), 3, sizes.input_strides);
     std::copy_n(flat.strides.begin(), 3, sizes.output_strides);
     sizes.groups = operation.as.group_norm.groups;
-    planner.launch(op_, quoin_group_norm_reshape, sizes, quoin_group_norm_setup,
+    planner.launch(op_, quoin_group_norm_reshape, sizes, quoin_group_norm_setup, Repeat::kIfMoved,
                    [=](const Frame& frame, auto& buffers) {
                      buffers.input = frame.data(input);
                      buffers.scale = frame.data(scale);

@@ -74,7 +74,7 @@ class PadStep final : public Step {
     }
     Tensor fill = planner.input(2);
     if (fill.count() == 0) fill = {};
-    planner.launch(op, quoin_copy_reshape, sizes, quoin_copy_setup,
+    planner.launch(op, quoin_copy_reshape, sizes, quoin_copy_setup, Repeat::kEachRun,
                    [this, from, to, fill](const Frame& frame, auto& buffers) {
                      buffers.input = frame.data(from);
                      buffers.output = frame.data(to);

@@ -69,13 +69,16 @@ class PackedProductStep final : public LayerStep {
       ops.push_back(own.reshape(static_cast<const PackedProductStep&>(own.step()).op_,
                                 quoin_matmul_reshape, sizes_of(input, outputs.back())));
     }
-    planner.add([=](const Frame& frame) {
+    const auto set_up = [=](const Frame& frame) {
       quoin_matmul_buffers buffers = QUOIN_MATMUL_BUFFERS_INIT;
       buffers.input = frame.data(input);
       for (size_t i = 0; i < ops.size(); ++i) {
         buffers.output = frame.data(outputs[i]);
         frame.set_up(ops[i], quoin_matmul_setup, buffers);
       }
+    };
+    planner.add(set_up, Repeat::kIfMoved);
+    planner.add([ops](const Frame& frame) {
       call(quoin_matmul_run_together, ops.data(), ops.size(), frame.executor);
     });
     return true;

@@ -84,7 +84,7 @@ void plan_rotation(Planner& planner, const Operator& op, const Rotation& rotatio
   describe(rotation.input, sizes.shape, sizes.input_strides);
   describe(rotation.cosines, sizes.table_shape, sizes.table_strides);
   describe_strides(rotation.output, sizes.output_strides);
-  planner.launch(op, quoin_rotary_reshape, sizes, quoin_rotary_setup,
+  planner.launch(op, quoin_rotary_reshape, sizes, quoin_rotary_setup, Repeat::kEachRun,
                  [rotation](const Frame& frame, auto& buffers) {
                    buffers.input = frame.data(rotation.input);
                    buffers.cosines = frame.data(rotation.cosines);

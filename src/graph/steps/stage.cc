@@ -100,7 +100,7 @@ void plan_stage(Planner& planner, const Operator& op, const Tensor& a, const Ten
     describe(without_repeats(slab[1]), sizes.a_shape, sizes.a_strides);
     describe(without_repeats(slab[2]), sizes.b_shape, sizes.b_strides);
     planner.launch(
-        op, quoin_binary_reshape, sizes, quoin_binary_setup,
+        op, quoin_binary_reshape, sizes, quoin_binary_setup, Repeat::kIfMoved,
         [to = slab[0], left = slab[1], right = slab[2]](const Frame& frame, auto& buffers) {
           buffers.output = frame.data(to);
           buffers.a = frame.data(left);
