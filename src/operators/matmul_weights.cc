@@ -193,21 +193,24 @@ PanelLayout choose_kernels(const Matrix& matrix, const Level& level, Matmul& mat
   matmul.gemm = dense_gemm(level, matrix.family() == Family::kFloat);
   if (matrix.format->type == QUOIN_TYPE_F16) matmul.half = select_kernels<HalfKernels>(level);
   if (!matrix.format->has_blocks()) return matmul.gemm.tiles.layout;
+  const auto use = [&](const StagedTiles& staged) {
+    matmul.stage_steps = staged.stage;
+    matmul.step_bytes = staged.step_bytes;
+    matmul.blockwise = staged.tiles;
+  };
   if (matrix.family() == Family::kGguf) {
-    const GgufTiles gguf = select_kernels<GgufKernels>(level).tiles_for(matrix.format->type);
-    matmul.stage_steps = gguf.stage;
-    matmul.blockwise = gguf.tiles;
-    return matmul.gemm.tiles.layout = gguf.tiles.layout;
+    use(select_kernels<GgufKernels>(level).tiles_for(matrix.format->type));
+    return matmul.gemm.tiles.layout = matmul.blockwise.layout;
   }
   const auto by_row = select_kernels<ByRowKernels>(level);
   matmul.gemm.tiles.input = by_row.input;
   matmul.blockwise = by_row.tiles[matrix.has_block_zero_points ? 1 : 0];
-  const auto use = [&](const StagedKernels& kernels) {
-    matmul.stage_steps = kernels.stage;
-    matmul.blockwise = kernels.tiles[matrix.format->bits / 8];
-  };
-  if (matmul.activations == Activations::kByBlock) use(select_kernels<ByBlockKernels>(level));
-  if (matmul.activations == Activations::kFloat) use(select_kernels<FloatBlockKernels>(level));
+  const size_t index = matrix.format->bits / 8;
+  if (matmul.activations == Activations::kByBlock) {
+    use(select_kernels<ByBlockKernels>(level).of_bits[index]);
+  } else if (matmul.activations == Activations::kFloat) {
+    use(select_kernels<FloatBlockKernels>(level).of_bits[index]);
+  }
   QUOIN_CHECK(matmul.blockwise.layout.k_group == by_row.tiles[0].layout.k_group);
   return matmul.gemm.tiles.layout = matmul.blockwise.layout;
 }

@@ -11,20 +11,11 @@ namespace quoin {
 namespace {
 
 // All rows of the columns that `args` has, with the tallest tiles that fit, from `tile` on.
-void multiply_rows(const BlockwiseTiles& set, const BlockwiseTile* tile, BlockwiseArgs& args,
-                   size_t rows) {
+void multiply_rows(const BlockwiseTile* tile, BlockwiseArgs& args, size_t rows) {
   uintptr_t next = reinterpret_cast<uintptr_t>(args.w) + args.next_w;
-  for (size_t row = 0, count = 0; row != rows; row += count) {
+  for (size_t row = 0; row != rows; next += args.pace * args.panels.steps) {
     for (; tile->rows > rows - row; ++tile) args.next_w = args.pace = 0;
-    count = tile->takes_many ? rows - rows % tile->rows : tile->rows;
-    // Stores that miss the cache would hold up the next tile.
-    for (size_t i = row; tile->rows >= 4 && i < row + tile->rows; ++i) {
-      __builtin_prefetch(args.out + i * args.out_stride, 1);
-      if (args.columns > 16) __builtin_prefetch(args.out + i * args.out_stride + 64, 1);
-    }
-    tile->multiply(args, row, count, next);
-    set.finish(args, tile->columns, row, count);
-    next += args.pace * args.panels.steps;
+    row += tile->multiply(args, row, rows - row, next);
   }
 }
 
@@ -43,15 +34,17 @@ void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, si
   // A lone row waits for memory, so it prefetches further ahead. It goes on past the last column,
   // since a model's layers are packed in turn, and the next one's weights usually lie there.
   const bool streams = rows == 1 && args.panel_lead == 0;
-  const BlockwiseTile* tile = set.tiles;
+  const BlockwiseTile* tile = set.tiles + (streams ? set.streaming : 0);
   for (size_t column = first; column < end;) {
     while (tile->rows > rows ||
            (tile->columns > main_columns(set) && (rows > 1 || tile->columns > end - column))) {
       ++tile;
     }
-    // The tallest tiles prefetch the next columns between them, at an even pace.
+    // The tallest tiles prefetch the next columns between them, at an even pace. Any unpacking for
+    // them takes a turn too.
     const size_t bytes = tile->columns / width * args.panels.stride;
-    const size_t pace = bytes / std::max<size_t>(rows / tile->rows * args.panels.steps, 1);
+    const size_t turns = rows / tile->rows + (tile->takes_many ? 1 : 0);
+    const size_t pace = bytes / std::max<size_t>(turns * args.panels.steps, 1);
     do {
       part.columns = std::min<size_t>(tile->columns, end - column);
       if (args.column_sums != nullptr) part.column_sums = args.column_sums + column;
@@ -63,7 +56,7 @@ void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, si
       const bool prefetches = streams || column != args.columns;
       part.next_w = prefetches ? bytes + (streams ? tuning::kStreamLeadBytes : 0) : 0;
       part.pace = prefetches ? pace : 0;
-      multiply_rows(set, tile, part, rows);
+      multiply_rows(tile, part, rows);
       if (column != end) part.w += bytes;
     } while (end - column >= tile->columns);
   }

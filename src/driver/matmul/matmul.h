@@ -28,6 +28,7 @@ struct Matmul {
   BlockwiseTiles blockwise;
   uint16_t panel_lead;                         // For them.
   void (*stage_steps)(const StageArgs& args);  // Unless those take rows of codes.
+  size_t step_bytes;                           // Of what that stages.
   HalfKernels half;                            // For f16 weights.
   ThinKernels thin;                            // For f32 weights that come at setup.
   MoveKernels move;

@@ -57,10 +57,8 @@ void cut_for_threads(const Matmul& matmul, const MatmulSizes& sizes, MatmulSched
 // What the kernels read of each row.
 size_t bytes_of_row(const Matmul& matmul) {
   const PackedFormat& format = matmul.format;
-  if (matmul.is_gguf()) return round_up(format.panels.steps, kStretchSteps) * sizeof(GgufStep);
-  if (matmul.activations == Activations::kByBlock) return format.panels.steps * sizeof(InputStep);
-  const bool widens_weights = matmul.is_blockwise() && matmul.activations == Activations::kFloat;
-  return format.padded_k * (widens_weights ? 4 : matmul.gemm.input_bytes());
+  if (matmul.stage_steps == nullptr) return format.padded_k * matmul.gemm.input_bytes();
+  return round_up(format.panels.steps, matmul.is_gguf() ? kStretchSteps : 1) * matmul.step_bytes;
 }
 
 }  // namespace
@@ -111,7 +109,7 @@ MatmulSchedule schedule_matmul(const Matmul& matmul, const MatmulSizes& sizes, s
       layout.add(matmul.weights_at_setup ? Size(panels) * format.panels.stride + 1 : 0);
   if (matmul.is_blockwise()) {
     const Size many = rows * (4 * main_columns(matmul.blockwise)) + kUnpackedBytes;
-    layout.add(tallest(matmul.blockwise).takes_many ? many : kMostSumBytes);
+    layout.add((tallest(matmul.blockwise).takes_many ? many : 0) + kMostSumBytes);
   }
   if (matmul.has_halves() && schedule.band_rows >= kRowsToRepayWidening) {
     layout.add(widened_bytes(gemm));

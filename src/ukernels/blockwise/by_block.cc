@@ -3,6 +3,8 @@
 #include "ukernels/blockwise/quantize.h"
 #if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
 #include "ukernels/blockwise/by_block_arm.h"
+#elif defined(__AVX2__) && !defined(QUOIN_LEVEL_SCALAR)
+#include "ukernels/blockwise/by_block_x86.h"
 #endif
 
 namespace quoin {
@@ -121,88 +123,31 @@ struct ByBlock : Dot {
   }
 };
 
-#if defined(__AVX2__) && !defined(QUOIN_LEVEL_SCALAR)
-// For many rows. The sums are those of ByBlock, and so are the bits of the results.
 template <size_t kBits>
-struct Unpacked : ByBlock<kBits> {
-  static constexpr size_t kRows = kTallest;
-  struct Step {
-    U8 quads[Dot::kPasses<kBits>][4][2][kMainVectors];
-    Factors<1, kMainVectors> factors;
-  };
-
-  static QUOIN_INLINE void unpack(Step& step, const uint8_t* w, const BlockReader& blocks,
-                                  const BlockPanels& panels) {
-    Unpacked::read_zero_points(step.factors, blocks, panels);
-    Unpacked::read_scales(step.factors, blocks);
-    QUOIN_UNROLL for (size_t v = 0; v < kMainVectors; ++v) {
-      // VNNI takes whole bytes, which have room for a nibble less its zero point plus 128.
-      U8 shift{};
-      if (kHasVnni && kBits == 4)
-        shift = 128 - bits<U8>((bits<U32>(step.factors.zero_points[0][v]) & 255) * 0x01010101);
-      QUOIN_UNROLL for (size_t i = 0; i < 8 * Dot::kPasses<kBits>; ++i) {
-        step.quads[i / 8][i / 2 % 4][i % 2][v] =
-            Dot::unsigned_quads<kBits>(w, panels.stride, v, i / 2 % 4, i % 2 != 0, i / 8) + shift;
-      }
-    }
-  }
-
-  [[gnu::noinline]] static void multiply(F32 (&result)[kRows][kMainVectors],
-                                         const BlockwiseArgs& args, size_t first_row,
-                                         size_t first_step, const Step* step, size_t count,
-                                         Prefetcher& ahead) {
-    const InputStep* input = reinterpret_cast<const InputStep*>(args.a) +
-                             first_row * args.panels.steps + first_step * kRows;
-    F32 in_registers[kRows][kMainVectors];
-    auto& acc = kIsLarge<kRows, kMainVectors> ? result : in_registers;
-    copy_sums(result, acc);
-    const bool corrects = !kHasVnni || (kBits == 8 && args.panels.zero_points_offset != 0);
-    for (const Step* end = step + count; step != end; ++step, input += kRows) {
-      ahead.take_turn<16 * kPanelWidth>();
-      const uint8_t* a[kRows];
-      I32 sums[kRows][kMainVectors] = {};
-      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) a[i] = input[i].codes;
-      if (!corrects) {
-        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) sums[i][0] = sums[i][1] =
-            Simd::splat(input[i].start);
-      }
-      Dot::add_passes<kBits>(sums, a, [&](size_t v, size_t j, bool later, size_t pass) QUOIN_BODY {
-        return in_register(step->quads[pass][j][later ? 1 : 0][v]);
-      });
-      if (corrects) Unpacked::correct(sums, step->factors, input);
-      Unpacked::add_scaled(acc, sums, step->factors, input);
-    }
-    copy_sums(acc, result);
-  }
-};
-#endif
-
-template <size_t kBits>
-BlockwiseTiles by_block_tiles() {
+StagedTiles by_block_tiles() {
   using Product = ByBlock<kBits>;
 #if defined(QUOIN_LEVEL_SCALAR)
-  return tiles_of<Product, false, 1>();
+  return {quantize, sizeof(InputStep), tiles_of<Product, false, 1>()};
 #elif defined(__AVX2__)
-  return set_of<Product, TileOf<Product, 1, 4>, SharedTileOf<Unpacked<kBits> >, TileOf<Product, 4>,
-                TileOf<Product, 2>, TileOf<Product, 1> >();
+  using Shared = Unpacked<kBits>;
+  return {Shared::stage, sizeof(typename Shared::Input),
+          streaming_set_of<Product, TileOf<Product, 1, 4>, SharedTileOf<Shared>, TileOf<Product, 4>,
+                           TileOf<Product, 2>, TileOf<Product, 1> >()};
 #elif defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
-  return set_of<Product, TileOf<LoneRow<kBits>, 1, 4>, SharedTileOf<Unpacked<kBits> >,
-                TileOf<Product, 2>, TileOf<LoneRow<kBits>, 1> >();
+  return {quantize_in_groups, sizeof(InputStep),
+          set_of<Product, TileOf<LoneRow<kBits>, 1, 4>, SharedTileOf<Unpacked<kBits> >,
+                 TileOf<Product, 2>, TileOf<LoneRow<kBits>, 1> >()};
 #elif defined(__aarch64__)
-  return tiles_of<Product, true, kTallest, 2, 1>();
+  return {quantize, sizeof(InputStep), tiles_of<Product, true, kTallest, 2, 1>()};
 #else
-  return tiles_of<Product, false, kTallest, 1>();
+  return {quantize, sizeof(InputStep), tiles_of<Product, false, kTallest, 1>()};
 #endif
 }
 
 }  // namespace blockwise
 
 void install(ByBlockKernels& kernels) {
-  kernels = {
-      {blockwise::quantize, {blockwise::by_block_tiles<4>(), blockwise::by_block_tiles<8>()}}};
-#if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
-  kernels.stage = blockwise::quantize_in_groups;
-#endif
+  kernels = {{{blockwise::by_block_tiles<4>(), blockwise::by_block_tiles<8>()}}};
 }
 
 }  // namespace

@@ -59,6 +59,7 @@ inline void quantize_in_groups(const StageArgs& args) {
 template <size_t kBits>
 struct Unpacked {
   static constexpr size_t kRows = kTallest;
+  static constexpr size_t kShortest = kRows;
   static constexpr size_t kParts = kStepParts / kMainVectors;
   // The columns of one vector of sums. For smmla, the factors are for each pair of them.
   struct Columns {
@@ -248,6 +249,8 @@ struct Unpacked {
 // a column has two lanes, which are added up after each step.
 template <size_t kBits>
 struct LoneRow {
+  static constexpr bool kHasRowQuantization = false;
+
   template <size_t kVectors>
   static QUOIN_INLINE void multiply(F32 (&acc)[1][kVectors], const BlockwiseArgs& args, size_t row,
                                     Prefetcher& ahead) {

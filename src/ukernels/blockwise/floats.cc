@@ -107,6 +107,7 @@ struct Floats : Dot {
 // For many rows.
 struct Widened {
   static constexpr size_t kRows = kLanes == 1 ? 3 : kRegisters == 32 ? 8 : kLanes == 8 ? 6 : 4;
+  static constexpr size_t kShortest = kRows;
   struct Step {
     F32 weights[kStepWeights][kMainVectors];
     F32 scales[kMainVectors];
@@ -128,7 +129,7 @@ struct Widened {
       a[i] = args.a + (first_row + i) * args.a_stride + 4 * kStepWeights * first_step;
     }
     for (size_t step = 0; step < count; ++step) {
-      ahead.take_turn<32 * kPanelWidth>();
+      ahead.take_turns(1);
       F32 sums[kRows][kMainVectors] = {};
       _Pragma("GCC unroll 2") for (size_t k = 0; k < kStepWeights; ++k) {
         add_products(sums, a, k, steps[step].weights[k]);
@@ -160,8 +161,9 @@ BlockwiseTiles float_tiles() {
 }  // namespace blockwise
 
 void install(FloatBlockKernels& kernels) {
-  const BlockwiseTiles tiles = blockwise::float_tiles<blockwise::Floats>();
-  kernels = {{blockwise::copy_rows, {tiles, tiles}}};
+  const StagedTiles tiles = {blockwise::copy_rows, kStepWeights * sizeof(float),
+                             blockwise::float_tiles<blockwise::Floats>()};
+  kernels = {{{tiles, tiles}}};
 }
 
 }  // namespace

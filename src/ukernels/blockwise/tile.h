@@ -42,6 +42,9 @@ inline constexpr size_t kRegisters = 32;
 inline constexpr size_t kRegisters = 16;
 #endif
 
+// AMD Zen 5 streams a lone row's weights a third faster through 16 columns than through 64.
+inline constexpr size_t kStreamingVectors = 16 / kLanes;
+
 // Where a tile's vector `v` lies, in an array of each panel that has `kBytes` for each column.
 template <size_t kBytes>
 QUOIN_INLINE const uint8_t* vector_at(const uint8_t* array, size_t panel_stride, size_t v) {
@@ -92,9 +95,19 @@ class BlockReader {
   size_t steps_ = 0;
 };
 
+// Into L2, or with a kLocality of 3 into L1. The address is an integer, as it may lie past a
+// tensor.
+template <int kLocality, size_t kBytes>
+QUOIN_INLINE void touch(uintptr_t first) {
+  QUOIN_UNROLL for (size_t byte = 0; byte < kBytes; byte += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(first + byte), 0, kLocality);
+  }
+}
+
 // Tall tiles take turns to bring the next columns' weights into L2. A tile of few rows is as fast
-// as memory instead. It does the same, in the order of the addresses, which AMD Zen 4 reads
-// fastest. Other CPUs do better with a stream for each panel, each with a short lead.
+// as memory instead. It does the same, in the order of the addresses, which AMD Zen 4 and 5
+// read fastest. Other CPUs do better with a stream for each panel, each with a short lead.
 class Prefetcher {
  public:
   QUOIN_INLINE Prefetcher(const BlockwiseArgs& args, uintptr_t next)
@@ -106,9 +119,9 @@ class Prefetcher {
         weight_bytes_(args.panels.scales_offset),
         end_(address(args.w) + weight_bytes_) {}
 
-  template <size_t kBytes>
+  template <size_t kBytes, int kLocality = 2>
   QUOIN_INLINE void take_turn() {
-    touch<2, kBytes>(next_);
+    touch<kLocality, kBytes>(next_);
     next_ += pace_;
   }
 
@@ -126,7 +139,8 @@ class Prefetcher {
     constexpr size_t kPanels = kVectors / kPanelVectors;
     if (kLanes < 8 || kRows > (kLanes == 16 ? 4 : 2) || panel_lead_ == 0) {
       // With a scale and a zero point for each column. A line that is left out stalls the stream.
-      take_turn<kPanels*(kStepBytes + 5 * kPanelWidth)>();
+      constexpr bool kStreams = kLanes >= 8 && kRows == 1 && kVectors == kStreamingVectors;
+      take_turn<kPanels*(kStepBytes + 5 * kPanelWidth), kStreams ? 3 : 2>();
     } else {
       uintptr_t lead = address(w) + panel_lead_;
       if (lead >= end_) lead += next_w_ - weight_bytes_;
@@ -138,15 +152,7 @@ class Prefetcher {
   }
 
  private:
-  // An integer, because what is prefetched may lie past the weights.
   static QUOIN_INLINE uintptr_t address(const uint8_t* w) { return reinterpret_cast<uintptr_t>(w); }
-  template <int kLocality, size_t kBytes>
-  static QUOIN_INLINE void touch(uintptr_t first) {
-    QUOIN_UNROLL for (size_t byte = 0; byte < kBytes; byte += 64) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(first + byte), 0, kLocality);
-    }
-  }
 
   size_t stride_;
   size_t next_w_;
@@ -174,6 +180,11 @@ QUOIN_INLINE void copy_sums(const F32 (&from)[kRows][kVectors], F32 (&to)[kRows]
   }
 }
 
+template <size_t kRows, size_t kVectors>
+QUOIN_INLINE void clear_sums(F32 (&sums)[kRows][kVectors]) {
+  QUOIN_UNROLL for (auto& row : sums) { QUOIN_UNROLL for (F32& sum : row) sum = F32{}; }
+}
+
 // Copies f32 or f16 values as f32, with zeros to the end of the last step.
 inline void copy_as_steps(const uint8_t* from, size_t count, bool f16, float* to) {
   const size_t size = f16 ? sizeof(uint16_t) : sizeof(float);
@@ -186,13 +197,22 @@ inline void copy_as_steps(const uint8_t* from, size_t count, bool f16, float* to
   }
 }
 
+// Before a tile's products: stores that miss the cache would hold up the next tile.
+QUOIN_INLINE void prefetch_outputs(const BlockwiseArgs& args, size_t first_row, size_t rows) {
+  uintptr_t out = reinterpret_cast<uintptr_t>(args.out) + first_row * args.out_stride;
+  _Pragma("GCC unroll 1") for (size_t i = 0; i < rows; ++i, out += args.out_stride) {
+    touch<3, kMainVectors * sizeof(F32)>(out);
+  }
+}
+
+// Turns rows of sums, each of so many vectors, into outputs.
 template <bool kHasRowQuantization>
-void finish(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, size_t rows) {
-  const auto* sums = reinterpret_cast<const F32*>(args.scratch);
-  const size_t vectors = tile_columns / kLanes;
+QUOIN_CALLED void finish(const BlockwiseArgs& args, const F32* sums, size_t vectors,
+                         size_t first_row, size_t rows) {
   const size_t stride = args.out_stride;
   const F32 min = Simd::splat(args.min);
   const F32 max = Simd::splat(args.max);
+  const size_t size = args.f16_output ? sizeof(uint16_t) : sizeof(float);
   const quoin_quantization* row = kHasRowQuantization ? args.row_quantization + first_row : nullptr;
   for (size_t n = 0; n < args.columns; n += kLanes, ++sums) {
     const F32 column_sums = kHasRowQuantization ? load<F32>(args.column_sums + n) : F32{};
@@ -206,8 +226,7 @@ void finish(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, si
       return Simd::at_most(Simd::at_least(value + bias, min), max);
     };
     const size_t lanes = smaller(kLanes, args.columns - n);
-    uint8_t* out =
-        args.out + first_row * stride + n * (args.f16_output ? sizeof(uint16_t) : sizeof(float));
+    uint8_t* out = args.out + first_row * stride + n * size;
     if (args.f16_output) {
       for (size_t i = 0; i < rows; ++i) Simd::store_f16(out + i * stride, result(i), lanes);
     } else if (lanes == kLanes) {
@@ -227,16 +246,20 @@ void finish(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, si
 }
 
 template <class Product, size_t kRows, size_t kVectors>
-void run_tile(const BlockwiseArgs& args, size_t first_row, size_t /*count*/, uintptr_t next) {
+size_t run_tile(const BlockwiseArgs& args, size_t first_row, size_t /*left*/, uintptr_t next) {
   using Sums = F32[kRows][kVectors];
   static_assert(sizeof(Sums) <= kMostSumBytes);
+  if (kRows >= 4) prefetch_outputs(args, first_row, kRows);
+  __builtin_prefetch(args.bias);
   Prefetcher ahead(args, next);
   Sums& result = *reinterpret_cast<Sums*>(args.scratch);
   Sums in_registers;
   Sums& acc = kIsLarge<kRows, kVectors> ? result : in_registers;
-  QUOIN_UNROLL for (auto& row : acc) { QUOIN_UNROLL for (F32& sum : row) sum = F32{}; }
+  clear_sums(acc);
   Product::multiply(acc, args, first_row, ahead);
   copy_sums(acc, result);
+  finish<Product::kHasRowQuantization>(args, result[0], kVectors, first_row, kRows);
+  return kRows;
 }
 
 template <class Product, size_t kRows, size_t kVectors = kMainVectors>
@@ -246,33 +269,62 @@ struct TileOf {
   }
 };
 
+// Where each tile's outputs are written as soon as they are whole, the next tile's products hide
+// the stores. Arm's models of cycles have no caches, so there that shows only as more calls.
+inline constexpr bool kFinishesEachTile = kLanes >= 8;
+
 // Many rows share the unpacking of the weights, a stretch of K at a time. `Shared` has:
 //
 // - kRows, and a type `Step`, which unpack(step, w, blocks, panels) fills.
 // - multiply(acc, args, first_row, first_step, steps, count, ahead), for `count` such steps. It
 //   is not inlined, or the constants of `unpack` would take its registers.
+// - kShortest. If that is less than kRows, `multiply` takes so many too, and no row is left over.
 template <class Shared>
-void run_shared(const BlockwiseArgs& args, size_t first_row, size_t rows, uintptr_t next) {
-  using Sums = F32[Shared::kRows][kMainVectors];
+size_t run_shared(const BlockwiseArgs& args, size_t /*first_row*/, size_t left, uintptr_t next) {
+  constexpr size_t kRows = Shared::kRows;
+  constexpr size_t kShortest = Shared::kShortest;
+  using Sums = F32[kRows][kMainVectors];
+  using ShortSums = F32[kShortest][kMainVectors];
   constexpr size_t kMostSteps = kUnpackedBytes / sizeof(typename Shared::Step);
   const BlockPanels panels = args.panels;
-  const size_t tiles = rows / Shared::kRows;
+  const size_t rows = kShortest < kRows ? left : left - left % kRows;
+  const size_t tiles = (rows + kRows - 1) / kRows;
   auto* sums = reinterpret_cast<Sums*>(args.scratch);
   auto* steps = reinterpret_cast<typename Shared::Step*>(sums + tiles);
-  __builtin_memset(sums, 0, tiles * sizeof(Sums));
+  const bool finishes_each = kFinishesEachTile && panels.steps != 0;
+  if (!finishes_each) __builtin_memset(sums, 0, tiles * sizeof(Sums));
   const uint8_t* w = args.w;
   BlockReader blocks(args);
   Prefetcher ahead(args, next);
-  for (size_t first = 0; first < panels.steps; first += kMostSteps) {
-    const size_t count = smaller(panels.steps - first, kMostSteps);
+  __builtin_prefetch(args.bias);
+  for (size_t first = 0, count = 0; first < panels.steps; first += count) {
+    // The last two stretches are even, since each has a cost of its own.
+    count = panels.steps - first;
+    if (count > kMostSteps) count = smaller(kMostSteps, (count + 1) / 2);
     for (size_t i = 0; i < count; ++i, blocks.count_step()) {
+      ahead.take_turns(1);
       Shared::unpack(steps[i], w, blocks, panels);
       w += kStepWeights * panels.bits / 8 * kPanelWidth;
     }
-    for (size_t i = 0; i < tiles; ++i) {
-      Shared::multiply(sums[i], args, first_row + i * Shared::kRows, first, steps, count, ahead);
+    const bool finishes = finishes_each && first + count == panels.steps;
+    for (size_t row = 0; row < rows; row += kRows) {
+      const size_t height = smaller(kRows, rows - row);
+      Sums& own = sums[finishes && first == 0 ? 0 : row / kRows];
+      if (finishes_each && first == 0) clear_sums(own);
+      if (finishes) prefetch_outputs(args, row, height);
+      if (kShortest == kRows || height == kRows) {
+        Shared::multiply(own, args, row, first, steps, count, ahead);
+      } else {
+        for (size_t i = 0; i < height; i += kShortest) {
+          Shared::multiply(*reinterpret_cast<ShortSums*>(own + i), args, row + i, first, steps,
+                           count, ahead);
+        }
+      }
+      if (finishes) finish<false>(args, own[0], kMainVectors, row, height);
     }
   }
+  if (!finishes_each) finish<false>(args, sums[0][0], kMainVectors, 0, rows);
+  return rows;
 }
 
 template <class Shared>
@@ -286,19 +338,32 @@ struct SharedTileOf {
 template <class Product, class... List>
 BlockwiseTiles set_of() {
   static constexpr BlockwiseTile kTiles[] = {List::entry()...};
-  return {kTiles,
-          sizeof...(List),
-          {kPanelWidth, Product::kGroup},
-          finish<Product::kHasRowQuantization>};
+  return {kTiles, sizeof...(List), 0, {kPanelWidth, Product::kGroup}};
+}
+
+// The same, and the last tile has kStreamingVectors.
+template <class Product, class... List>
+BlockwiseTiles streaming_set_of() {
+  BlockwiseTiles set = {};
+  if constexpr (kStreamingVectors < kMainVectors) {
+    set = set_of<Product, List..., TileOf<Product, 1, kStreamingVectors>>();
+  } else {
+    set = set_of<Product, List...>();
+  }
+  set.streaming = set.count - 1;
+  return set;
 }
 
 // Tiles of these heights, after one of twice their width for a lone row if kHasWide.
 template <class Product, bool kHasWide, size_t... kHeights>
 BlockwiseTiles tiles_of() {
-  if constexpr (kHasWide)
-    return set_of<Product, TileOf<Product, 1, 4>, TileOf<Product, kHeights>...>();
-  else
+  if constexpr (!kHasWide) {
     return set_of<Product, TileOf<Product, kHeights>...>();
+  } else if constexpr (kLanes >= 8) {
+    return streaming_set_of<Product, TileOf<Product, 1, 4>, TileOf<Product, kHeights>...>();
+  } else {
+    return set_of<Product, TileOf<Product, 1, 4>, TileOf<Product, kHeights>...>();
+  }
 }
 
 }  // namespace blockwise

@@ -32,7 +32,7 @@ struct InputStep {
 };
 
 // The scratch memory holds a tile's sums. For tiles that take many rows it holds those of them all,
-// and then unpacked weights.
+// up to a whole tile, and then unpacked weights.
 constexpr size_t kMostSumBytes = 1024;
 constexpr size_t kUnpackedBytes = 16384;
 
@@ -62,19 +62,19 @@ struct BlockwiseArgs {
 struct BlockwiseTile {
   uint8_t rows;
   uint8_t columns;
-  // Leaves the f32 sums of the rows from `first_row` in `args.scratch`, with no gaps, and may
-  // prefetch from `next`. That is for `rows` rows, or for `count`, a multiple, if `takes_many`.
   bool takes_many;
-  void (*multiply)(const BlockwiseArgs& args, size_t first_row, size_t count, uintptr_t next);
+  // Writes the outputs of some of the `left` rows from `first_row`, and returns how many: `rows`,
+  // or if `takes_many`, all but fewer than that. It may prefetch from `next`.
+  size_t (*multiply)(const BlockwiseArgs& args, size_t first_row, size_t left, uintptr_t next);
 };
 
-// Tiles of one width by falling rows, down to one row. They may follow a wider tile of one row.
+// Tiles of one width by falling rows, down to one row. Before them may come a wider tile of one
+// row, and after them a narrower one.
 struct BlockwiseTiles {
   const BlockwiseTile* tiles;
   uint8_t count;
+  uint8_t streaming;  // The tile for a lone row, on CPUs that read memory fastest in order.
   PanelLayout layout;
-  // Turns what a tile has left into outputs.
-  void (*finish)(const BlockwiseArgs& args, size_t tile_columns, size_t first_row, size_t rows);
 };
 
 // For 4-bit weights, and input with one zero point and scale for each row.
@@ -94,10 +94,15 @@ struct StageArgs {
   size_t to_stride;
 };
 
-struct StagedKernels {
+struct StagedTiles {
   // Puts rows in the form that the tiles read, with zeros to the end of the last step.
   void (*stage)(const StageArgs& args);
-  BlockwiseTiles tiles[2];  // For 4-bit weights, and for 8-bit ones.
+  size_t step_bytes;  // The most that a step of one row then takes.
+  BlockwiseTiles tiles;
+};
+
+struct StagedKernels {
+  StagedTiles of_bits[2];  // For 4-bit weights, and for 8-bit ones.
 };
 struct ByBlockKernels : StagedKernels {};     // They read InputStep.
 struct FloatBlockKernels : StagedKernels {};  // They read f32.

@@ -62,7 +62,7 @@ struct InRegisters {
 
 // It waits for memory, so it reads one panel at a time, and prefetches in the order of addresses.
 template <class Format>
-void multiply_row(const BlockwiseArgs& given, size_t row, size_t /*count*/, uintptr_t /*next*/) {
+size_t multiply_row(const BlockwiseArgs& given, size_t row, size_t /*left*/, uintptr_t /*next*/) {
   const BlockwiseArgs args = given;
   constexpr size_t kAtOnce = kRowVectors * kLanes;
   constexpr size_t kPace = (Format::kHeadBytes + 4 * Format::kWords) * kAtOnce / Format::kSteps;
@@ -91,6 +91,8 @@ void multiply_row(const BlockwiseArgs& given, size_t row, size_t /*count*/, uint
     }
     __builtin_memcpy(args.scratch + 4 * first, sums, sizeof sums);
   }
+  blockwise::finish<false>(given, reinterpret_cast<const F32*>(args.scratch), 0, row, 1);
+  return 1;
 }
 
 template <class Format>
@@ -121,12 +123,14 @@ template <class StepKind, size_t kRows>
 template <class StepKind>
 using Unpack = void (*)(const BlockwiseArgs&, size_t, size_t, Unpacked<StepKind>*);
 
-// A multiple of kShortest rows, from the first. Their tiles take turns to prefetch the next
-// columns.
+// A multiple of kShortest rows, from the first, which it returns. Their tiles take turns to
+// prefetch the next columns.
 template <class StepKind>
-QUOIN_CALLED void multiply_unpacked(const BlockwiseArgs& args, size_t rows, uintptr_t next,
-                                    Unpack<StepKind> unpack_stretch) {
+QUOIN_CALLED size_t multiply_unpacked(const BlockwiseArgs& args, size_t left, uintptr_t next,
+                                      Unpack<StepKind> unpack_stretch) {
   static_assert(kStretchSteps * sizeof(Unpacked<StepKind>) <= kUnpackedBytes);
+  const size_t rows = left - left % kShortest;
+  const bool finishes_each = blockwise::kFinishesEachTile && args.panels.steps != 0;
   auto* sums = reinterpret_cast<F32*>(args.scratch);
   auto* steps = reinterpret_cast<Unpacked<StepKind>*>(sums + rows * kTileVectors);
   __builtin_memset(sums, 0, rows * kTileVectors * sizeof(F32));
@@ -138,18 +142,27 @@ QUOIN_CALLED void multiply_unpacked(const BlockwiseArgs& args, size_t rows, uint
     for (size_t row = 0; row < rows; next += share) {
       for (size_t byte = 0; byte < share; byte += 64) prefetch(next + byte);
       const bool is_tall = rows - row >= kTallest;
+      const size_t height = is_tall ? kTallest : kShortest;
+      const bool finishes = finishes_each && first + count == args.panels.steps;
+      if (finishes) blockwise::prefetch_outputs(args, row, height);
       (is_tall ? multiply_stretch<StepKind, kTallest>
                : multiply_stretch<StepKind, kShortest>)(sums + row * kTileVectors,
                                                         find_input(args, row, first), steps, count);
-      row += is_tall ? kTallest : kShortest;
+      if (finishes) {
+        blockwise::finish<false>(args, sums + row * kTileVectors, kTileVectors, row, height);
+      }
+      row += height;
     }
   }
+  if (finishes_each) return rows;
   Unpacked<StepKind>::arrange(sums, rows);
+  blockwise::finish<false>(args, sums, kTileVectors, 0, rows);
+  return rows;
 }
 
 template <class Format>
-void multiply_rows(const BlockwiseArgs& args, size_t /*first_row*/, size_t rows, uintptr_t next) {
-  multiply_unpacked<typename Codec<Format>::StepKind>(args, rows, next, unpack<Format>);
+size_t multiply_rows(const BlockwiseArgs& args, size_t /*first_row*/, size_t left, uintptr_t next) {
+  return multiply_unpacked<typename Codec<Format>::StepKind>(args, left, next, unpack<Format>);
 }
 
 template <class Format>
@@ -166,7 +179,6 @@ struct SharedTile {
 // What blockwise::set_of asks of a product.
 struct Product {
   static constexpr size_t kGroup = 4;
-  static constexpr bool kHasRowQuantization = false;
 };
 
 template <class... List>
@@ -177,18 +189,18 @@ BlockwiseTiles set_of() {
 }
 
 template <class Format>
-GgufTiles tiles_of() {
+StagedTiles tiles_of() {
   const auto stage_input = stage<Format::kSpans == 2, Codec<Format>::kZero>;
   if constexpr (kLanes == 1) {
-    return {stage_input, set_of<LoneTile<Format>>()};
+    return {stage_input, sizeof(GgufStep), set_of<LoneTile<Format>>()};
   } else if constexpr (kShortest == 1) {
-    return {stage_input, set_of<SharedTile<Format>>()};
+    return {stage_input, sizeof(GgufStep), set_of<SharedTile<Format>>()};
   } else {
-    return {stage_input, set_of<SharedTile<Format>, LoneTile<Format>>()};
+    return {stage_input, sizeof(GgufStep), set_of<SharedTile<Format>, LoneTile<Format>>()};
   }
 }
 
-GgufTiles tiles_for(quoin_type type) {
+StagedTiles tiles_for(quoin_type type) {
   switch (type) {
     // clang-format off
     case QUOIN_TYPE_Q4_1:   return tiles_of<Q41>();

@@ -28,13 +28,8 @@ struct GgufStep {
 // blockwise arguments have the input's stride, it is that of the stretches.
 constexpr size_t kStretchSteps = 8;
 
-struct GgufTiles {
-  void (*stage)(const StageArgs& args);
-  BlockwiseTiles tiles;
-};
-
 struct GgufKernels {
-  GgufTiles (*tiles_for)(quoin_type type);
+  StagedTiles (*tiles_for)(quoin_type type);
 };
 
 }  // namespace quoin
