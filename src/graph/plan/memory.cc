@@ -87,7 +87,9 @@ void Plan::lay_out_arena() {
     const State& state = states_[position];
     workspace_size_ = std::max(workspace_size_, whole_lines(state.workspace));
     scratch = std::max(scratch, state.scratch);
-    if (!state.tasks.empty()) running_.push_back(position);
+    if (state.tasks.empty()) continue;
+    running_.push_back({position, state.tasks.data(), state.tasks.size(),
+                        state.clones_used != 0 ? state.clones[0].copy.get() : nullptr});
   }
   const size_t reserved = workspace_size_ + scratch;
   const auto old_offsets = std::exchange(offsets_, {{scratch_storage(), workspace_size_}});

@@ -186,6 +186,20 @@ std::string Plan::kernels(size_t position) const {
   return text;
 }
 
+// Into L2. The addresses are integers, as they may lie past the end of a small operator.
+void Plan::Running::prefetch() const {
+  const auto fetch = [](const void* start, size_t bytes) {
+    for (size_t byte = 0; start != nullptr && byte < bytes; byte += kAlignment) {
+      const uintptr_t line = reinterpret_cast<uintptr_t>(start) + byte;
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);  // NOLINT(*-no-int-to-ptr)
+      asm volatile("");  // GCC drops calls to a function that only prefetches.
+    }
+  };
+  constexpr size_t kOperatorBytes = 2048;  // About what a layer's run reads of its operator.
+  fetch(tasks, 2 * sizeof(Task));
+  fetch(op, kOperatorBytes);
+}
+
 void Plan::run(const void* const* inputs, const quoin_session_buffers& buffers, char* arena) {
   for (const Value* input : program_.graph().inputs) {
     blocks_[input->index] = static_cast<char*>(const_cast<void*>(*inputs++));
@@ -204,19 +218,19 @@ void Plan::run(const void* const* inputs, const quoin_session_buffers& buffers, 
   if (seconds != nullptr) std::fill_n(seconds, states_.size(), 0.0);
   const Frame frame = {blocks_.data(),  is_callers_.data(), arena,
                        workspace_size_, buffers.executor,   layout_};
-  for (const size_t position : running_) {
+  for (const Running& step : running_) {
+    if (&step != &running_.back()) (&step)[1].prefetch();
     if (buffers.should_stop != nullptr && buffers.should_stop(buffers.stop_data) != 0) {
       fail(QUOIN_CANCELLED, "the caller stopped the run");
     }
     const Clock::time_point start = seconds != nullptr ? Clock::now() : Clock::time_point();
     try {
-      for (const Task& task : states_[position].tasks) task(frame);
+      for (size_t i = 0; i < step.count; ++i) step.tasks[i](frame);
     } catch (const Error&) {
-      // Only now is the operation looked up, as it has long left the caches.
-      on_behalf_of(operation(position), [] { throw; });
+      on_behalf_of(operation(step.position), [] { throw; });
     }
     if (seconds != nullptr) {
-      seconds[position] = std::chrono::duration<double>(Clock::now() - start).count();
+      seconds[step.position] = std::chrono::duration<double>(Clock::now() - start).count();
     }
   }
 }

@@ -63,6 +63,16 @@ class Plan {
     size_t last_use = kNowhere;
   };
 
+  // What a run needs of a step that has tasks. By then its State has left the caches.
+  struct Running {
+    size_t position;
+    const Task* tasks;
+    size_t count;
+    const quoin_operator* op;  // The first that they run, or null.
+
+    void prefetch() const;
+  };
+
   bool differs(const Value* value, const quoin_tensor& input) const;
   bool any_changed(const std::vector<Value*>& values) const;
   bool readers_accept(const Value& value, const Tensor& tensor) const;
@@ -90,7 +100,7 @@ class Plan {
 
   std::vector<State> states_;
   std::vector<std::pair<Tensor, Tensor>> stagings_;  // Of the step being planned.
-  std::vector<size_t> running_;                      // The steps that have tasks.
+  std::vector<Running> running_;
   std::vector<std::pair<size_t, size_t>> offsets_;   // A storage, and its start in the arena.
   size_t workspace_size_ = 0;                        // The workspace starts the arena.
   size_t arena_size_ = 0;

@@ -9,6 +9,10 @@
 namespace quoin_ort {
 namespace {
 
+// A decoder's outputs grow, so the host's arena would lend it another block for each token, and all
+// its operators would be set up anew.
+constexpr size_t kLargestOwnWorkspace = size_t{512} << 10;
+
 // The host's threads and memory, for one call of a fused node.
 class Loan {
  public:
@@ -26,13 +30,9 @@ class Loan {
 
   // From the session's arena, so that all fused nodes and the host's kernels reuse the same memory.
   void* borrow(const OrtMemoryInfo* memory, size_t bytes) {
-    if (bytes == 0) return nullptr;
     allocator_.reset(ask<OrtAllocator*>(ort->KernelContext_GetAllocator, context_, memory));
     block_ = allocator_->Alloc(allocator_.get(), bytes);
     require(block_ != nullptr, "out of memory");
-#ifndef NDEBUG
-    std::memset(block_, 0xFF, bytes);  // NaN, so that tests notice what is read and never written.
-#endif
     return block_;
   }
 
@@ -174,7 +174,16 @@ void Executable::run_in(Lane& lane, OrtKernelContext* context) const {
   buffers.input_count = lane.input_data.size();
   buffers.outputs = lane.output_data.data();
   buffers.output_count = output_count_;
-  buffers.workspace = loan.borrow(settings_.memory.get(), plan.workspace_size);
+  if (plan.workspace_size > kLargestOwnWorkspace) {
+    buffers.workspace = loan.borrow(settings_.memory.get(), plan.workspace_size);
+  } else {
+    lane.small_workspace.resize(std::max(lane.small_workspace.size(), plan.workspace_size + 1));
+    buffers.workspace = lane.small_workspace.data();
+  }
+#ifndef NDEBUG
+  // NaN, so that tests notice what is read and never written.
+  std::memset(buffers.workspace, 0xFF, plan.workspace_size);
+#endif
   buffers.workspace_size = plan.workspace_size;
   buffers.executor = &loan.executor;
   if (!lane.seconds.empty()) buffers.step_seconds = lane.seconds.data();

@@ -27,6 +27,7 @@ class Executable {
     std::vector<const void*> input_data;
     std::vector<void*> output_data;
     std::vector<double> seconds;
+    std::vector<char> small_workspace;
   };
 
   struct Label {
