@@ -55,11 +55,6 @@ class Guard {
 
   void run() const {
     if (mapped_.y.size() == 0 || mapped_.x.size() == 0) return;
-    for (int64_t y = 0; y < mapped_.y.size(); ++y) {
-      conv_.winograd.kernels.measure_pixels(
-          input_.image.pixel(mapped_.y.begin + y, mapped_.x.begin), input_.image.strides.pixel,
-          mapped_.x.count(), conv_.group_inputs, map_ + y * mapped_.x.size());
-    }
     for (size_t i = 0; i < y_.tiles(); ++i) {
       const Side down(y_, conv_.y, conv_.winograd.y, i, mapped_.y);
       Range failed = {0, 0};  // Neighbouring cells are done again together.
@@ -144,7 +139,21 @@ class Guard {
 
 }  // namespace
 
-void guard_tiles(const Band& band, const TiledAxis& y, const TiledAxis& x, const BandInput& input) {
+int64_t measure_rows(const Band& band, const TiledAxis& y, const TiledAxis& x,
+                     const BandInput& input, Range rows) {
+  const Rectangle mapped = {y.all_inputs(), x.all_inputs()};
+  const Range wanted = overlap(rows, mapped.y);
+  auto* map = at<int32_t>(band.workspace, band.schedule.magnitudes);
+  for (int64_t row = wanted.begin; row < wanted.end && mapped.x.size() != 0; ++row) {
+    band.conv.winograd.kernels.measure_pixels(
+        input.image.pixel(row, mapped.x.begin), input.image.strides.pixel, mapped.x.count(),
+        band.conv.group_inputs, map + (row - mapped.y.begin) * mapped.x.size());
+  }
+  return std::max(rows.begin, rows.end);
+}
+
+void guard_tiles(const Band& band, const TiledAxis& y, const TiledAxis& x, const BandInput& input,
+                 int64_t measured) {
   const Share groups = band.slice.groups;
   for (size_t image = 0; image < band.images; ++image) {
     for (size_t i = 0; i < groups.end - groups.begin; ++i) {
@@ -153,6 +162,7 @@ void guard_tiles(const Band& band, const TiledAxis& y, const TiledAxis& x, const
       part.slice.groups = {groups.begin + i, groups.begin + i + 1};
       part.output = band.output.from(image, i * band.conv.group_outputs);
       const BandInput own = {input.image.from(image, i * band.conv.group_inputs), input.taps};
+      measure_rows(part, y, x, own, {measured, INT64_MAX});
       Guard(part, y, x, own).run();
     }
   }

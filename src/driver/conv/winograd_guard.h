@@ -11,7 +11,13 @@
 
 namespace quoin {
 
-// For a band whose tiles are all written.
-void guard_tiles(const Band& band, const TiledAxis& y, const TiledAxis& x, const BandInput& input);
+// For a band of one image and one group: puts those of the input's `rows` that it reads in its map
+// of magnitudes. Returns the row at which to go on.
+int64_t measure_rows(const Band& band, const TiledAxis& y, const TiledAxis& x,
+                     const BandInput& input, Range rows);
+
+// For a band whose tiles are all written, and whose rows before `measured` are in the map.
+void guard_tiles(const Band& band, const TiledAxis& y, const TiledAxis& x, const BandInput& input,
+                 int64_t measured);
 
 }  // namespace quoin

@@ -35,23 +35,27 @@ class WinogradRunner {
            conv_.group_inputs * type_size(conv_.layer.input_type));
     const size_t tiles = band_.images * y_.tiles() * x_.tiles();
     const size_t batches = divide_up(tiles, own_.batch_tiles);
+    // The guard's map has room for one image of one group.
+    const Share groups = band_.slice.groups;
+    const bool measures_ahead =
+        conv_.layer.is_float() && band_.images * (groups.end - groups.begin) == 1;
     for (group_ = band_.slice.groups.begin; group_ < band_.slice.groups.end; ++group_) {
       for (size_t index = 0; index < batches; ++index) {
         batch_ = share_of(tiles, 2, index, batches);
+        if (measures_ahead) measure_for_batch();
         transform_inputs();
         weights_ = memory_ + own_.weights;
         conv_.for_each_pass([&](const Pass& pass) {
           const Share columns = band_.slice.columns;
           for (size_t n = columns.begin; n < columns.end; n += plan_.block_columns()) {
-            const Share block = {n, std::min(n + plan_.block_columns(), columns.end)};
-            multiply(pass, block);
-            transform_outputs(pass, block);
+            multiply(pass, block_at(n));
+            transform_outputs(pass, block_at(n));
           }
         });
         has_weights_ = own_.keeps_weights;
       }
     }
-    if (conv_.layer.is_float()) guard_tiles(band_, y_, x_, input_);
+    if (conv_.layer.is_float()) guard_tiles(band_, y_, x_, input_, measured_);
   }
 
  private:
@@ -70,6 +74,15 @@ class WinogradRunner {
       down = 0;
       ++image;
     }
+  }
+
+  // The guard reads the input in order, which brings it into L2 faster than the transforms would.
+  void measure_for_batch() {
+    const auto last_tile = static_cast<int64_t>((batch_.end - 1) / x_.tiles());
+    const int64_t last_piece = plan_.y.pieces() - 1;
+    const int64_t end = y_.first_input(y_.first_cell(last_tile), last_piece) +
+                        plan_.y.points() * conv_.y.tap_step();
+    measured_ = measure_rows(band_, y_, x_, input_, {measured_, end});
   }
 
   // The last chunk takes the channels that fill no vector.
@@ -137,9 +150,11 @@ class WinogradRunner {
     });
   }
 
-  void transform_weights(const Pass& pass, Share block, int64_t piece_y, int64_t piece_x,
-                         Share channels) const {
+  // A *part* is a chunk of a piece. They count in the order in which they are multiplied.
+  PackedTaps packed_taps(const Pass& pass, Share block, size_t part) const {
     const Gemm& gemm = conv_.gemm;
+    const Share channels = chunk(part % own_.chunks);
+    const auto piece = static_cast<int64_t>(part / own_.chunks);
     const size_t column = pass.first_column + group_ * conv_.padded_columns + block.begin;
     PackedTaps from = {{},
                        pass.panel_stride,
@@ -152,18 +167,28 @@ class WinogradRunner {
                            channels.begin * gemm.panel_width() * gemm.weight_bytes();
     for (int64_t i = 0; i < plan_.y.taps; ++i) {
       for (int64_t j = 0; j < plan_.x.taps; ++j) {
-        const int64_t y = y_.tap_at(pass.y, piece_y, i);
-        const int64_t x = x_.tap_at(pass.x, piece_x, j);
+        const int64_t y = y_.tap_at(pass.y, piece / plan_.x.pieces(), i);
+        const int64_t x = x_.tap_at(pass.x, piece % plan_.x.pieces(), j);
         if (y < 0 || x < 0) continue;
         from.taps[turns() ? i : i * int64_t{kMostWinogradTaps} + j] =
             first + static_cast<size_t>(y) * pass.window.w.y +
             static_cast<size_t>(x) * pass.window.w.x;
       }
     }
-    kernels_.transform_weights(from, tile_taps(), weights_, own_.weight_point_stride);
+    return from;
+  }
+
+  // The block of columns that begins at `first`, or the slice's first block if that is past its
+  // end.
+  Share block_at(size_t first) const {
+    const Share columns = band_.slice.columns;
+    if (first >= columns.end) first = columns.begin;
+    return {first, std::min(first + plan_.block_columns(), columns.end)};
   }
 
   void multiply(const Pass& pass, Share block) {
+    const size_t panel_width = conv_.gemm.panel_width();
+    const uint8_t* runs[kMostWinogradTaps * kMostWinogradTaps * kMostWinogradVectors];
     PointProducts args = {memory_ + own_.inputs,
                           own_.input_point_stride,
                           own_.input_tile_stride,
@@ -174,19 +199,30 @@ class WinogradRunner {
                           plan_.points(),
                           padded(),
                           0,
-                          false};
-    for (int64_t i = 0; i < plan_.y.pieces(); ++i) {
-      for (int64_t j = 0; j < plan_.x.pieces(); ++j) {
-        for (size_t c = 0; c < own_.chunks; ++c, args.inputs += part_bytes()) {
-          const Share channels = chunk(c);
-          if (!has_weights_) transform_weights(pass, block, i, j, channels);
-          args.weights = weights_;
-          args.steps = divide_up<size_t>(channels.end - channels.begin, kernels_.k_group);
-          kernels_.multiply[vectors_in(block) - 1](args);
-          args.resumes = true;
-          if (own_.keeps_weights) weights_ += plan_.points() * own_.weight_point_stride;
+                          false,
+                          runs,
+                          0,
+                          panel_width * kernels_.k_group * conv_.gemm.weight_bytes()};
+    const size_t parts = plan_.pieces() * own_.chunks;
+    PackedTaps taps = packed_taps(pass, block, 0);
+    for (size_t part = 0; part < parts; ++part, args.inputs += part_bytes()) {
+      const Share channels = chunk(part % own_.chunks);
+      if (!has_weights_) {
+        kernels_.transform_weights(taps, tile_taps(), weights_, own_.weight_point_stride);
+        taps = part + 1 < parts ? packed_taps(pass, block, part + 1)
+                                : packed_taps(pass, block_at(block.end), 0);
+        args.run_count = 0;
+        for (size_t panel = 0; panel * panel_width < taps.columns; ++panel) {
+          for (const uint8_t* tap : taps.taps) {
+            if (tap != nullptr) runs[args.run_count++] = tap + panel * taps.panel_stride;
+          }
         }
       }
+      args.weights = weights_;
+      args.steps = divide_up<size_t>(channels.end - channels.begin, kernels_.k_group);
+      kernels_.multiply[vectors_in(block) - 1](args);
+      args.resumes = true;
+      if (own_.keeps_weights) weights_ += plan_.points() * own_.weight_point_stride;
     }
   }
 
@@ -212,22 +248,24 @@ class WinogradRunner {
     const size_t channel = group_ * conv_.group_outputs + block.begin - band_.slice.outputs.begin;
     const int64_t step_y = conv_.y.tap_step();
     const int64_t step_x = conv_.x.tap_step();
-    const auto run_of = [](Range outputs, int64_t step, size_t stride) {
-      return OutputRun{static_cast<size_t>(outputs.begin), static_cast<size_t>(outputs.end),
-                       static_cast<size_t>(step) * stride};
-    };
+    // Set field by field. Copying a fresh struct would wait for the last tile's stores.
+    OutputTile tile = {nullptr, vectors, block.end - block.begin, tile_taps(), {}, {}, nullptr};
+    OutputRun& down = turns() ? tile.across : tile.down;
+    OutputRun& across = turns() ? tile.down : tile.across;
+    down.stride = static_cast<size_t>(step_y) * output.strides.row;
+    across.stride = static_cast<size_t>(step_x) * output.strides.pixel;
     for_each_tile([&](size_t index, size_t image, int64_t top, int64_t left) {
       const Range rows = y_.outputs_in(top, cells.y);
       const Range columns = x_.outputs_in(left, cells.x);
       if (rows.size() == 0 || columns.size() == 0) return;
-      const OutputRun down = run_of(rows, step_y, output.strides.row);
-      const OutputRun across = run_of(columns, step_x, output.strides.pixel);
-      kernels_.transform_outputs(
-          {memory_ + own_.sums + index * own_.sum_tile_stride, vectors, block.end - block.begin,
-           tile_taps(), turns() ? across : down, turns() ? down : across,
-           output.from(image, channel)
-               .pixel(top + rows.begin * step_y, left + columns.begin * step_x)},
-          epilogue);
+      down.begin = static_cast<size_t>(rows.begin);
+      down.end = static_cast<size_t>(rows.end);
+      across.begin = static_cast<size_t>(columns.begin);
+      across.end = static_cast<size_t>(columns.end);
+      tile.sums = memory_ + own_.sums + index * own_.sum_tile_stride;
+      tile.out = output.from(image, channel)
+                     .pixel(top + rows.begin * step_y, left + columns.begin * step_x);
+      kernels_.transform_outputs(tile, epilogue);
     });
   }
 
@@ -242,6 +280,7 @@ class WinogradRunner {
   BandInput input_;
   size_t offsets_[kMostPoints];  // Of a tile's inputs, from its first.
   bool has_weights_;             // They are already transformed.
+  int64_t measured_ = 0;         // The input's rows before this one are in the guard's map.
   size_t group_ = 0;
   Share batch_{};
   uint8_t* weights_ = nullptr;  // Those of the chunk in hand.

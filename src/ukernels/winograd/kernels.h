@@ -226,7 +226,7 @@ class Winograd {
   template <size_t kTileRows, size_t kWidth>
   static QUOIN_INLINE void multiply_rows(const PointProducts& args, const uint8_t* inputs,
                                          const uint8_t* weights, size_t next_weights,
-                                         uint8_t* sums) {
+                                         const uint8_t* run, size_t run_step, uint8_t* sums) {
     constexpr size_t kOperands = kWidth / Type::kSumsPerOperand;
     constexpr size_t kStep = Type::kGroup * kElementSize;
     Sum acc[kTileRows][kWidth] = {};
@@ -247,7 +247,9 @@ class Winograd {
     do {
       __builtin_prefetch(ahead);
       __builtin_prefetch(weights + next_weights);
+      __builtin_prefetch(run, 0, 2);
       ahead += kTileRows * kStep;
+      run += run_step;
       Operand w[kOperands];
       QUOIN_UNROLL for (size_t v = 0; v < kOperands; ++v) {
         w[v] = in_register(load_vector<Operand>(weights, v));
@@ -270,7 +272,7 @@ class Winograd {
   template <size_t kWidth>
   static void multiply(const PointProducts& given) {
     const PointProducts args = given;
-    for (size_t point = 0; point < args.points; ++point) {
+    for (size_t point = 0, fetched = 0; point < args.points; ++point) {
       const uint8_t* inputs = args.inputs + point * args.input_point_stride;
       const uint8_t* weights = args.weights + point * args.weight_point_stride;
       uint8_t* sums = args.sums + point * kWidth * sizeof(Sum);
@@ -279,10 +281,13 @@ class Winograd {
         const size_t next = args.weight_point_stride + turn * 64 % (kWidth * sizeof(Sum));
         // 8 rows go as 4 and 4, so there is no need for a tile of 2.
         const size_t rows = left == 8 ? 4 : smaller(left, kRows);
+        const bool fetches = fetched < args.run_count;
+        const uint8_t* run = fetches ? args.runs[fetched++] : inputs;
+        const size_t run_step = fetches ? args.run_step : 0;
         if (kRows != 4 && rows == kRows) {
-          multiply_rows<kRows, kWidth>(args, inputs, weights, next, sums);
+          multiply_rows<kRows, kWidth>(args, inputs, weights, next, run, run_step, sums);
         } else {
-          multiply_rows<4, kWidth>(args, inputs, weights, next, sums);
+          multiply_rows<4, kWidth>(args, inputs, weights, next, run, run_step, sums);
         }
         left -= rows;
         inputs += rows * args.input_tile_stride;
@@ -347,6 +352,10 @@ class Winograd {
         QUOIN_UNROLL for (size_t x = 0; x < kOutputs; ++x) {
           if (x < tile.across.begin || x >= tile.across.end) continue;
           finish(stages, results[x], 0, out);
+          // The next tile's output, since a store that misses the cache holds up all the others.
+          QUOIN_UNROLL for (size_t i = 0; kIsFloat && i < 2 * sizeof(Sum); i += 64) {
+            __builtin_prefetch(out + kOutputs * tile.across.stride + v * sizeof(Sum) + i, 1);
+          }
           out += tile.across.stride;
         }
       }

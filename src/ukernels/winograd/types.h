@@ -58,6 +58,10 @@ struct PointProducts {
   size_t tiles;  // A count that padded_tiles() gives.
   size_t steps;
   bool resumes;  // Adds to the sums that are there.
+  // The packed weights that will be transformed next. Each few rows of products fetch one run.
+  const uint8_t* const* runs;
+  size_t run_count;
+  size_t run_step;  // The bytes of a run for each of `steps`.
 };
 
 // The outputs of a tile that are wanted, along one side.
