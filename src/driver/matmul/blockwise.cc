@@ -34,7 +34,7 @@ void multiply_blockwise(const BlockwiseTiles& set, const BlockwiseArgs& args, si
   // A lone row waits for memory, so it prefetches further ahead. It goes on past the last column,
   // since a model's layers are packed in turn, and the next one's weights usually lie there.
   const bool streams = rows == 1 && args.panel_lead == 0;
-  const BlockwiseTile* tile = set.tiles + (streams ? set.streaming : 0);
+  const BlockwiseTile* tile = set.tiles + (streams && set.streams_narrowly ? 1 : 0);
   for (size_t column = first; column < end;) {
     while (tile->rows > rows ||
            (tile->columns > main_columns(set) && (rows > 1 || tile->columns > end - column))) {

@@ -35,11 +35,11 @@ struct ByBlock : Dot {
     const uint8_t* w = args.w;
     BlockReader blocks(args);
     for (size_t step = 0; step != panels.steps; ++step, input += group) {
-      ahead.step<kBits, kRows, kVectors>(w, blocks);
+      const auto lines = ahead.spread_step<kBits, kRows, kVectors>(w, blocks);
       const uint8_t* a[kRows];
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) a[i] = input[i].codes;
       I32 sums[kRows][kVectors] = {};
-      add_block_step<kBits>(sums, a, w, panels.stride);
+      add_block_step<kBits>(sums, a, w, panels.stride, lines);
       Factors<kPairOf<kRows>, kVectors> factors;
       if (kMakesUnsigned || panels.zero_points_offset != 0) {
         read_zero_points(factors, blocks, panels);
@@ -130,9 +130,10 @@ StagedTiles by_block_tiles() {
   return {quantize, sizeof(InputStep), tiles_of<Product, false, 1>()};
 #elif defined(__AVX2__)
   using Shared = Unpacked<kBits>;
-  return {Shared::stage, sizeof(typename Shared::Input),
-          streaming_set_of<Product, TileOf<Product, 1, 4>, SharedTileOf<Shared>, TileOf<Product, 4>,
-                           TileOf<Product, 2>, TileOf<Product, 1> >()};
+  BlockwiseTiles set = set_of<Product, TileOf<Product, 1, 4>, SharedTileOf<Shared>,
+                              TileOf<Product, 4>, TileOf<Product, 2>, TileOf<Product, 1> >();
+  set.streams_narrowly = kLanes == 16;  // A tenth faster from memory, on AMD Zen 5.
+  return {Shared::stage, sizeof(typename Shared::Input), set};
 #elif defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
   return {quantize_in_groups, sizeof(InputStep),
           set_of<Product, TileOf<LoneRow<kBits>, 1, 4>, SharedTileOf<Unpacked<kBits> >,

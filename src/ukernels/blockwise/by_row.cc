@@ -27,7 +27,7 @@ struct ByRow : Dot {
       I32 sums[kRows][kVectors] = {};
       const size_t block_end = smaller(panels.steps, step + panels.steps_per_block);
       do {
-        ahead.step<4, kRows, kVectors>(w, blocks);
+        const auto lines = ahead.spread_step<4, kRows, kVectors>(w, blocks);
 #if defined(QUOIN_LEVEL_NEONDOT) || defined(QUOIN_LEVEL_NEONI8MM)
         if constexpr (kRows >= 4) {
           TallStep<kZeroPoints, kRows>(a, step * kStepWeights, w, zero_points).add_to(sums);
@@ -35,7 +35,7 @@ struct ByRow : Dot {
           continue;
         }
 #endif
-        add_row_step<kZeroPoints>(sums, a, w, panels.stride, zero_points);
+        add_row_step<kZeroPoints>(sums, a, w, panels.stride, zero_points, lines);
         w += kStepWeights / 2 * kPanelWidth;
         QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) a[i] = opaque(a[i] + kStepWeights);
       } while (++step != block_end);

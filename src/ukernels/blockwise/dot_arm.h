@@ -136,9 +136,9 @@ struct Dot {
   template <size_t kBits, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void add_block_step(I32 (&sums)[kRows][kVectors],
                                           const uint8_t* const (&a)[kRows], const uint8_t* w,
-                                          size_t stride) {
+                                          size_t stride, Fetched lines) {
     if constexpr (kBits == 4)
-      return add_row_step<false>(sums, a, w, stride, {nullptr, 0});
+      return add_row_step<false>(sums, a, w, stride, {nullptr, 0}, lines);
     else
       add_step<8>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_BODY {
         return load<int8x16_t>(w + p * stride + k * kPanelWidth + 16 * j);
@@ -148,7 +148,8 @@ struct Dot {
   template <bool kZeroPoints, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void add_row_step(I32 (&sums)[kRows][kVectors],
                                         const uint8_t* const (&a)[kRows], const uint8_t* w,
-                                        size_t stride, const ZeroPoints<kVectors>& zero_points) {
+                                        size_t stride, const ZeroPoints<kVectors>& zero_points,
+                                        Fetched /*lines*/) {
     add_step<4>(sums, a, [&](size_t p, size_t k, size_t j) QUOIN_BODY {
       const auto bytes = load<int8x16_t>(w + p * stride + k % 16 * kPanelWidth + 16 * j);
       return unpack<kZeroPoints>(bytes, k >= 16, zero_points.panels[p].parts[j]);

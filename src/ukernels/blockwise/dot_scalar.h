@@ -36,8 +36,8 @@ struct Dot {
 
   template <size_t kBits>
   static QUOIN_INLINE void add_block_step(I32 (&sums)[1][kPanelWidth], const uint8_t* const (&a)[1],
-                                          const uint8_t* w, size_t stride) {
-    if constexpr (kBits == 4) return add_row_step<false>(sums, a, w, stride, {nullptr, 0});
+                                          const uint8_t* w, size_t stride, Fetched lines) {
+    if constexpr (kBits == 4) return add_row_step<false>(sums, a, w, stride, {nullptr, 0}, lines);
     for (size_t k = 0; k < kStepWeights; ++k, w += kPanelWidth) {
       QUOIN_UNROLL for (size_t v = 0; v < kPanelWidth; ++v) {
         sums[0][v] += load<int8_t>(a[0] + k) * load<int8_t>(w + v);
@@ -48,7 +48,8 @@ struct Dot {
   template <bool kZeroPoints>
   static QUOIN_INLINE void add_row_step(I32 (&sums)[1][kPanelWidth], const uint8_t* const (&a)[1],
                                         const uint8_t* w, size_t /*stride*/,
-                                        const ZeroPoints<kPanelWidth>& zero_points) {
+                                        const ZeroPoints<kPanelWidth>& zero_points,
+                                        Fetched /*lines*/) {
     for (size_t j = 0; j < 16; ++j, w += kPanelWidth) {
       QUOIN_UNROLL for (size_t v = 0; v < kPanelWidth; ++v) {
         const int32_t origin = 8 + (kZeroPoints ? load<int8_t>(zero_points.bytes + v) : 0);

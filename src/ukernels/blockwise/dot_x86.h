@@ -105,10 +105,11 @@ struct Dot {
 #endif
   }
 
-  template <bool kZeroPoints, size_t kRows, size_t kVectors>
+  template <bool kZeroPoints, size_t kRows, size_t kVectors, class Lines>
   static QUOIN_INLINE void add_row_step(I32 (&sums)[kRows][kVectors],
                                         const uint8_t* const (&a)[kRows], const uint8_t* w,
-                                        size_t stride, const ZeroPoints<kVectors>& zero_points) {
+                                        size_t stride, const ZeroPoints<kVectors>& zero_points,
+                                        const Lines& lines) {
     const auto weights = [&](size_t v, size_t j, bool high) QUOIN_BODY {
       const U32 quads = in_register(load_quads(w, stride, v, j));
       if constexpr (kRowExcess<kZeroPoints> == 16) {
@@ -122,7 +123,7 @@ struct Dot {
     // 16 products of 255 and -8 fit in 16 bits, but only 8 where a zero point makes that -15.
     constexpr size_t kQuads = kZeroPoints && !kHasVnni ? 2 : 4;
     _Pragma("GCC unroll 1") for (size_t j = 0; j < 4; j += kQuads) {
-      add_quads<false, kQuads>(sums, a, j, weights, 1);
+      add_quads<false, 4 / kQuads, kQuads>(sums, a, j, weights, 1, lines, j / kQuads);
     }
   }
 
@@ -141,27 +142,18 @@ struct Dot {
     return bits<U8>(kHasVnni ? bytes : bytes >> shift & 0x0F0F0F0F);
   }
 
-  // weights(v, j, later, pass) is like the function above.
-  template <size_t kBits, size_t kRows, size_t kVectors, class Weights>
-  static QUOIN_INLINE void add_passes(I32 (&sums)[kRows][kVectors],
-                                      const uint8_t* const (&a)[kRows], const Weights& weights) {
+  template <size_t kBits, size_t kRows, size_t kVectors, class Lines>
+  static QUOIN_INLINE void add_block_step(I32 (&sums)[kRows][kVectors],
+                                          const uint8_t* const (&a)[kRows], const uint8_t* w,
+                                          size_t stride, const Lines& lines) {
     _Pragma("GCC unroll 1") for (size_t pass = 0; pass < kPasses<kBits>; ++pass) {
       // Left alone, the compiler keeps the rows' broadcasts for the second pass, and spills.
       if constexpr (kPasses<kBits> == 2) asm volatile("" : : : "memory");
-      add_quads<true, 4>(
-          sums, a, 0,
-          [&](size_t v, size_t j, bool later) QUOIN_BODY { return weights(v, j, later, pass); },
-          pass == 0 ? 1 : 16);
+      const auto weights = [&](size_t v, size_t j, bool later) QUOIN_BODY {
+        return unsigned_quads<kBits>(w, stride, v, j, later, pass);
+      };
+      add_quads<true, kPasses<kBits>, 4>(sums, a, 0, weights, pass == 0 ? 1 : 16, lines, pass);
     }
-  }
-
-  template <size_t kBits, size_t kRows, size_t kVectors>
-  static QUOIN_INLINE void add_block_step(I32 (&sums)[kRows][kVectors],
-                                          const uint8_t* const (&a)[kRows], const uint8_t* w,
-                                          size_t stride) {
-    add_passes<kBits>(sums, a, [&](size_t v, size_t j, bool later, size_t pass) QUOIN_BODY {
-      return unsigned_quads<kBits>(w, stride, v, j, later, pass);
-    });
   }
 
  private:
@@ -187,10 +179,13 @@ struct Dot {
   }
 
   // Multiplies quads j and j + 4 of each row by weights(v, j, false) and weights(v, j, true), for
-  // kQuads values of j. Without VNNI, the products can be scaled by `factor` for free.
-  template <bool kSignedInput, size_t kQuads, size_t kRows, size_t kVectors, class Weights>
+  // kQuads values of j. Without VNNI, the products can be scaled by `factor` for free. A step is
+  // kRounds such calls.
+  template <bool kSignedInput, size_t kRounds, size_t kQuads, size_t kRows, size_t kVectors,
+            class Weights, class Lines>
   static QUOIN_INLINE void add_quads(I32 (&sums)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                                     size_t first, const Weights& weights, int32_t factor) {
+                                     size_t first, const Weights& weights, int32_t factor,
+                                     const Lines& lines, size_t round) {
     Partial partial[kRows][kVectors];
     _Pragma("GCC unroll 24") for (size_t i = 0; i < kRows * kVectors; ++i) {
       const I32 sum = sums[i / kVectors][i % kVectors];
@@ -199,6 +194,7 @@ struct Dot {
     QUOIN_UNROLL_QUADS for (size_t quad = 0; quad < kQuads; ++quad) {
       QUOIN_UNROLL for (size_t half = 0; half < 2; ++half) {
         const size_t j = first + quad;
+        lines.template fetch<kRounds>(round, 2 * quad + half, 2 * kQuads);
         U8 w[kVectors];
         QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) w[v] = weights(v, j, half != 0);
         QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {

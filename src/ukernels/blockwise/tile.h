@@ -1,4 +1,4 @@
-// What all blockwise kernels share: reading blocks, prefetching, and writing the outputs.
+// What all blockwise kernels share: their loops over tiles, and writing the outputs.
 //
 // A `Product` has multiply(acc, args, first_row, ahead), which adds the scaled products over all of
 // K to acc[row][vector]. It builds on the level's `Dot`, which has:
@@ -11,157 +11,25 @@
 // For input that is quantized by row:
 //
 // - kInput: whether its codes are signed.
-// - add_row_step<kZeroPoints>(sums, a, w, stride, zero_points): adds one step's products of the
+// - add_row_step<kZeroPoints>(sums, a, w, stride, zero_points, lines): adds one step's products of
+// the
 //   codes at a[row] and 4-bit weights less their zero points, times kRowExcess<kZeroPoints>.
+//   Meanwhile it fetches any StepLines that are left to it.
 // - ZeroPoints<kVectors>(from, stride): a block's zero points, as that function wants them.
 //
 // For input that is quantized by block:
 //
-// - add_block_step<kBits>(sums, a, w, stride): the same for signed codes and no zero points, times
+// - add_block_step<kBits>(sums, a, w, stride, lines): the same for signed codes and no zero points,
+// times
 //   kBlockExcess<kBits>. If kMakesUnsigned, each weight counts as 8 or 128 more than it is.
 // - add_short_product(sum, a, b): sum + a * b for factors of 16 bits. On x86 a lane has two pairs.
 #pragma once
 
-#include "ukernels/blockwise/types.h"
-#include "ukernels/simd.h"
+#include "ukernels/blockwise/prefetch.h"
 
 namespace quoin {
 namespace {
 namespace blockwise {
-
-using F32 = Simd::F32;
-using I32 = Simd::I32;
-using U32 = Simd::U32;
-inline constexpr size_t kLanes = Simd::kLanes;
-inline constexpr size_t kPanelWidth = kLanes == 1 ? 4 : kLanes == 4 ? 8 : kLanes;
-inline constexpr size_t kPanelVectors = kPanelWidth / kLanes;
-inline constexpr size_t kMainVectors = kLanes == 1 ? 4 : 2;
-#if !defined(QUOIN_LEVEL_SCALAR) && (defined(__AVX512F__) || defined(__aarch64__))
-inline constexpr size_t kRegisters = 32;
-#else
-inline constexpr size_t kRegisters = 16;
-#endif
-
-// AMD Zen 5 streams a lone row's weights a third faster through 16 columns than through 64.
-inline constexpr size_t kStreamingVectors = 16 / kLanes;
-
-// Where a tile's vector `v` lies, in an array of each panel that has `kBytes` for each column.
-template <size_t kBytes>
-QUOIN_INLINE const uint8_t* vector_at(const uint8_t* array, size_t panel_stride, size_t v) {
-  return array + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes * kBytes;
-}
-
-// Yields the scales and zero points of each block in turn.
-class BlockReader {
- public:
-  QUOIN_INLINE explicit BlockReader(const BlockwiseArgs& args)
-      : scales_(args.w + args.panels.scales_offset),
-        zero_points_(args.w + args.panels.zero_points_offset),
-        stride_(args.panels.stride),
-        f16_(args.panels.f16_scales),
-        steps_per_block_(args.panels.steps_per_block) {}
-
-  template <size_t kVectors>
-  QUOIN_INLINE void load_scales(F32 (&scales)[kVectors]) const {
-    QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-      scales[v] = f16_ ? Simd::load_f16(vector_at<2>(scales_, stride_, v))
-                       : load<F32>(vector_at<sizeof(float)>(scales_, stride_, v));
-    }
-  }
-  // Each plus `offset`, wrapping.
-  QUOIN_INLINE I32 load_zero_points(size_t v, uint32_t offset) const {
-    const U32 plus_128 = Simd::load_codes(vector_at<1>(zero_points_, stride_, v), kLanes) ^ 0x80;
-    return bits<I32>(plus_128 + (offset - 128));
-  }
-  QUOIN_INLINE const uint8_t* scales() const { return scales_; }
-  QUOIN_INLINE const uint8_t* zero_points() const { return zero_points_; }
-  QUOIN_INLINE void advance() {
-    scales_ += kPanelWidth * (f16_ ? sizeof(uint16_t) : sizeof(float));
-    zero_points_ += kPanelWidth;
-  }
-  // Advances after the last step of a block.
-  QUOIN_INLINE void count_step() {
-    if (++steps_ != steps_per_block_) return;
-    steps_ = 0;
-    advance();
-  }
-
- private:
-  const uint8_t* scales_;
-  const uint8_t* zero_points_;
-  size_t stride_;
-  bool f16_;
-  size_t steps_per_block_;
-  size_t steps_ = 0;
-};
-
-// Into L2, or with a kLocality of 3 into L1. The address is an integer, as it may lie past a
-// tensor.
-template <int kLocality, size_t kBytes>
-QUOIN_INLINE void touch(uintptr_t first) {
-  QUOIN_UNROLL for (size_t byte = 0; byte < kBytes; byte += 64) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(first + byte), 0, kLocality);
-  }
-}
-
-// Tall tiles take turns to bring the next columns' weights into L2. A tile of few rows is as fast
-// as memory instead. It does the same, in the order of the addresses, which AMD Zen 4 and 5
-// read fastest. Other CPUs do better with a stream for each panel, each with a short lead.
-class Prefetcher {
- public:
-  QUOIN_INLINE Prefetcher(const BlockwiseArgs& args, uintptr_t next)
-      : stride_(args.panels.stride),
-        next_w_(args.next_w),
-        pace_(args.pace),
-        panel_lead_(args.panel_lead),
-        next_(next),
-        weight_bytes_(args.panels.scales_offset),
-        end_(address(args.w) + weight_bytes_) {}
-
-  template <size_t kBytes, int kLocality = 2>
-  QUOIN_INLINE void take_turn() {
-    touch<kLocality, kBytes>(next_);
-    next_ += pace_;
-  }
-
-  // So many steps' turns at once.
-  QUOIN_INLINE void take_turns(size_t steps) {
-    const uintptr_t end = next_ + steps * pace_;
-    for (uintptr_t line = next_; line < end; line += 64) touch<2, 1>(line);
-    next_ = end;
-  }
-
-  // For each step, whose weights start at `w`.
-  template <size_t kBits, size_t kRows, size_t kVectors>
-  QUOIN_INLINE void step(const uint8_t* w, const BlockReader& blocks) {
-    constexpr size_t kStepBytes = kStepWeights * kBits / 8 * kPanelWidth;
-    constexpr size_t kPanels = kVectors / kPanelVectors;
-    if (kLanes < 8 || kRows > (kLanes == 16 ? 4 : 2) || panel_lead_ == 0) {
-      // With a scale and a zero point for each column. A line that is left out stalls the stream.
-      constexpr bool kStreams = kLanes >= 8 && kRows == 1 && kVectors == kStreamingVectors;
-      take_turn<kPanels*(kStepBytes + 5 * kPanelWidth), kStreams ? 3 : 2>();
-    } else {
-      uintptr_t lead = address(w) + panel_lead_;
-      if (lead >= end_) lead += next_w_ - weight_bytes_;
-      QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
-        touch<3, kStepBytes>(lead + p * stride_);
-        touch<2, 1>(address(blocks.scales()) + next_w_ + p * stride_);
-      }
-    }
-  }
-
- private:
-  static QUOIN_INLINE uintptr_t address(const uint8_t* w) { return reinterpret_cast<uintptr_t>(w); }
-
-  size_t stride_;
-  size_t next_w_;
-  size_t pace_;
-  size_t panel_lead_;
-  uintptr_t next_;
-  size_t weight_bytes_;
-  uintptr_t end_;
-};
 
 // A large tile has no registers left for its f32 sums. Keeping them all in memory costs less than
 // the compilers' own shuffling.
@@ -338,32 +206,16 @@ struct SharedTileOf {
 template <class Product, class... List>
 BlockwiseTiles set_of() {
   static constexpr BlockwiseTile kTiles[] = {List::entry()...};
-  return {kTiles, sizeof...(List), 0, {kPanelWidth, Product::kGroup}};
-}
-
-// The same, and the last tile has kStreamingVectors.
-template <class Product, class... List>
-BlockwiseTiles streaming_set_of() {
-  BlockwiseTiles set = {};
-  if constexpr (kStreamingVectors < kMainVectors) {
-    set = set_of<Product, List..., TileOf<Product, 1, kStreamingVectors>>();
-  } else {
-    set = set_of<Product, List...>();
-  }
-  set.streaming = set.count - 1;
-  return set;
+  return {kTiles, sizeof...(List), {kPanelWidth, Product::kGroup}, false};
 }
 
 // Tiles of these heights, after one of twice their width for a lone row if kHasWide.
 template <class Product, bool kHasWide, size_t... kHeights>
 BlockwiseTiles tiles_of() {
-  if constexpr (!kHasWide) {
-    return set_of<Product, TileOf<Product, kHeights>...>();
-  } else if constexpr (kLanes >= 8) {
-    return streaming_set_of<Product, TileOf<Product, 1, 4>, TileOf<Product, kHeights>...>();
-  } else {
+  if constexpr (kHasWide)
     return set_of<Product, TileOf<Product, 1, 4>, TileOf<Product, kHeights>...>();
-  }
+  else
+    return set_of<Product, TileOf<Product, kHeights>...>();
 }
 
 }  // namespace blockwise

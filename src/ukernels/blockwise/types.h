@@ -68,13 +68,12 @@ struct BlockwiseTile {
   size_t (*multiply)(const BlockwiseArgs& args, size_t first_row, size_t left, uintptr_t next);
 };
 
-// Tiles of one width by falling rows, down to one row. Before them may come a wider tile of one
-// row, and after them a narrower one.
+// Tiles of one width by falling rows, down to one row. They may follow a wider tile of one row.
 struct BlockwiseTiles {
   const BlockwiseTile* tiles;
   uint8_t count;
-  uint8_t streaming;  // The tile for a lone row, on CPUs that read memory fastest in order.
   PanelLayout layout;
+  bool streams_narrowly;  // Where memory is read in order, a lone row passes the wider tile by.
 };
 
 // For 4-bit weights, and input with one zero point and scale for each row.
