@@ -208,6 +208,26 @@ TEST(graph_pass, conversions) {
   EXPECT_EQ(net.rewrite("conversions", {net.convert(layer(net.given({3, 4})), kCodes)}), "");
 }
 
+TEST(graph_pass, concats) {
+  Sample net;
+  const Ids parts = {net.given({2, 2}, kCodes), net.given({2, 2}, {kS8, {-7, 0.125}}),
+                     net.given({2, 2}, kCodes), net.given({0, 5}, kCodes)};
+  const auto join = [&](const std::vector<size_t>& which, int32_t axis, const Coding& coding) {
+    Attributes as = {};
+    as.axis = axis;
+    Ids operands;
+    for (const size_t i : which) operands.push_back(parts[i]);
+    return net.op(QUOIN_OP_CONCAT, operands, as, coding);
+  };
+  const Id two = join({0, 1}, 1, kCodes);
+  EXPECT_EQ(
+      net.rewrite("concats", {two, join({0, 1, 2}, 1, kCodes), join({0, 1, 2, 3, 1}, 1, kCodes)}),
+      "concat, concat, concat -> concat, concat, concat");
+  EXPECT_EQ(net.rewrite("concats", {two, join({0, 2, 1}, 1, kCodes)}), "");
+  EXPECT_EQ(net.rewrite("concats", {two, join({0, 1, 2}, 0, kCodes)}), "");
+  EXPECT_EQ(net.rewrite("concats", {two, join({0, 1, 2}, 1, {kS8, {0, 0.125}})}), "");
+}
+
 TEST(graph_pass, pads) {
   Sample net;
   const Id x = net.given({1, 4, 4, 2});

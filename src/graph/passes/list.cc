@@ -30,6 +30,7 @@ constexpr Pass kPasses[] = {
     {"biases", fold_biases, true},
     {"conversions", absorb_conversions, true},
     {"pads", fold_pads, true},
+    {"concats", nest_concats, true},
     {"legalize", legalize, false},
     {"many_rows", mark_many_rows, true},
     {"siblings", group_siblings, true},

@@ -22,6 +22,7 @@ Rewrite fold_dynamic_scales;
 Rewrite fold_biases;
 Rewrite absorb_conversions;
 Rewrite fold_pads;
+Rewrite nest_concats;
 Rewrite legalize;
 Rewrite mark_many_rows;
 Rewrite group_siblings;
