@@ -84,7 +84,7 @@ foreach(level IN LISTS QUOIN_LEVELS)
   endwhile()
 endforeach()
 if(sse2 IN_LIST built OR (neon IN_LIST built AND QUOIN_ARCHITECTURE STREQUAL aarch64))
-  set(flags_of_scalar ${for_size})  # Every CPU has a better level.
+  set(flags_of_scalar ${for_size} ${no_unwinding})  # Every CPU has a better level.
 endif()
 list(JOIN built , names)
 set_source_files_properties(config/levels.cc TARGET_DIRECTORY quoin

@@ -96,8 +96,10 @@ size_t multiply_row(const BlockwiseArgs& given, size_t row, size_t /*left*/, uin
 }
 
 template <class Format>
-[[gnu::noinline]] void unpack(const BlockwiseArgs& args, size_t first, size_t count,
-                              Unpacked<typename Codec<Format>::StepKind>* steps) {
+[[gnu::noinline]] void unpack(const BlockwiseArgs& args, size_t first, size_t count, void* to) {
+  using Step = Unpacked<typename Codec<Format>::StepKind>;
+  static_assert(kStretchSteps * sizeof(Step) <= kUnpackedBytes);
+  auto* steps = static_cast<Step*>(to);
   _Pragma("GCC unroll 1") for (size_t v = 0; v < kTileVectors; ++v) {
     Block block = find_block<Format>(args, first, v * kLanes);
     for (size_t done = 0; done < count; done += Format::kSteps, advance<Format>(block)) {
@@ -110,8 +112,9 @@ template <class Format>
 }
 
 template <class StepKind, size_t kRows>
-[[gnu::noinline]] void multiply_stretch(F32* sums, const GgufStep* input,
-                                        const Unpacked<StepKind>* steps, size_t count) {
+[[gnu::noinline]] void multiply_stretch(F32* sums, const GgufStep* input, const void* unpacked,
+                                        size_t count) {
+  const auto* steps = static_cast<const Unpacked<StepKind>*>(unpacked);
   auto& result = *reinterpret_cast<F32(*)[kRows][kTileVectors]>(sums);
   F32 in_registers[kRows][kTileVectors];
   auto& acc = kIsLarge<StepKind, kRows, kTileVectors> ? result : in_registers;
@@ -120,19 +123,18 @@ template <class StepKind, size_t kRows>
   blockwise::copy_sums(acc, result);
 }
 
-template <class StepKind>
-using Unpack = void (*)(const BlockwiseArgs&, size_t, size_t, Unpacked<StepKind>*);
+using Unpack = void (*)(const BlockwiseArgs&, size_t, size_t, void*);
+using MultiplyStretch = void (*)(F32*, const GgufStep*, const void*, size_t);
 
 // A multiple of kShortest rows, from the first, which it returns. Their tiles take turns to
 // prefetch the next columns.
-template <class StepKind>
-QUOIN_CALLED size_t multiply_unpacked(const BlockwiseArgs& args, size_t left, uintptr_t next,
-                                      Unpack<StepKind> unpack_stretch) {
-  static_assert(kStretchSteps * sizeof(Unpacked<StepKind>) <= kUnpackedBytes);
+[[maybe_unused]] QUOIN_CALLED size_t multiply_unpacked(const BlockwiseArgs& args, size_t left,
+                                                       uintptr_t next, Unpack unpack_stretch,
+                                                       MultiplyStretch tall, MultiplyStretch low) {
   const size_t rows = left - left % kShortest;
   const bool finishes_each = blockwise::kFinishesEachTile && args.panels.steps != 0;
   auto* sums = reinterpret_cast<F32*>(args.scratch);
-  auto* steps = reinterpret_cast<Unpacked<StepKind>*>(sums + rows * kTileVectors);
+  void* steps = sums + rows * kTileVectors;
   __builtin_memset(sums, 0, rows * kTileVectors * sizeof(F32));
   const size_t tiles = rows / kTallest + rows % kTallest / kShortest;
   for (size_t first = 0; first < args.panels.steps; first += kStretchSteps) {
@@ -145,9 +147,7 @@ QUOIN_CALLED size_t multiply_unpacked(const BlockwiseArgs& args, size_t left, ui
       const size_t height = is_tall ? kTallest : kShortest;
       const bool finishes = finishes_each && first + count == args.panels.steps;
       if (finishes) blockwise::prefetch_outputs(args, row, height);
-      (is_tall ? multiply_stretch<StepKind, kTallest>
-               : multiply_stretch<StepKind, kShortest>)(sums + row * kTileVectors,
-                                                        find_input(args, row, first), steps, count);
+      (is_tall ? tall : low)(sums + row * kTileVectors, find_input(args, row, first), steps, count);
       if (finishes) {
         blockwise::finish<false>(args, sums + row * kTileVectors, kTileVectors, row, height);
       }
@@ -155,14 +155,16 @@ QUOIN_CALLED size_t multiply_unpacked(const BlockwiseArgs& args, size_t left, ui
     }
   }
   if (finishes_each) return rows;
-  Unpacked<StepKind>::arrange(sums, rows);
+  arrange_rows(sums, rows);
   blockwise::finish<false>(args, sums, kTileVectors, 0, rows);
   return rows;
 }
 
 template <class Format>
 size_t multiply_rows(const BlockwiseArgs& args, size_t /*first_row*/, size_t left, uintptr_t next) {
-  return multiply_unpacked<typename Codec<Format>::StepKind>(args, left, next, unpack<Format>);
+  using StepKind = typename Codec<Format>::StepKind;
+  return multiply_unpacked(args, left, next, unpack<Format>, multiply_stretch<StepKind, kTallest>,
+                           multiply_stretch<StepKind, kShortest>);
 }
 
 template <class Format>

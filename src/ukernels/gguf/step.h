@@ -110,6 +110,9 @@ inline constexpr size_t kShortest = 2;
 inline constexpr size_t kTallest = kShortest == 1 ? 1 : kLanes >= 8 ? 6 : 4;
 
 #if !defined(QUOIN_LEVEL_NEONI8MM)
+// Moves the sums of a tile's rows from where Unpacked::add_to keeps them into their order.
+QUOIN_INLINE void arrange_rows(F32* /*sums*/, size_t /*rows*/) {}
+
 // A step of a tile's columns, unpacked for many rows to share.
 template <class StepKind>
 class Unpacked {
@@ -130,8 +133,6 @@ class Unpacked {
   QUOIN_INLINE void add_to(F32 (&acc)[kRows][kTileVectors], const GgufStep* input) const {
     add_step<StepKind>(acc, input, *this);
   }
-  // Moves the sums of a tile's rows from where add_to keeps them into their order.
-  static QUOIN_INLINE void arrange(F32* /*sums*/, size_t /*rows*/) {}
 
   QUOIN_INLINE U32 quad(size_t j, size_t v) const { return in_register(quads_[j][v]); }
   QUOIN_INLINE F32 scale(size_t span, size_t v) const { return scales_[span][v]; }

@@ -16,10 +16,10 @@ QUOIN_INLINE V join_halves(V a, V b, size_t half) {
   return bits<V>(half == 0 ? vzip1q_u64(first, second) : vzip2q_u64(first, second));
 }
 
+inline constexpr size_t kPairs = 2 * kTileVectors;  // Of columns.
+
 template <class StepKind>
 class Unpacked {
-  static constexpr size_t kPairs = 2 * kTileVectors;  // Of columns.
-
  public:
   template <class Format>
   QUOIN_INLINE void set(size_t v, const Codec<Format>& codec, size_t s) {
@@ -61,17 +61,6 @@ class Unpacked {
     }
   }
 
-  static QUOIN_INLINE void arrange(F32* sums, size_t rows) {
-    for (const F32* end = sums + rows * kTileVectors; sums != end; sums += kPairs) {
-      F32 blocks[kPairs];
-      QUOIN_UNROLL for (size_t p = 0; p < kPairs; ++p) blocks[p] = sums[p];
-      QUOIN_UNROLL for (size_t p = 0; p < kPairs; ++p) {
-        const size_t v = p % kTileVectors;
-        sums[p] = join_halves(blocks[2 * v], blocks[2 * v + 1], p / kTileVectors);
-      }
-    }
-  }
-
  private:
   static QUOIN_INLINE void set_pairs(F32* to, F32 columns) {
     to[0] = join_halves(columns, columns, 0);
@@ -98,6 +87,17 @@ class Unpacked {
   F32 scales_[StepKind::kSpans][kPairs];
   F32 minimums_[StepKind::kSpans][kPairs];
 };
+
+QUOIN_INLINE void arrange_rows(F32* sums, size_t rows) {
+  for (const F32* end = sums + rows * kTileVectors; sums != end; sums += kPairs) {
+    F32 blocks[kPairs];
+    QUOIN_UNROLL for (size_t p = 0; p < kPairs; ++p) blocks[p] = sums[p];
+    QUOIN_UNROLL for (size_t p = 0; p < kPairs; ++p) {
+      const size_t v = p % kTileVectors;
+      sums[p] = join_halves(blocks[2 * v], blocks[2 * v + 1], p / kTileVectors);
+    }
+  }
+}
 
 }  // namespace gguf
 }  // namespace
