@@ -161,6 +161,26 @@ void apply_compactly(const StepArgs& args, const Step& step) {
   apply_by_vectors(args, step, map_vectors<kFunction>);
 }
 
+// As apply<silu>, with several vectors at a time. On AMD Zen 5 that takes a quarter less time.
+[[maybe_unused]] void apply_silu(const StepArgs& args, const Step& step) {
+  using Group = Several<Simd>;
+  const size_t whole = has_clamp(step) ? 0 : args.columns - args.columns % Group::kLanes;
+  const float factor = -step.factors[0];
+  for (size_t row = 0; row < args.rows; ++row) {
+    const auto* from = reinterpret_cast<const float*>(args.operands[1] + row * args.strides[1]);
+    auto* to = reinterpret_cast<float*>(args.output() + row * args.strides[0]);
+    for (size_t i = 0; i < whole; i += Group::kLanes) {
+      const auto x = Group::read(from + i);
+      Group::write(to + i, x / one_plus_exp_of<Group>(x * factor));
+    }
+  }
+  StepArgs rest = args;
+  rest.operands[0] += whole * sizeof(float);
+  rest.operands[1] += whole * sizeof(float);
+  rest.columns -= whole;
+  rest.columns != 0 ? apply<silu, true>(rest, step) : clear_upper_halves();
+}
+
 // GELU's steps each wait for the last, and are too many for a CPU to overlap one vector's with the
 // next one's by itself. So it takes two passes over a stretch of the row, with several vectors at a
 // time.
@@ -216,7 +236,7 @@ void install(FunctionKernels& kernels) {
   for (size_t i = 0; i <= QUOIN_FUNCTION_SQRT; ++i) kernels.portable[i] = f32[i];
   f32[QUOIN_FUNCTION_EXP] = apply<exponential, true>;
   f32[QUOIN_FUNCTION_SIGMOID] = apply<sigmoid, true>;
-  f32[QUOIN_FUNCTION_SILU] = apply<silu, true>;
+  f32[QUOIN_FUNCTION_SILU] = Simd::kLanes >= 8 ? apply_silu : apply<silu, true>;
   f32[QUOIN_FUNCTION_TANH] = apply<hyperbolic_tangent, true>;
   f32[QUOIN_FUNCTION_ERF] = apply<error_function, true>;
   f32[QUOIN_FUNCTION_GELU] = apply_gelu;

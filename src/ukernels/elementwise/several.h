@@ -35,6 +35,7 @@ struct Parts {
 QUOIN_PARTWISE(+)
 QUOIN_PARTWISE(-)
 QUOIN_PARTWISE(*)
+QUOIN_PARTWISE(/)
 QUOIN_PARTWISE(&)
 QUOIN_PARTWISE(<<)
 #undef QUOIN_PARTWISE
@@ -68,6 +69,9 @@ struct Several {
   }
   static QUOIN_INLINE F32 at_least(F32 v, F32 bound) {
     return F32::of([&](size_t i) QUOIN_BODY { return One::at_least(v.parts[i], bound.parts[i]); });
+  }
+  static QUOIN_INLINE F32 at_most(F32 v, F32 bound) {
+    return F32::of([&](size_t i) QUOIN_BODY { return One::at_most(v.parts[i], bound.parts[i]); });
   }
   static QUOIN_INLINE F32 multiply_add(F32 sum, F32 a, F32 b) {
     return F32::of([&](size_t i) QUOIN_BODY {
