@@ -120,14 +120,16 @@ struct avx2 : scalar {
 // Not timed: it has avx2's registers.
 using avxvnni = avx2;
 
-// Timed on AMD Zen 4; the choice of busy shapes on Intel Ice Lake.
+// Timed on AMD Zen 4; the choice of busy shapes on Intel Ice Lake; small groups of f32 on AMD
+// Zen 5.
 struct avx512 : scalar {
   static constexpr size_t kPanelVectors = 1;
   static constexpr bool kHasMasks = true;
   static constexpr WinogradCosts kWinogradF32 = {0.8F, 16, 8, 10};
   static constexpr size_t kDepthwiseFloatPixels = 7;
   static constexpr size_t kDepthwiseCodePixels = 4;
-  using SmallGroupsF32 = Tiles<1, BusyShape<5, 1>, Shape<4, 1>, Shape<2, 1>>;
+  using SmallGroupsF32 =
+      Tiles<4, BusyShape<6, 4>, Shape<5, 4>, Shape<2, 4>, BusyShape<6, 1>, Shape<2, 1>>;
   using SmallGroupsInt8 = Tiles<4, BusyShape<4, 4>, BusyShape<4, 1>>;
   using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>,
                          Shape<3, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<8, 3>, BusyShape<5, 3>,

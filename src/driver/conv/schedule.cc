@@ -62,6 +62,7 @@ class Scheduler {
     if (conv_.groups > 1 || conv_.gemm.depthwise) {
       resize(y_, least_height);
       resize(x_, ceiling(2 * conv_.x.reach().size(), conv_.x.input_step()));
+      if (conv_.algorithm != &kDepthwise && conv_.layer.is_float()) slice_wide_pixels();
       slice_to_fit();
     }
     resize(y_, 1);
@@ -175,6 +176,13 @@ class Scheduler {
     set(least);
   }
 
+  // A group reads a little of each pixel. Slices keep the next groups' share of the same lines and
+  // pages in the caches, and staged pixels off the same sets of L1. Timed on AMD Zen 5.
+  void slice_wide_pixels() {
+    constexpr size_t kSliceChannels = 192;
+    const size_t slices = conv_.layer.input_channels / kSliceChannels;
+    schedule_.slices = std::clamp<size_t>(slices, 1, most_slices());
+  }
   void slice_to_fit() {
     while (schedule_.slices < most_slices() && lay_out().value() > kMostThreadBytes) {
       schedule_.slices = std::min(2 * schedule_.slices, most_slices());
