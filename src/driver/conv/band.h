@@ -26,8 +26,9 @@ struct Band {
   Rectangle cells;
   Rectangle pixels;  // Of the output.
   Slice slice;
-  InputImage source;   // The caller's.
-  OutputImage output;  // NHWC: the caller's, or in the workspace.
+  InputImage source;     // The caller's.
+  OutputImage output;    // NHWC: the caller's, or in the workspace.
+  size_t final_out = 0;  // As in GemmArgs.
 
   // Stages the input if the schedule says so. One call serves all passes, unless this is true.
   bool stages_each_pass() const;

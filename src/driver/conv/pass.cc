@@ -181,6 +181,7 @@ void PassRunner::run(size_t group, const OutputImage& output) const {
   args.a_strides = {static_cast<size_t>(conv_.y.input_step()) * input_.image.strides.row,
                     static_cast<size_t>(conv_.x.input_step()) * input_.image.strides.pixel};
   args.out = output.pixel(cells_.y.begin, cells_.x.begin);
+  if (!conv_.is_folded()) args.final_out = band_.final_out;
   args.window = pass_.window;
   args.window.a = input_.taps;
   args.w = conv_.weights + pass_.weights_offset + group * pass_.group_bytes +

@@ -82,6 +82,11 @@ void run_band(Band band, const PostChain& chain, size_t image) {
   if (layer.planar_output ||
       (chain.count != 0 && (chain.reads_output || type_size(chain.output_type) != size))) {
     band.output = dense_image(band.workspace + band.schedule.results, band.pixels, channels, size);
+    if (output.strides.pixel == band.output.strides.pixel &&
+        output.strides.row == band.output.strides.row) {
+      band.final_out = reinterpret_cast<uintptr_t>(output.pixel(band.output.y, band.output.x)) -
+                       reinterpret_cast<uintptr_t>(band.output.data);
+    }
   }
   band.schedule.run_band(band);
   const InputImage results = {band.output.data, band.output.y, band.output.x, band.output.strides};

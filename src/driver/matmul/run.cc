@@ -86,13 +86,17 @@ class Band {
       return multiply(first, end, tensors_.output + origin_.output + first * size,
                       sizes_.output_row_stride);
     }
+    const PostChain& chain = matmul_.chain;
     uint8_t* scratch = workspace_ + schedule_.chain;
-    uint8_t* values = scratch + kPostScratchBytes;
+    // In the output itself, the tiles hide its misses of the cache.
+    const bool in_place = !chain.reads_output && type_size(chain.output_type) == size;
     for (; first < end; first += schedule_.chain_columns) {
       const size_t count = std::min(schedule_.chain_columns, end - first);
-      multiply(first, first + count, values, count * size);
-      run_post_chain(matmul_.chain, {values, count * size, origin_.output_row, rows_, first, count},
-                     scratch);
+      uint8_t* values =
+          in_place ? tensors_.output + origin_.output + first * size : scratch + kPostScratchBytes;
+      const size_t stride = in_place ? sizes_.output_row_stride : count * size;
+      multiply(first, first + count, values, stride);
+      run_post_chain(chain, {values, stride, origin_.output_row, rows_, first, count}, scratch);
     }
   }
 

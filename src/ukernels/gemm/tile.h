@@ -116,7 +116,7 @@ class TileKernel {
               panels_to_prefetch != 0 ? prefetch + --panels_to_prefetch * args.panel_stride : 0;
         }
         if (Product::kIsDense && kRows >= 4 && (args.epilogue.stages & kStoreCodes) == 0) {
-          prefetch_outputs(out, offset);
+          prefetch_outputs(out, offset + args.final_out);
         } else if (kHasTileCodes && Product::kIsDense && kRows >= 4 && kColumns == 64) {
           prefetch_codes(out[0] + offset, args.out_strides.x);
         }
@@ -162,8 +162,10 @@ class TileKernel {
   // Stores that miss the cache hold up the next tile.
   static QUOIN_INLINE void prefetch_outputs(uint8_t* const* out, size_t offset) {
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
+      const uintptr_t row = reinterpret_cast<uintptr_t>(out[i]) + offset;
       QUOIN_UNROLL for (size_t byte = 0; byte < sizeof(Acc[kVectors]); byte += 64) {
-        __builtin_prefetch(out[i] + offset + byte, 1, 3);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie in another tensor.
+        __builtin_prefetch(reinterpret_cast<const void*>(row + byte), 1, 3);
       }
     }
   }

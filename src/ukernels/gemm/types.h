@@ -97,6 +97,8 @@ struct GemmArgs {
   size_t panel_stride;
   size_t next_w;  // From `w` to the weights that follow these, to prefetch. 0 if unknown.
   bool streams;   // So few rows read each weight about once, and it is not in L2.
+  // From `out` to where post-operations will put its values, which tiles then prefetch instead.
+  size_t final_out;
   Epilogue epilogue;
   // For BytePairKernels: where the list of each of the tile's panels begins, and the last one ends.
   const Excess* const* excess;
