@@ -102,15 +102,16 @@ LEVEL_TEST(blockwise, quantizes_by_block_unless_told) {
   }
 }
 
-// The largest codes of either sign show that no partial sum saturates or wraps.
+// The largest codes of either sign show that no partial sum saturates or wraps, among few rows or
+// among those that share unpacked weights.
 LEVEL_TEST(blockwise, extreme_codes) {
   for (const quoin_type type : {kU4, kU8, kS8}) {
-    for (int corner = 0; corner < 6 && !failed(); ++corner) {
+    for (int corner = 0; corner < 12 && !failed(); ++corner) {
       const auto end = [&](bool high) { return high ? type_max(type) : type_min(type); };
       MatmulCase matmul =
-          uniform(kByBlock, type, {small_run() ? 3U : 15U, 64, 17}, end(corner % 2 == 0));
-      if (corner >= 2)
-        matmul.layer.zero_points.assign(matmul.layer.scales.size(), end(corner >= 4));
+          uniform(kByBlock, type, {corner < 6 ? 5U : 7U, 64, 17}, end(corner % 2 == 0));
+      if (corner % 6 >= 2)
+        matmul.layer.zero_points.assign(matmul.layer.scales.size(), end(corner % 6 >= 4));
       for (size_t i = 0; i < matmul.input.size(); ++i)
         matmul.input[i] = i / 64 % 2 == 0 ? 127 : -127;
       expect_output(matmul, {blockwise_reference(matmul).values, {}});

@@ -37,6 +37,7 @@ constexpr Family kFamilies[] = {
   {"many_outputs",       6, {1, 1},   {1, 40},     {60, 300}, {1, 6},     {1, 19},     {1, 3},  2, 1'000'000, 0},
   {"long_sums",          3, {1, 1},   {250, 2500}, {1, 140},  {1, 6},     {1, 12},     {1, 4},  2, 4'000'000, 0},
   {"grouped",           14, {2, 35},  {1, 18},     {1, 18},   {1, 9},     {1, 19},     {1, 4},  3, 150'000, 0},
+  {"wide_groups",        2, {13, 40}, {16, 40},    {8, 33},   {1, 6},     {1, 9},      {1, 3},  2, 4'000'000, 0},
   {"small_groups",      14, {2, 25},  {2, 31},     {1, 1},    {1, 9},     {1, 19},     {2, 5},  2, 600'000, 0, true},
   {"depthwise",         20, {2, 150}, {1, 1},      {1, 1},    {1, 14},    {1, 30},     {1, 7},  4, 100'000, 0},
   {"depthwise_multiplier", 6, {2, 70}, {1, 1},     {2, 9},    {1, 9},     {1, 19},     {1, 5},  3, 100'000, 0},
@@ -112,8 +113,12 @@ bool fits(const Family& family, const ConvCase& conv) {
   const size_t outputs = product(conv.output_dims());
   const size_t input_bytes = product(conv.input_dims()) * type_size(conv.layer.input_type);
   const size_t max_elements = family.min_input_bytes == 0 ? 30'000 : 600'000;
-  return outputs != 0 && outputs <= max_elements && input_bytes >= family.min_input_bytes &&
-         product(conv.input_dims()) <= max_elements && product(conv.weight_dims()) <= 400'000 &&
+  // A large input with a long stride may be too little work to share.
+  const bool is_idle =
+      family.min_input_bytes != 0 && conv.multiply_adds() + 16 * outputs < 2'200'000;
+  return outputs != 0 && !is_idle && outputs <= max_elements &&
+         input_bytes >= family.min_input_bytes && product(conv.input_dims()) <= max_elements &&
+         product(conv.weight_dims()) <= 400'000 &&
          conv.multiply_adds() <= family.max_multiply_adds / (small_run() ? 4 : 1);
 }
 
