@@ -65,9 +65,8 @@ void locate(const PostChain& chain, size_t index, size_t column, size_t* offsets
   }
 }
 
-// Runs all the links in one pass over some rows, if a ChainKernel takes them.
-bool run_in_registers(const PostChain& chain, const PostBlock& block, size_t row, size_t rows) {
-  ChainLink links[QUOIN_MAX_POST_OPS];
+// Whether a ChainKernel can run the links. If so, `links` lacks only its tensors.
+bool describe_links(const PostChain& chain, ChainLink* links) {
   for (size_t i = 0; i < chain.count; ++i) {
     const auto& [step, sources, type] = chain.links[i];
     const bool swaps = sources[0] == QUOIN_POST_TENSOR && step.operation != QUOIN_BINARY_PRELU;
@@ -79,7 +78,12 @@ bool run_in_registers(const PostChain& chain, const PostBlock& block, size_t row
     links[i] = {
         {}, step.operation, step.min != -INFINITY || step.max != INFINITY, step.min, step.max};
   }
-  if (chain.axes[0].strides[chain.count] != sizeof(float)) return false;
+  return chain.axes[0].strides[chain.count] == sizeof(float);
+}
+
+// Runs all the links in one pass over some rows, unless the kernel declines their size.
+bool run_in_registers(const PostChain& chain, ChainLink* links, const PostBlock& block, size_t row,
+                      size_t rows) {
   size_t offsets[QUOIN_MAX_POST_OPS + 1];
   locate(chain, block.first_row + row, block.first_column, offsets);
   const auto tensor = [&](size_t i) -> ChainRows {
@@ -104,10 +108,12 @@ void run_post_chain(const PostChain& chain, const PostBlock& block, uint8_t* scr
   const size_t height = capacity / width;
   const size_t size = chain.first_size;
   Walks walks = {0, 0, at<Walk>(scratch, 2 * kPostTileBytes)};
+  ChainLink links[QUOIN_MAX_POST_OPS];
+  const bool has_kernel = describe_links(chain, links);
   for (size_t row = 0, rows = 0; row < block.rows; row += rows) {
     const size_t index = block.first_row + row;
     rows = std::min(block.rows - row, chain.axes[1].size - index % chain.axes[1].size);
-    if (run_in_registers(chain, block, row, rows)) continue;
+    if (has_kernel && run_in_registers(chain, links, block, row, rows)) continue;
     rows = std::min(rows, height);
     for (size_t column = 0; column < block.columns; column += width) {
       size_t offsets[QUOIN_MAX_POST_OPS + 1];

@@ -6,8 +6,6 @@
 namespace quoin {
 namespace {
 
-QUOIN_INLINE F32 prelu_of(F32 x, F32 slope) { return x < 0.0F ? x * slope : x; }
-
 #if !defined(QUOIN_LEVEL_SCALAR)
 // Enough vectors to repay the choice of each link's operation.
 inline constexpr size_t kChainVectors = 8;

@@ -9,7 +9,7 @@ namespace {
 QUOIN_INLINE F32 identity(F32 x, F32 /*alpha*/, F32 /*beta*/) { return x; }
 QUOIN_INLINE F32 absolute(F32 x, F32 /*alpha*/, F32 /*beta*/) { return magnitude_of<Simd>(x); }
 QUOIN_INLINE F32 negate(F32 x, F32 /*alpha*/, F32 /*beta*/) { return -x; }
-QUOIN_INLINE F32 leaky_relu(F32 x, F32 alpha, F32 /*beta*/) { return x < 0.0F ? x * alpha : x; }
+QUOIN_INLINE F32 leaky_relu(F32 x, F32 alpha, F32 /*beta*/) { return prelu_of(x, alpha); }
 QUOIN_INLINE F32 square_root(F32 x, F32 /*alpha*/, F32 /*beta*/) { return Simd::sqrt(x); }
 QUOIN_INLINE F32 exponential(F32 x, F32 /*alpha*/, F32 /*beta*/) { return exp_of<Simd>(x); }
 

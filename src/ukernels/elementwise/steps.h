@@ -136,6 +136,8 @@ inline constexpr float kLargestDifference = 255;
 // Rounds any value, and takes NaN for one that is lower than every code.
 QUOIN_INLINE I32 round_or_lowest(F32 value) { return Simd::round(saturate(value)); }
 
+QUOIN_INLINE F32 prelu_of(F32 x, F32 slope) { return x < 0.0F ? x * slope : x; }
+
 // Selects, since Arm's minimum and maximum would change the sign of a zero at a bound.
 QUOIN_INLINE F32 clamp(F32 value, F32 min, F32 max) { return smaller(max, maximum(min, value)); }
 
