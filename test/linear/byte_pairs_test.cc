@@ -80,23 +80,30 @@ LEVEL_TEST(matmul, large_quads_are_exact) {
   expect_output(matmul, op, finish(matmul.layer, sums));
 }
 
-// Every layer whose passes have one tap: 1x1, grouped, strided or padded, and transposed.
+// Any layer whose passes have one tap: 1x1, grouped, strided or padded, and transposed. The counts
+// of channels are a group's.
+ConvCase draw_one_tap(uint32_t inputs, uint32_t outputs) {
+  ConvCase conv;
+  conv.transposed = rng().one_in(3);
+  conv.desc.groups = rng().pick({1U, 1U, 3U});
+  outputs *= conv.desc.groups;
+  const uint32_t side = conv.transposed ? rng().size(1, 2) : 1;
+  conv.layer = random_layer(rng().pick({kU8, kS8}), rng().pick({kS8, kU8}), outputs);
+  conv.set_input(rng().size(1, 2), rng().size(1, 5), rng().size(1, 11), conv.desc.groups * inputs);
+  conv.set_kernel(side, side, outputs);
+  conv.set_stride(rng().size(side, 2));
+  if (!conv.transposed && rng().one_in(3)) conv.set_padding(1, 0, 0, 1);
+  draw_values(conv);
+  make_mostly_largest(conv.layer.input_type, conv.input);
+  return conv;
+}
+
+// With one to three outputs, neighbouring pixels are folded into one tap.
 LEVEL_TEST(conv2d, large_pairs_are_exact) {
-  for (int i = 0; i < draws(16) && !failed(); ++i) {
-    ConvCase conv;
-    conv.transposed = rng().one_in(3);
-    conv.desc.groups = rng().pick({1U, 1U, 3U});
-    const uint32_t outputs = conv.desc.groups * rng().log_size(1, 70);
-    const uint32_t side = conv.transposed ? rng().size(1, 2) : 1;
-    conv.layer = random_layer(rng().pick({kU8, kS8}), rng().pick({kS8, kU8}), outputs);
-    conv.set_input(rng().size(1, 2), rng().size(1, 5), rng().size(1, 6),
-                   conv.desc.groups * 4 * rng().log_size(1, 24));
-    conv.set_kernel(side, side, outputs);
-    conv.set_stride(rng().size(side, 2));
-    if (!conv.transposed && rng().one_in(3)) conv.set_padding(1, 0, 0, 1);
-    draw_values(conv);
+  for (int i = 0; i < draws(24) && !failed(); ++i) {
+    const uint32_t inputs = 4 * rng().log_size(1, 24);
+    ConvCase conv = draw_one_tap(inputs, rng().log_size(1, i % 3 == 0 ? 3 : 70));
     draw_pairs(conv.layer.weight_type, rng().pick({40U, 200U, 1000U}), conv.weights);
-    make_mostly_largest(conv.layer.input_type, conv.input);
     draw_output_range(conv.layer, reference(conv));
     expect_reference(conv);
   }
@@ -107,18 +114,8 @@ LEVEL_TEST(conv2d, matched_pairs_are_exact) {
   int matched = 0;
   const int rounds = draws(24);
   for (int i = 0; i < rounds && !failed(); ++i) {
-    ConvCase conv;
-    conv.transposed = rng().one_in(4);
-    conv.desc.groups = rng().pick({1U, 1U, 3U});
-    const uint32_t outputs = conv.desc.groups * rng().size(8, 50);
-    const uint32_t side = conv.transposed ? rng().size(1, 2) : 1;
-    conv.layer = random_layer(rng().pick({kU8, kS8}), rng().pick({kS8, kU8}), outputs);
-    conv.set_input(rng().size(1, 2), rng().size(1, 4), rng().size(1, 7),
-                   conv.desc.groups * 8 * rng().log_size(1, 12));
-    conv.set_kernel(side, side, outputs);
-    conv.set_stride(rng().size(side, 2));
-    if (!conv.transposed && rng().one_in(3)) conv.set_padding(1, 0, 0, 1);
-    draw_values(conv);
+    const uint32_t inputs = 8 * rng().log_size(1, 12);
+    ConvCase conv = draw_one_tap(inputs, rng().size(8, 50));
     const int offset = conv.layer.weight_type == kU8 ? 128 : 0;
     const int spread = rng().pick({64, 64, 80});
     for (double& weight : conv.weights) {
@@ -126,7 +123,6 @@ LEVEL_TEST(conv2d, matched_pairs_are_exact) {
       weight = offset + std::clamp<double>(drawn, -128, 127);
     }
     if (i % 2 == 0) std::fill_n(conv.weights.begin(), 8, offset + rng().pick({-128, 127}));
-    make_mostly_largest(conv.layer.input_type, conv.input);
     draw_output_range(conv.layer, reference(conv));
     expect_reference(conv);
     Operator op;

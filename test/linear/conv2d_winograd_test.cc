@@ -100,6 +100,37 @@ LEVEL_TEST(winograd, random_int8) {
   }
 }
 
+// With so few outputs, the phases are the columns of one product.
+LEVEL_TEST(winograd, folded_int8) {
+  if (!level_is({"sse2", "sse41", "avx2", "avx512"})) GTEST_SKIP() << "this level rarely folds so";
+  for (int left = draws(24); left != 0 && !failed();) {
+    ConvCase conv;
+    conv.transposed = true;
+    conv.sizes.winograd = QUOIN_WINOGRAD_ALWAYS;
+    conv.desc.groups = rng().one_in(4) ? 2 : 1;
+    const uint32_t stride = rng().size(2, 3);
+    const uint32_t outputs = conv.desc.groups * rng().size(1, 5);
+    const size_t most = left % 8 == 0 && !small_run() ? 70 : 9;
+    conv.set_input(rng().size(1, 2), rng().size(1, most), rng().size(1, most),
+                   conv.desc.groups * rng().size(32, 50));
+    conv.set_kernel(rng().size(stride, 9), rng().size(stride + 1, 9), outputs);
+    conv.set_stride(stride);
+    conv.set_padding(rng().size(0, 1), rng().size(0, 1), rng().size(0, 1), rng().size(0, 1));
+    if (product(conv.output_dims()) == 0) continue;
+    draw_layouts(conv);
+    conv.layer = random_layer(rng().pick({kS8, kU8}), rng().pick({kS8, kU8}), outputs);
+    draw_values(conv);
+    Operator op;
+    ASSERT_OK(create(conv, op));
+    if (std::strstr(quoin_operator_kernels(op), "fold 1x1") != nullptr) continue;
+    if (algorithm_of(conv) != "winograd") continue;
+    --left;
+    const Sums sums = reference(conv);
+    draw_output_range(conv.layer, sums);
+    expect_output(conv, finish(conv.layer, sums));
+  }
+}
+
 // The worst case that the manual states is far above what random data meet, so this is tighter.
 LEVEL_TEST(winograd, random_f32) {
   if (!has_winograd(kF32)) GTEST_SKIP() << "this level has no Winograd kernels";

@@ -43,18 +43,23 @@ bool plan(const Level& level, bool may_mix, Convolution& conv) {
   const ConvLayer& layer = conv.layer;
   conv.gemm = dense_gemm(level, layer.is_float());
   if (layer.allows_bf16) consider_bf16(level, layer, conv.gemm);
-  conv.fold(choose_folding(layer, conv.gemm, may_mix));
+  conv.fold(choose_folding(layer, level, conv.gemm, may_mix));
   conv.tap_depth = round_up(conv.group_inputs, conv.gemm.k_group());
   conv.reads_exactly = conv.tap_depth == conv.group_inputs;
-  conv.joins_taps =
-      !conv.reads_exactly && !layer.is_float() && conv.groups == 1 && conv.x.tap_step() == 1;
-  conv.can_clip = layer.is_float() ||
-                  (conv.reads_exactly && conv.group_inputs >= tuning::kShallowestClippedTap);
+  // Joined, a cell that is one row of taps can be multiplied in byte pairs.
+  const bool is_folded_row = conv.gemm.tiles.input == InputFormat::kWidenedU8 &&
+                             conv.y.most_taps() == 1 && conv.x.most_taps() > 1 &&
+                             conv.x.outputs() > 1 && conv.x.input_step() > 1;
+  conv.joins_taps = (wants_joining(conv.gemm, conv.group_inputs) || is_folded_row) &&
+                    !layer.is_float() && conv.groups == 1 && conv.x.tap_step() == 1;
+  conv.can_clip = layer.is_float() || (conv.reads_exactly && !conv.joins_taps &&
+                                       conv.group_inputs >= tuning::kShallowestClippedTap);
   conv.needs_row_sums = layer.has_weight_zero_points;
-  if (conv.y.most_taps() == 1 && conv.x.most_taps() == 1) {
+  if (conv.y.most_taps() == 1 && (conv.x.most_taps() == 1 || (is_folded_row && conv.joins_taps))) {
     const auto passes = static_cast<size_t>(conv.y.phases_with_taps() * conv.x.phases_with_taps());
     const size_t panels = passes * conv.groups * conv.padded_columns / conv.gemm.panel_width();
-    conv.splitter = {level, conv.gemm, panels, conv.group_inputs};
+    conv.splitter = {level, conv.gemm, panels,
+                     static_cast<size_t>(conv.x.most_taps()) * conv.group_inputs};
     conv.splitter.allow_matching(level, conv.padded_columns / conv.gemm.panel_width());
   }
   return true;

@@ -17,7 +17,8 @@ double real(T value) {
 }
 
 // The cost of one output pixel.
-double cost(const ConvLayer& layer, const Gemm& gemm, size_t merged, const Axis& y, const Axis& x) {
+double cost(const ConvLayer& layer, const Gemm& gemm, const WinogradSet& winograd, size_t merged,
+            const Axis& y, const Axis& x) {
   const size_t groups = layer.groups / merged;
   const size_t inputs = layer.input_channels / groups;
   const int64_t pixels = y.outputs() * x.outputs();
@@ -40,6 +41,10 @@ double cost(const ConvLayer& layer, const Gemm& gemm, size_t merged, const Axis&
   double total =
       real(y.total_taps()) * (steps * step_cost + runs * blocks * tuning::folding::kRunCost) +
       passes * (vectors * epilogue + blocks * tuning::folding::kRowCost);
+  // Folded cells of floats have no guard, and so never take Winograd's algorithm.
+  if (!gemm.is_float() && merged == 1 && !wants_joining(gemm, inputs)) {
+    total = std::min(total, winograd_cost(winograd, gemm, y, x, inputs, vectors));
+  }
   if (pixels > 1) {
     const bool joins = groups == 1 && x.phases() == 1;
     total += passes * (joins ? real(y.outputs()) * tuning::folding::kJoinCost
@@ -51,13 +56,14 @@ double cost(const ConvLayer& layer, const Gemm& gemm, size_t merged, const Axis&
 
 }  // namespace
 
-Folding choose_folding(const ConvLayer& layer, const Gemm& gemm, bool may_mix) {
+Folding choose_folding(const ConvLayer& layer, const Level& level, const Gemm& gemm, bool may_mix) {
   const size_t group_outputs = layer.output_channels / layer.groups;
   Folding best = {1, 0, 0};
   const size_t widest = std::max<size_t>(gemm.tiles.main_columns, 32);
   if (group_outputs >= 2 * widest || group_outputs % gemm.tiles.main_columns == 0) {
     return best;
   }
+  const WinogradSet winograd = winograd_kernels(level, false);
   double best_cost = INFINITY;
   const size_t most_merged =
       may_mix ? std::clamp<size_t>(widest / group_outputs, 1, layer.groups) : 1;
@@ -74,7 +80,7 @@ Folding choose_folding(const ConvLayer& layer, const Gemm& gemm, bool may_mix) {
         const auto channels = static_cast<int64_t>(merged * group_outputs);
         if (y.outputs() * x.outputs() * channels > kMostColumns) break;
         if (layer.groups % merged != 0) continue;
-        const double candidate = cost(layer, gemm, merged, y, x) *
+        const double candidate = cost(layer, gemm, winograd, merged, y, x) *
                                  (1 + tuning::folding::kEdgeWaste * real(fold_y + fold_x));
         if (candidate < best_cost) {
           best_cost = candidate;

@@ -253,25 +253,37 @@ bool lies_as_folded(const Band& band, const Pass& pass, Range cells) {
          origin + (cells.end - 1) * step + conv.x.outputs() <= band.pixels.x.end;
 }
 
+bool must_unfold(const Band& band, const Pass& pass, const Rectangle& cells) {
+  return band.conv.is_folded() && !lies_as_folded(band, pass, cells.x);
+}
+
 }  // namespace
 
-void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
+OutputImage group_output(const Band& band, const Pass& pass, const Rectangle& cells, size_t group) {
   const Convolution& conv = band.conv;
+  if (must_unfold(band, pass, cells)) {
+    return dense_image(band.workspace + band.schedule.folded, cells, conv.columns,
+                       type_size(conv.layer.output_type));
+  }
+  return output_by_cell(band, pass, cells)
+      .from(0, (group - band.slice.groups.begin) * conv.group_outputs);
+}
+
+void finish_group(const Band& band, const Pass& pass, const Rectangle& cells, size_t group) {
+  if (!must_unfold(band, pass, cells)) return;
+  const OutputImage folded = group_output(band, pass, cells, group);
+  const size_t channel = (group - band.slice.groups.begin) * band.conv.group_outputs;
+  for (size_t image = 0; image < band.images; ++image) {
+    unfold_cells(band.conv, band.sizes, pass, cells, folded.from(image, 0).data,
+                 band.output.from(image, channel));
+  }
+}
+
+void run_pass(const Band& band, const Pass& pass, const Rectangle& cells, const BandInput& input) {
   const PassRunner runner(band, pass, cells, input);
-  const Share groups = band.slice.groups;
-  for (size_t group = groups.begin; group < groups.end; ++group) {
-    const size_t channel = (group - groups.begin) * conv.group_outputs;
-    if (!conv.is_folded() || lies_as_folded(band, pass, cells.x)) {
-      runner.run(group, output_by_cell(band, pass, cells).from(0, channel));
-      continue;
-    }
-    const OutputImage folded = dense_image(band.workspace + band.schedule.folded, cells,
-                                           conv.columns, type_size(conv.layer.output_type));
-    runner.run(group, folded);
-    for (size_t image = 0; image < band.images; ++image) {
-      unfold_cells(conv, band.sizes, pass, cells, folded.from(image, 0).data,
-                   band.output.from(image, channel));
-    }
+  for (size_t group = band.slice.groups.begin; group < band.slice.groups.end; ++group) {
+    runner.run(group, group_output(band, pass, cells, group));
+    finish_group(band, pass, cells, group);
   }
 }
 

@@ -18,4 +18,9 @@ Rectangle cells_in_pass(const Band& band, const Pass& pass);
 // Where those cells' outputs go, addressed by cell, for an unfolded convolution.
 OutputImage output_by_cell(const Band& band, const Pass& pass, const Rectangle& cells);
 
+// Where a pass writes one group's columns of the band's slice, by cell. If they are folded, that
+// may be the workspace, from where finish_group moves them.
+OutputImage group_output(const Band& band, const Pass& pass, const Rectangle& cells, size_t group);
+void finish_group(const Band& band, const Pass& pass, const Rectangle& cells, size_t group);
+
 }  // namespace quoin

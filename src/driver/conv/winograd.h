@@ -7,10 +7,12 @@
 
 namespace quoin {
 
+class Axis;
 struct Band;
 struct Convolution;
 struct ConvSchedule;
 struct ConvSizes;
+struct Gemm;
 
 // The *slots* of an axis are the inputs that one cell reads in any phase, a tap's step apart. They
 // are cut into pieces of `taps`, and each piece has a transform of its own. Their products add up.
@@ -53,6 +55,13 @@ struct WinogradSchedule {
   size_t weights;
   size_t sums;
 };
+
+WinogradSet winograd_kernels(const Level& level, bool is_float);
+
+// For a cell of a large image, in steps of the plain GEMMs; or Inf. `vectors` hold a pass's
+// columns.
+double winograd_cost(const WinogradSet& kernels, const Gemm& gemm, const Axis& y, const Axis& x,
+                     size_t inputs, double vectors);
 
 // For a packed convolution.
 WinogradPlan plan_winograd(const Convolution& conv, const Level& level);

@@ -1,5 +1,6 @@
 // Whether a layer can take Winograd's algorithm, whether that pays, and in what portions.
 #include <algorithm>
+#include <cmath>
 
 #include "config/tuning.h"
 #include "core/arguments.h"
@@ -34,6 +35,19 @@ bool has_slots(const Axis& axis) {
   return axis.phases() == axis.phases_with_taps() && (axis.phases() == 1 || axis.tap_step() == 1);
 }
 
+// The plan is possible unless the layer's shape rules it out.
+WinogradPlan cut_axes(const WinogradSet& kernels, const Gemm& gemm, const Axis& y, const Axis& x,
+                      size_t inputs) {
+  // The workspace has room for one pass's folded cells.
+  const bool is_folded = y.outputs() * x.outputs() > 1;
+  if (!has_slots(y) || !has_slots(x) || (is_folded && y.phases() * x.phases() > 1)) return {};
+  WinogradPlan plan = {false, kernels, cut_axis(y), cut_axis(x)};
+  plan.possible = kernels.packed_group == gemm.k_group() && plan.points() > 1 &&
+                  inputs >= kernels.least_channels &&
+                  std::max(plan.y.slots, plan.x.slots) <= kMostSlots;
+  return plan;
+}
+
 // For 8 bits, whether the transforms are exact. For f32, see WinogradSet::are_mixed.
 bool weights_suit(const Convolution& conv, const WinogradPlan& plan) {
   const bool is_float = conv.layer.is_float();
@@ -65,6 +79,7 @@ bool weights_suit(const Convolution& conv, const WinogradPlan& plan) {
 // The pairs of an output and a tap that the plain GEMMs multiply along an axis.
 double direct_products(const Axis& axis, const AxisExtent& extent, bool clips) {
   const AxisGeometry& geometry = axis.geometry();
+  if (axis.outputs() > 1) return real(cells_of(axis, extent).size() * axis.most_taps());
   if (!clips || axis.phases() > 1) {
     return real(extent.output_size) * real(geometry.kernel) / real(axis.output_step());
   }
@@ -80,6 +95,17 @@ double direct_products(const Axis& axis, const AxisExtent& extent, bool clips) {
   return products;
 }
 
+// But for the transform of the weights. `vectors` counts the columns of all passes.
+double cost_of_tile(const WinogradPlan& plan, size_t inputs, double vectors) {
+  const WinogradSet& kernels = plan.kernels;
+  const double pieces = real(plan.pieces());
+  const double for_each_point =
+      pieces * real(inputs) / kernels.k_group * vectors + kernels.costs.output * vectors +
+      kernels.costs.input * pieces * real(divide_up<size_t>(inputs, kernels.least_channels));
+  const double calls = pieces + vectors / kernels.most_vectors;
+  return for_each_point * real(plan.points()) + tuning::kWinogradCall * calls;
+}
+
 // For one group of `images` images, which have `tiles` tiles in all.
 bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t tiles,
           const WinogradSchedule& schedule) {
@@ -93,18 +119,12 @@ bool pays(const Convolution& conv, const ConvSizes& sizes, size_t images, size_t
                         direct_products(conv.x, sizes.x, conv.can_clip);
 
   const double all_vectors = vectors * real(conv.y.phases() * conv.x.phases());
-  const double steps = real(plan.pieces() * conv.group_inputs) / kernels.k_group;
+  const double steps = real(plan.points() * plan.pieces() * conv.group_inputs) / kernels.k_group;
   const double batches = schedule.keeps_weights ? 1 : real(divide_up(tiles, schedule.batch_tiles));
-  const double for_each_point =
-      real(padded_tiles(tiles, kernels.most_rows)) * steps * all_vectors +
-      costs.input * real(tiles * plan.pieces() *
-                         divide_up<size_t>(conv.group_inputs, kernels.least_channels)) +
-      costs.weights * batches * steps * all_vectors + costs.output * real(tiles) * all_vectors;
-  const double calls = real(plan.pieces()) + all_vectors / kernels.most_vectors;
-  const double for_each_tile = tuning::kWinogradCall * calls;
-  return (for_each_point * real(plan.points()) + for_each_tile * real(tiles)) *
-             tuning::kLeastWinogradGain <
-         direct;
+  const double spare_tiles = real(padded_tiles(tiles, kernels.most_rows) - tiles);
+  const double cost = real(tiles) * cost_of_tile(plan, conv.group_inputs, all_vectors) +
+                      (spare_tiles + costs.weights * batches) * steps * all_vectors;
+  return cost * tuning::kLeastWinogradGain < direct;
 }
 
 // The levels' own costs are Intel's.
@@ -128,22 +148,32 @@ int64_t count_tiles(const WinogradAxis& axis, int64_t tap_step, int64_t cells) {
   return cells / period * tap_step + std::min(cells % period, tap_step);
 }
 
+WinogradSet winograd_kernels(const Level& level, bool is_float) {
+  const auto both = select_kernels<WinogradKernels>(level);
+  WinogradSet kernels = is_float ? both.f32 : both.int8;
+  fit_to_cpu(level.features, kernels.costs);
+  return kernels;
+}
+
+double winograd_cost(const WinogradSet& kernels, const Gemm& gemm, const Axis& y, const Axis& x,
+                     size_t inputs, double vectors) {
+  const WinogradPlan plan = cut_axes(kernels, gemm, y, x, inputs);
+  if (!plan.possible) return INFINITY;
+  return cost_of_tile(plan, inputs, vectors * real(y.phases() * x.phases())) /
+         real(plan.y.outputs() * plan.x.outputs()) / kernels.costs.direct_product;
+}
+
 WinogradPlan plan_winograd(const Convolution& conv, const Level& level) {
   const bool is_float = conv.layer.is_float();
   // Floats may fall back on the plain GEMMs, which then get an input without a border.
-  if (conv.algorithm != &kDense ||
-      (is_float && !(conv.layer.allows_f32_winograd && conv.can_clip)) || conv.is_folded() ||
-      conv.joins_taps || conv.folding.merged_groups > 1 || !has_slots(conv.y) ||
-      !has_slots(conv.x)) {
+  const bool floats_may = conv.layer.allows_f32_winograd && conv.can_clip && !conv.is_folded();
+  if (conv.algorithm != &kDense || (is_float && !floats_may) || conv.joins_taps ||
+      conv.folding.merged_groups > 1) {
     return {};
   }
-  const auto kernels = select_kernels<WinogradKernels>(level);
-  WinogradPlan plan = {false, is_float ? kernels.f32 : kernels.int8, cut_axis(conv.y),
-                       cut_axis(conv.x)};
-  fit_to_cpu(level.features, plan.kernels.costs);
-  plan.possible = plan.kernels.packed_group == conv.gemm.k_group() && plan.points() > 1 &&
-                  conv.group_inputs >= plan.kernels.least_channels &&
-                  std::max(plan.y.slots, plan.x.slots) <= kMostSlots && weights_suit(conv, plan);
+  WinogradPlan plan =
+      cut_axes(winograd_kernels(level, is_float), conv.gemm, conv.y, conv.x, conv.group_inputs);
+  plan.possible = plan.possible && weights_suit(conv, plan);
   return plan;
 }
 
@@ -194,7 +224,8 @@ bool use_winograd(const Convolution& conv, const ConvSizes& sizes, ConvSchedule&
                            static_cast<size_t>(width * conv.x.phases());
       return inputs *
                  ((stages ? 2 * padding_bytes : 0) + (layer.is_float() ? sizeof(int32_t) : 0)) +
-             outputs * result_copies * conv.group_outputs * type_size(layer.output_type);
+             outputs * (result_copies + (conv.is_folded() ? 1 : 0)) * conv.columns *
+                 type_size(layer.output_type);
     };
     const Size taken = fixed + band_bytes(std::min(unit_y, rows), std::min(unit_x, columns)) +
                        (result_copies != 0 ? kPostScratchBytes : 0);

@@ -54,6 +54,9 @@ class WinogradRunner {
         });
         has_weights_ = own_.keeps_weights;
       }
+      if (!conv_.is_folded()) continue;
+      conv_.for_each_pass(
+          [&](const Pass& only) { finish_group(band_, only, cells_in_pass(band_, only), group_); });
     }
     if (conv_.layer.is_float()) guard_tiles(band_, y_, x_, input_, measured_);
   }
@@ -244,8 +247,8 @@ class WinogradRunner {
       epilogue.columns.initial = initial;
     }
 
-    const OutputImage output = output_by_cell(band_, pass, cells);
-    const size_t channel = group_ * conv_.group_outputs + block.begin - band_.slice.outputs.begin;
+    const OutputImage output = group_output(band_, pass, cells, group_);
+    const size_t channel = block.begin - band_.slice.columns.begin;
     const int64_t step_y = conv_.y.tap_step();
     const int64_t step_x = conv_.x.tap_step();
     // Set field by field. Copying a fresh struct would wait for the last tile's stores.
