@@ -171,7 +171,7 @@ struct Unpacked {
       step.scales[v] = shortened(scales[v]) * kMagicUnits;
       step.offsets[v] = step.scales[v] * -kMagic;
       const auto quad = [&](size_t j) QUOIN_BODY {
-        return kBits == 4 ? Dot::unsigned_quads<4>(w, panels.stride, v, j % 4, j >= 4, 0)
+        return kBits == 4 ? Dot::unsigned_quads<4>(w, panels.stride, v, j % 4, j >= 4)
                           : bits<U8>(Dot::load_quads(w, panels.stride, v, j)) ^ 0x80;
       };
       Form::unpack(step.vectors[v], quad,

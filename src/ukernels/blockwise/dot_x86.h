@@ -127,36 +127,53 @@ struct Dot {
     }
   }
 
-  // Without VNNI, products of whole bytes could saturate, so each nibble has a pass of its own.
-  template <size_t kBits>
-  static constexpr size_t kPasses = kBits == 8 && !kHasVnni ? 2 : 1;
-
   // Quad `j` of a step, or quad j + 4 if `later`, made unsigned.
   template <size_t kBits>
   static QUOIN_INLINE U8 unsigned_quads(const uint8_t* w, size_t stride, size_t v, size_t j,
-                                        bool later, size_t pass) {
+                                        bool later) {
     if constexpr (kBits == 4)
       return unsigned_nibbles(in_register(load_quads(w, stride, v, j)), later);
-    const U32 bytes = load_quads(w, stride, v, later ? j + 4 : j) ^ 0x80808080;
-    const U32 shift = U32{} + static_cast<uint32_t>(4 * pass);
-    return bits<U8>(kHasVnni ? bytes : bytes >> shift & 0x0F0F0F0F);
+    return bits<U8>(load_quads(w, stride, v, later ? j + 4 : j) ^ 0x80808080);
   }
 
   template <size_t kBits, size_t kRows, size_t kVectors, class Lines>
   static QUOIN_INLINE void add_block_step(I32 (&sums)[kRows][kVectors],
                                           const uint8_t* const (&a)[kRows], const uint8_t* w,
                                           size_t stride, const Lines& lines) {
-    _Pragma("GCC unroll 1") for (size_t pass = 0; pass < kPasses<kBits>; ++pass) {
-      // Left alone, the compiler keeps the rows' broadcasts for the second pass, and spills.
-      if constexpr (kPasses<kBits> == 2) asm volatile("" : : : "memory");
-      const auto weights = [&](size_t v, size_t j, bool later) QUOIN_BODY {
-        return unsigned_quads<kBits>(w, stride, v, j, later, pass);
-      };
-      add_quads<true, kPasses<kBits>, 4>(sums, a, 0, weights, pass == 0 ? 1 : 16, lines, pass);
+    const auto weights = [&](size_t v, size_t j, bool later)
+                             QUOIN_BODY { return unsigned_quads<kBits>(w, stride, v, j, later); };
+    if constexpr (kBits == 4 || kHasVnni) {
+      add_quads<true, 1, 4>(sums, a, 0, weights, 1, lines, 0);
+    } else {
+      // Products of whole bytes could saturate, so each digit of the codes has a pass of its own.
+      uint8_t digits[2][kRows][kStepWeights];
+      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) split(a[i], digits[0][i], digits[1][i]);
+      _Pragma("GCC unroll 1") for (size_t pass = 0; pass < 2; ++pass) {
+        // Left alone, the compiler keeps the weights for the second pass, and spills.
+        asm volatile("" : : : "memory");
+        const uint8_t* rows[kRows];
+        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) rows[i] = digits[pass][i];
+        add_quads<true, 2, 4>(sums, rows, 0, weights, pass == 0 ? 1 : 16, lines, pass);
+      }
     }
   }
 
  private:
+  // A step's signed codes as low + 16 * high. Both are from -8 to 8, so that 16 products with an
+  // unsigned byte fit in 16 bits.
+  static QUOIN_INLINE void split(const uint8_t* codes, uint8_t* low, uint8_t* high) {
+    constexpr size_t kBytes = sizeof(U8) < kStepWeights ? sizeof(U8) : kStepWeights;
+    using Bytes = Vector<uint8_t, kBytes>;
+    QUOIN_UNROLL for (size_t k = 0; k < kStepWeights; k += kBytes) {
+      const auto pairs = load<Vector<uint16_t, kBytes>>(codes + k) ^ 0x8888;
+      const auto low_plus_8 = bits<Bytes>(pairs & 0x0F0F);
+      const auto high_plus_8 = bits<Bytes>(pairs >> 4 & 0x0F0F);
+      store(low + k, low_plus_8 - 8);
+      // A negative low digit carries one into the high digit.
+      store(high + k, high_plus_8 - 7 - bits<Bytes>(pairs >> 3 & 0x0101));
+    }
+  }
+
   static QUOIN_INLINE U8 unsigned_nibbles(U32 quads, bool high) {
     // AVX-512 does both logical operations in one.
     if constexpr (kLanes == 16)
