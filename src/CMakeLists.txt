@@ -1,6 +1,6 @@
 # The sources of the `quoin` target.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS config/*.cc core/*.cc driver/*.cc operators/*.cc)
-target_sources(quoin PRIVATE ${sources})
+target_sources(quoin PRIVATE ${sources} ukernels/vector.cc)
 target_include_directories(quoin PRIVATE .)
 
 # Under the sanitizers, unrolled tiles check nothing more and take four times as long to compile.
@@ -9,7 +9,7 @@ target_compile_definitions(quoin PRIVATE $<$<CONFIG:Sanitize>:QUOIN_UNROLL=>)
 # Code that checks arguments or makes plans takes no time worth saving.
 quoin_flags(for_size $<${optimized}:-Os>)
 list(FILTER sources INCLUDE REGEX
-  "/src/(operators/|core/arguments|driver/.*(format|formats|plan|source|schedule)[.]cc)")
+  "/src/(operators/|core/arguments|driver/.*(folding|format|formats|plan|source|schedule)[.]cc)")
 set_source_files_properties(${sources} TARGET_DIRECTORY quoin PROPERTIES COMPILE_OPTIONS ${for_size})
 
 # The levels of this architecture, lowest first, each with its instructions and the level whose
@@ -84,7 +84,8 @@ foreach(level IN LISTS QUOIN_LEVELS)
   endwhile()
 endforeach()
 if(sse2 IN_LIST built OR (neon IN_LIST built AND QUOIN_ARCHITECTURE STREQUAL aarch64))
-  set(flags_of_scalar ${for_size} ${no_unwinding})  # Every CPU has a better level.
+  # Every CPU has a better level.
+  set(flags_of_scalar ${for_size} ${no_unwinding} -DQUOIN_UNROLL=)
 endif()
 list(JOIN built , names)
 set_source_files_properties(config/levels.cc TARGET_DIRECTORY quoin
@@ -113,7 +114,9 @@ function(quoin_kernels source)
     target_sources(quoin PRIVATE ${stem}.${level}.cc)
     set(flags ${flags_of_${level}})
     # On CPUs this old, these folders take nearly all of a model's time, so the rest may be smaller.
-    if(level MATCHES "^sse" AND NOT path MATCHES "/(blockwise|depthwise|gemm|winograd)/")
+    # Of blockwise kernels, only CPUs from before SSE4.1 run those of sse2.
+    if(level MATCHES "^sse" AND NOT path MATCHES "/(depthwise|gemm|winograd)/"
+        AND NOT (level STREQUAL sse41 AND path MATCHES "/blockwise/"))
       list(APPEND flags ${for_size})
     endif()
     set_source_files_properties(${stem}.${level}.cc TARGET_DIRECTORY quoin

@@ -42,6 +42,11 @@
 #endif
 
 namespace quoin {
+
+// Copies 1 to kMostFewBytes. All kernels share one copy of it, which any CPU can run.
+constexpr size_t kMostFewBytes = 64;
+void copy_few_bytes(void* to, const void* from, size_t count);
+
 namespace {
 
 template <class Element, size_t kBytes>
@@ -113,18 +118,14 @@ QUOIN_INLINE V load_bytes(const void* from, size_t count) {
   return value;
 }
 
-template <size_t kMost>
-QUOIN_CALLED void copy_fewer_bytes(void* to, const void* from, size_t count) {
-  copy_short<kMost>(to, from, count);
-}
-
 template <class V>
 QUOIN_INLINE void store_bytes(void* to, V value, size_t count) {
   if (__builtin_expect(count == sizeof(V), 1)) {
     store(to, value);
   } else {
     const V copy = value;  // So that `value` itself can stay in a register.
-    copy_fewer_bytes<sizeof(V)>(to, &copy, count);
+    static_assert(sizeof(V) <= kMostFewBytes);
+    copy_few_bytes(to, &copy, count);
   }
 }
 

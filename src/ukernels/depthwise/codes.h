@@ -306,7 +306,8 @@ class CodeDepthwise {
       if (__builtin_expect(channels == kBlock, 1)) {
         __builtin_memcpy(out + offset, pixel, kBlock);
       } else {
-        copy_fewer_bytes<kBlock>(out + offset, pixel, channels);
+        static_assert(kBlock <= kMostFewBytes);
+        copy_few_bytes(out + offset, pixel, channels);
       }
     }
   }

@@ -100,7 +100,8 @@ template <class Format>
   using Step = Unpacked<typename Codec<Format>::StepKind>;
   static_assert(kStretchSteps * sizeof(Step) <= kUnpackedBytes);
   auto* steps = static_cast<Step*>(to);
-  _Pragma("GCC unroll 1") for (size_t v = 0; v < kTileVectors; ++v) {
+  // If it sees the 0, GCC compiles the first round separately.
+  _Pragma("GCC unroll 1") for (size_t v = opaque(size_t{0}); v < kTileVectors; ++v) {
     Block block = find_block<Format>(args, first, v * kLanes);
     for (size_t done = 0; done < count; done += Format::kSteps, advance<Format>(block)) {
       const Codec<Format> codec(block);
