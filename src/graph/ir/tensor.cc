@@ -24,7 +24,7 @@ bool fits_rows(const Tensor& tensor, bool with_gaps) {
 }  // namespace
 
 Tensor Tensor::dense(quoin_type type, const Dims& dims, bool channels_last, size_t storage) {
-  Tensor tensor = {storage, 0, type, channels_last, dims, dims};
+  Tensor tensor = {{storage, 0, type}, channels_last, dims, dims};
   int64_t stride = 1;
   for (size_t position = dims.size(); position-- > 0;) {
     const size_t axis = axis_at(position, dims.size(), channels_last);

@@ -8,19 +8,25 @@
 
 namespace quoin::graph {
 
-// Axes are always in the graph's order here, whatever their order in memory.
-struct Tensor {
+// Where a tensor's first element lies. It is a tenth of a Tensor, and all that most tasks need.
+struct Origin {
   size_t storage = 0;                 // The block of memory, whose address only a run knows.
   int64_t offset = 0;                 // In elements, from the start of the block.
   quoin_type type = QUOIN_TYPE_NONE;  // NONE for an operand that is absent.
-  bool channels_last = false;         // Axis 1 is meant to be innermost. No effect below rank 3.
+
+  explicit operator bool() const { return type != QUOIN_TYPE_NONE; }
+};
+
+// Axes are always in the graph's order here, whatever their order in memory.
+struct Tensor : Origin {
+  bool channels_last = false;  // Axis 1 is meant to be innermost. No effect below rank 3.
   Dims dims;
   Dims strides;  // In elements. That of an axis of size 1 means nothing.
 
   static Tensor dense(quoin_type type, const Dims& dims, bool channels_last = false,
                       size_t storage = 0);
 
-  explicit operator bool() const { return type != QUOIN_TYPE_NONE; }
+  const Origin& origin() const { return *this; }
   size_t rank() const { return dims.size(); }
   int64_t count() const { return product(dims); }
   size_t bytes() const { return static_cast<size_t>(count()) * size_of(type); }

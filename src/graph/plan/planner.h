@@ -76,7 +76,7 @@ class Planner {
   void launch(Original op, Reshape reshape_function, const Sizes& sizes, Setup setup,
               const Tensor& from, const Tensor& to) {
     launch(op, reshape_function, sizes, setup, Repeat::kIfMoved,
-           [from, to](const Frame& frame, auto& buffers) {
+           [from = from.origin(), to = to.origin()](const Frame& frame, auto& buffers) {
              buffers.input = frame.data(from);
              buffers.output = frame.data(to);
            });

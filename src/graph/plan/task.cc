@@ -2,7 +2,7 @@
 
 namespace quoin::graph {
 
-void* Frame::address_of(const Tensor& tensor) const {
+void* Frame::address_of(const Origin& tensor) const {
   if (!tensor) return nullptr;
   if (uses_callers != nullptr && is_callers[tensor.storage] != 0) *uses_callers = true;
   char* block = blocks[tensor.storage];

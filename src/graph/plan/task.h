@@ -9,7 +9,7 @@ namespace quoin::graph {
 struct Frame {
   // Null for a tensor that is absent.
   template <typename T = void>
-  T* data(const Tensor& tensor) const {
+  T* data(const Origin& tensor) const {
     return static_cast<T*>(address_of(tensor));
   }
 
@@ -34,7 +34,7 @@ struct Frame {
   bool* uses_callers = nullptr;  // If given, `data` sets it when it yields one of the caller's.
 
  private:
-  void* address_of(const Tensor& tensor) const;
+  void* address_of(const Origin& tensor) const;
 };
 
 // A setup must repeat in each run if it reads any tensor's elements, as those of indices do.

@@ -16,6 +16,30 @@ void describe_input(Planner& planner, Tensor& tensor, quoin_shape& shape, size_t
   describe(tensor, shape, strides);
 }
 
+auto buffers_of(const Attending& all) {
+  return [query = all.query.origin(), key = all.key.origin(), value = all.value.origin(),
+          output = all.output.origin(), mask = all.mask.origin(),
+          condition = all.condition.origin(), sinks = all.sinks.origin(),
+          key_lengths = all.key_lengths.origin(), query_starts = all.query_starts.origin(),
+          past_key = all.past_key.origin(), past_value = all.past_value.origin(),
+          present_key = all.present_key.origin(), present_value = all.present_value.origin()](
+             const Frame& frame, quoin_attention_buffers& buffers) {
+    buffers.query = frame.data(query);
+    buffers.key = frame.data(key);
+    buffers.value = frame.data(value);
+    buffers.output = frame.data(output);
+    buffers.mask = frame.data(mask);
+    buffers.condition = frame.data(condition);
+    buffers.sinks = frame.data(sinks);
+    buffers.key_lengths = frame.data<int32_t>(key_lengths);
+    buffers.query_starts = frame.data<int32_t>(query_starts);
+    buffers.past_key = frame.data(past_key);
+    buffers.past_value = frame.data(past_value);
+    buffers.present_key = frame.data(present_key);
+    buffers.present_value = frame.data(present_value);
+  };
+}
+
 void plan_each_entry(Planner& planner, const Operator& op, const Attending& operands) {
   const size_t rank = operands.output.rank();
   for (int64_t i = 0; i < operands.output.dims[0]; ++i) {
@@ -66,21 +90,7 @@ void plan_attending(Planner& planner, const Operator& op, Attending operands) {
     describe_input(planner, operands.condition, sizes.condition_shape, sizes.condition_strides);
   }
   planner.launch(op, quoin_attention_reshape, sizes, quoin_attention_setup, Repeat::kEachRun,
-                 [operands](const Frame& frame, auto& buffers) {
-                   buffers.query = frame.data(operands.query);
-                   buffers.key = frame.data(operands.key);
-                   buffers.value = frame.data(operands.value);
-                   buffers.output = frame.data(operands.output);
-                   buffers.mask = frame.data(operands.mask);
-                   buffers.condition = frame.data(operands.condition);
-                   buffers.sinks = frame.data(operands.sinks);
-                   buffers.key_lengths = frame.data<int32_t>(operands.key_lengths);
-                   buffers.query_starts = frame.data<int32_t>(operands.query_starts);
-                   buffers.past_key = frame.data(operands.past_key);
-                   buffers.past_value = frame.data(operands.past_value);
-                   buffers.present_key = frame.data(operands.present_key);
-                   buffers.present_value = frame.data(operands.present_value);
-                 });
+                 buffers_of(operands));
 }
 
 }  // namespace quoin::graph

@@ -78,17 +78,19 @@ class AttentionStep final : public Step {
     }
 
     // If the whole past is kept, the operator copies it while it reads it.
-    const Tasks apart = planner.collect(append_and_attend);
+    Tasks apart = planner.collect(append_and_attend);
     operands.key = heads.key;
     operands.value = heads.value;
     operands.past_key = key.past;
     operands.past_value = value.past;
     operands.present_key = key.present;
     operands.present_value = value.present;
-    const Tasks together = planner.collect([&] { plan_attending(planner, op_, operands); });
-    planner.add([=, kept = entry_of(places, kKept)](const Frame& frame) {
+    Tasks together = planner.collect([&] { plan_attending(planner, op_, operands); });
+    planner.add([apart = std::move(apart), together = std::move(together), past = rooms.past,
+                 batch = places.dims[1],
+                 kept = entry_of(places, kKept).origin()](const Frame& frame) {
       const int32_t* counts = frame.data<int32_t>(kept);
-      const bool keeps_all = std::count(counts, counts + kept.count(), rooms.past) == kept.count();
+      const bool keeps_all = std::count(counts, counts + batch, past) == batch;
       for (const Task& task : keeps_all ? together : apart) task(frame);
     });
   }

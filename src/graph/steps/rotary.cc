@@ -85,12 +85,14 @@ void plan_rotation(Planner& planner, const Operator& op, const Rotation& rotatio
   describe(rotation.cosines, sizes.table_shape, sizes.table_strides);
   describe_strides(rotation.output, sizes.output_strides);
   planner.launch(op, quoin_rotary_reshape, sizes, quoin_rotary_setup, Repeat::kEachRun,
-                 [rotation](const Frame& frame, auto& buffers) {
-                   buffers.input = frame.data(rotation.input);
-                   buffers.cosines = frame.data(rotation.cosines);
-                   buffers.sines = frame.data(rotation.sines);
-                   buffers.positions = frame.data<int32_t>(rotation.positions);
-                   buffers.output = frame.data(rotation.output);
+                 [input = rotation.input.origin(), cosines = rotation.cosines.origin(),
+                  sines = rotation.sines.origin(), positions = rotation.positions.origin(),
+                  output = rotation.output.origin()](const Frame& frame, auto& buffers) {
+                   buffers.input = frame.data(input);
+                   buffers.cosines = frame.data(cosines);
+                   buffers.sines = frame.data(sines);
+                   buffers.positions = frame.data<int32_t>(positions);
+                   buffers.output = frame.data(output);
                  });
 }
 
