@@ -36,6 +36,10 @@ QUOIN_INLINE I32 add_products(I32 sum, U8 unsigned_bytes, U8 signed_bytes) {
   }
   return bits<I32>(_mm512_dpbusd_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
 #else
+  if constexpr (kSignedInput) {
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(unsigned_bytes), "x"(signed_bytes));
+    return sum;
+  }
   return bits<I32>(_mm256_dpbusd_avx_epi32(raw(sum), raw(unsigned_bytes), raw(signed_bytes)));
 #endif
 }
@@ -123,7 +127,7 @@ struct Dot {
     // 16 products of 255 and -8 fit in 16 bits, but only 8 where a zero point makes that -15.
     constexpr size_t kQuads = kZeroPoints && !kHasVnni ? 2 : 4;
     _Pragma("GCC unroll 1") for (size_t j = 0; j < 4; j += kQuads) {
-      add_quads<false, 4 / kQuads, kQuads>(sums, a, j, weights, 1, lines, j / kQuads);
+      add_quads<false, 4 / kQuads, kQuads>(sums, a, j, weights, lines, j / kQuads);
     }
   }
 
@@ -143,17 +147,26 @@ struct Dot {
     const auto weights = [&](size_t v, size_t j, bool later)
                              QUOIN_BODY { return unsigned_quads<kBits>(w, stride, v, j, later); };
     if constexpr (kBits == 4 || kHasVnni) {
-      add_quads<true, 1, 4>(sums, a, 0, weights, 1, lines, 0);
+      add_quads<true, 1, 4>(sums, a, 0, weights, lines, 0);
     } else {
-      // Products of whole bytes could saturate, so each digit of the codes has a pass of its own.
-      uint8_t digits[2][kRows][kStepWeights];
-      QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) split(a[i], digits[0][i], digits[1][i]);
-      _Pragma("GCC unroll 1") for (size_t pass = 0; pass < 2; ++pass) {
-        // Left alone, the compiler keeps the weights for the second pass, and spills.
-        asm volatile("" : : : "memory");
-        const uint8_t* rows[kRows];
-        QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) rows[i] = digits[pass][i];
-        add_quads<true, 2, 4>(sums, rows, 0, weights, pass == 0 ? 1 : 16, lines, pass);
+      // Products of whole bytes could saturate, so each digit of the codes counts as a row.
+      constexpr size_t kAtOnce = kRows % 2 == 0 ? 2 : 1;
+      QUOIN_UNROLL for (size_t first = 0; first < kRows; first += kAtOnce) {
+        uint8_t digits[2 * kAtOnce][kStepWeights];
+        const uint8_t* rows[2 * kAtOnce];
+        QUOIN_UNROLL for (size_t i = 0; i < 2 * kAtOnce; ++i) rows[i] = digits[i];
+        QUOIN_UNROLL for (size_t i = 0; i < kAtOnce; ++i) {
+          split(a[first + i], digits[2 * i], digits[2 * i + 1]);
+        }
+        // Left alone, the compiler keeps the weights for the next rows, and spills.
+        asm volatile("" : : "r"(digits) : "memory");
+        I32 parts[2 * kAtOnce][kVectors] = {};
+        add_quads<true, kRows / kAtOnce, 4>(parts, rows, 0, weights, lines, first / kAtOnce);
+        QUOIN_UNROLL for (size_t i = 0; i < kAtOnce; ++i) {
+          QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+            sums[first + i][v] += parts[2 * i][v] + 16 * parts[2 * i + 1][v];
+          }
+        }
       }
     }
   }
@@ -196,13 +209,12 @@ struct Dot {
   }
 
   // Multiplies quads j and j + 4 of each row by weights(v, j, false) and weights(v, j, true), for
-  // kQuads values of j. Without VNNI, the products can be scaled by `factor` for free. A step is
-  // kRounds such calls.
+  // kQuads values of j. A step is kRounds such calls.
   template <bool kSignedInput, size_t kRounds, size_t kQuads, size_t kRows, size_t kVectors,
             class Weights, class Lines>
   static QUOIN_INLINE void add_quads(I32 (&sums)[kRows][kVectors], const uint8_t* const (&a)[kRows],
-                                     size_t first, const Weights& weights, int32_t factor,
-                                     const Lines& lines, size_t round) {
+                                     size_t first, const Weights& weights, const Lines& lines,
+                                     size_t round) {
     Partial partial[kRows][kVectors];
     _Pragma("GCC unroll 24") for (size_t i = 0; i < kRows * kVectors; ++i) {
       const I32 sum = sums[i / kVectors][i % kVectors];
@@ -227,7 +239,7 @@ struct Dot {
     QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) {
       QUOIN_UNROLL for (size_t v = 0; v < kVectors; ++v) {
         const auto sum = raw(partial[i][v]);
-        const auto widened = QUOIN_X86(madd_epi16)(sum, raw(Simd::splat(factor * 0x10001)));
+        const auto widened = QUOIN_X86(madd_epi16)(sum, raw(I16{} + 1));
         sums[i][v] =
             kHasVnni ? bits<I32>(sum) : bits<I32>(bits<U32>(sums[i][v]) + bits<U32>(widened));
       }
