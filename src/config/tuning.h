@@ -131,9 +131,10 @@ struct avx512 : scalar {
   using SmallGroupsF32 =
       Tiles<4, BusyShape<6, 4>, Shape<5, 4>, Shape<2, 4>, BusyShape<6, 1>, Shape<2, 1>>;
   using SmallGroupsInt8 = Tiles<4, BusyShape<4, 4>, BusyShape<4, 1>>;
-  using DenseF32 = Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>,
-                         Shape<3, 4>, Shape<2, 4>, Shape<1, 4>, BusyShape<8, 3>, BusyShape<5, 3>,
-                         Shape<3, 3>, BusyShape<8, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
+  using DenseF32 =
+      Tiles<4, BusyShape<1, 8>, BusyShape<6, 4>, Shape<5, 4>, BusyShape<4, 4>, Shape<3, 4>,
+            Shape<2, 4>, Shape<1, 4>, BusyShape<8, 3>, BusyShape<5, 3>, Shape<3, 3>,
+            BusyShape<8, 2>, Shape<7, 2>, Shape<3, 2>, BusyShape<8, 1>, Shape<3, 1>>;
   static constexpr size_t kWinogradVectors = 4;
   // Without VNNI these tiles, byte pairs and Winograd's share the layers, so each has fewer shapes.
   using DenseInt8 = Tiles<4, Shape<1, 8>, Shape<6, 4>, BusyShape<4, 4>, Shape<2, 4>, Shape<1, 4>,

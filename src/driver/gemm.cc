@@ -76,6 +76,9 @@ size_t Gemm::block_columns(size_t rows, size_t columns_left) const {
   if (wanted == size_t{tiles.main_columns} + tiles.lanes && tiles.main_columns > 2 * tiles.lanes) {
     wanted = std::max<size_t>(tiles.main_columns - tiles.lanes, panel_width());
   }
+  // Seven or eight rows would pass over a main block twice, and wait for its weights the first
+  // time. AVX-512's narrower tiles take them at once.
+  if (tiles.lanes == 16 && (rows == 7 || rows == 8)) wanted = std::min<size_t>(wanted, 32);
   const Tile* tile = tiles.tiles;
   while (tile->columns > wanted || (tile->columns > tiles.main_columns && tile->rows < rows))
     ++tile;
@@ -102,13 +105,19 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* tallest = tiles.tiles;
   while (tallest->columns >= args.columns + panel_width()) ++tallest;
   // After a short window, the tallest tile's burst of stores leaves the multipliers idle.
-  // It also ignores `streams`, so such a job takes shorter tiles too.
+  // It may also ignore `streams`, so such a job takes shorter tiles too.
   const bool is_short =
       args.streams ||
       args.window.height * args.window.width * args.window.steps <= tiles.blocking.short_window;
   while (is_short && !depthwise && rows > tallest->rows && tallest + 1 != end &&
          tallest[1].columns == tallest->columns &&
          tallest[1].rows * tallest->columns >= tiles.blocking.fewest_busy_vectors * tiles.lanes) {
+    ++tallest;
+  }
+  // A slightly shorter tile may leave no rows over, as in an image of 7x7.
+  if (!is_short && tallest + 1 != end && tallest[1].rows + 1 == tallest->rows &&
+      tallest[1].columns == tallest->columns && rows < size_t{tallest->rows} * tallest[1].rows &&
+      rows % tallest[1].rows == 0) {
     ++tallest;
   }
   size_t whole = rows - rows % tallest->rows;
@@ -119,7 +128,8 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   }
   if (shortest == tallest) return tallest->run(args, 0, rows);
   // A small tile of floats waits for its own sums, so two middling tiles take the last rows sooner.
-  if (is_float() && whole != 0 && shortest == tallest + 2 && tallest->columns == 2 * tiles.lanes) {
+  if (is_float() && whole != 0 && shortest == tallest + 2 && tallest->columns == 2 * tiles.lanes &&
+      2 * tallest[1].rows <= tallest->rows + shortest->rows) {
     --shortest;
     whole -= tallest->rows;
   }

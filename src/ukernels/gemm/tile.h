@@ -261,7 +261,9 @@ QUOIN_INLINE void prefetch_weights(const uint8_t* w, size_t distance) {
 // `args.streams`, no other tile will come, so each panel is fetched just ahead of its use.
 template <size_t kRows, size_t kVectors, size_t kPanels, size_t kStepBytes, bool kIsSlow>
 QUOIN_INLINE void prefetch_step(const GemmArgs& args, const uint8_t* w, size_t turn) {
-  if (kRows > kTallestStreamingTile || kPanels == 1 || !args.streams) {
+  // The other tall tiles do the bulk of all layers, so they spare their loop the test.
+  constexpr bool kMayStream = kRows <= 5 || (kRows >= 7 && kVectors == 2);
+  if (!kMayStream || kPanels == 1 || !args.streams) {
     // Thinner tiles have no load slots to spare, and their layers have few weights.
     if (kRows >= 4 && kRows < 8 && kRows * kVectors >= 12) prefetch_weights(w, turn);
     return;

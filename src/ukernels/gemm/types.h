@@ -114,8 +114,6 @@ struct Tile {
 constexpr size_t kMostTileColumns = 128;
 // Tiles of so few rows take no turns at prefetching.
 constexpr size_t kStreamingRows = 2;
-// Taller tiles do the bulk of all layers, so they spare their loop the test of `streams`.
-constexpr size_t kTallestStreamingTile = 5;
 
 // The kernels that share one layout of weights.
 struct TileSet {
