@@ -64,9 +64,12 @@ uint32_t query_features() {
   answers.saved_state =
       saved_state_on_macos(answers.saved_state, system_number("hw.optional.avx512f") != 0, release);
 #endif
-  const bool is_family_19h = (ask(1, 0).eax & 0x0FF00F00) == 0x00A00F00;
-  return x86_features(answers) | (is_family_19h ? kZen3Or4 : 0U) |
-         (ask(0, 0).ebx == signature_INTEL_ebx ? kIntel : 0U);
+  if (ask(0, 0).ebx == signature_INTEL_ebx) return x86_features(answers) | kIntel;
+  // A virtual machine may hide instructions, so the family tells which core this is.
+  const uint32_t signature = ask(1, 0).eax;
+  const uint32_t family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+  return x86_features(answers) | (family == 0x19 ? kZen3Or4 : 0U) |
+         (family > 0x19 ? kZen5OrLater : 0U);
 }
 
 // Leaf 4 is Intel's: its ways, line size and sets, each less one. AMD's CPUs leave it empty.

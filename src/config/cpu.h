@@ -17,20 +17,18 @@ enum CpuFeature : uint32_t {
   kAvx512Vbmi = 1U << 7,  // No level needs it; one kernel gains from it.
   kNeon = 1U << 8,        // Of 32-bit Arm. AArch64 always has it.
   kBf16 = 1U << 9,        // AVX-512 BF16 or Arm's. No level needs it; see has_bf16().
-  // These two are not instructions. They choose between tunings.
+  // These three are not instructions. They choose between tunings.
   kIntel = 1U << 10,
   kZen3Or4 = 1U << 11,
+  kZen5OrLater = 1U << 12,
 };
 
-// AMD's CPUs with AVX2 and no AVX-512. Their own prefetchers follow many streams of weights well.
+// AMD's CPUs from before AVX-512. Their own prefetchers follow many streams of weights well.
 inline bool is_early_zen(uint32_t features) {
-  return (features & (kAvx2 | kAvx512 | kIntel)) == kAvx2;
+  return (features & (kAvx2 | kAvx512 | kIntel | kZen5OrLater)) == kAvx2;
 }
 
-// AMD Zen 5 and what follows it.
-inline bool is_later_zen(uint32_t features) {
-  return (features & (kAvx512 | kIntel | kZen3Or4)) == kAvx512;
-}
+inline bool is_later_zen(uint32_t features) { return (features & kZen5OrLater) != 0; }
 
 struct Cpu {
   uint32_t features;
