@@ -72,9 +72,9 @@ inline constexpr size_t kStreamLeadBytes = 4096;
 // Intel Ice Lake and on AMD Zen 3.
 inline constexpr uint16_t kPanelLeadOnIntel = 768;
 inline constexpr uint16_t kPanelLeadOnEarlyZen = 512;
-// Up to so many rows, dense tiles prefetch with this lead, which their panels share. Timed on AMD
-// Zen 5.
-inline constexpr size_t kMostStreamingRows = 8;
+// Up to so many rows, dense tiles stream their weights. A lone tile has this lead, which its panels
+// share. Timed on AMD Zen 5.
+inline constexpr size_t kMostStreamingRows = 23;
 inline constexpr size_t kDenseLeadBytes = 8192;
 // So few rows are faster without prefetches on AMD Zen 3, where it was timed.
 inline constexpr size_t kMostRowsWithoutPrefetchOnEarlyZen = 4;

@@ -90,7 +90,10 @@ void Gemm::select_columns(GemmArgs& args, size_t rows, size_t first, size_t coun
   if (is_early_zen && rows <= tuning::kMostRowsWithoutPrefetchOnEarlyZen) prefetch = false;
   // Zen 5 streams a lone row's f32 or 8-bit panels fastest by itself, if they are 16 wide.
   if (is_later_zen && rows == 1 && tiles.lanes == 16 && weight_bytes() != 2) prefetch = false;
-  args.streams = prefetch && !is_early_zen && rows <= tuning::kMostStreamingRows;
+  const bool streams = prefetch && rows <= tuning::kMostStreamingRows &&
+                       (!is_early_zen || rows > tiles.blocking.few_rows);
+  args.row_share = streams ? divide_up(kWholeShare, rows) : 0;
+  args.row_share_bytes = streams ? args.panel_stride / rows : 0;
   args.columns = count;
   args.next_w = prefetch ? panels_in(count, panel_width()) * args.panel_stride : 0;
   if (first == 0) return;
@@ -105,9 +108,7 @@ void Gemm::run_tiles(const GemmArgs& args, size_t rows) const {
   const Tile* tallest = tiles.tiles;
   while (tallest->columns >= args.columns + panel_width()) ++tallest;
   // After a short window, the tallest tile's burst of stores leaves the multipliers idle.
-  // It may also ignore `streams`, so such a job takes shorter tiles too.
   const bool is_short =
-      args.streams ||
       args.window.height * args.window.width * args.window.steps <= tiles.blocking.short_window;
   while (is_short && !depthwise && rows > tallest->rows && tallest + 1 != end &&
          tallest[1].columns == tallest->columns &&
@@ -157,6 +158,7 @@ void Gemm::split_depth(const GemmArgs& args, size_t rows) const {
   GemmArgs part = args;
   part.window.*side = half;
   part.next_w = half * w_stride;
+  part.row_share_bytes /= 2;
   part.epilogue.stages &= ~kClamp;
   split_depth(part, rows);
 

@@ -43,6 +43,15 @@ void few_rows(quoin_type input_type, quoin_type weight_type) {
   }
 }
 
+// Weights that outgrow L2 are fetched by other loops, which change with the count of rows.
+void streamed(quoin_type input_type, quoin_type weight_type) {
+  SKIP_IF_SMALL();
+  const size_t columns = weight_type == kF32 ? 300 : 1200;
+  for (const size_t m : {rng().size(2, 6), rng().size(7, 23)}) {
+    expect_with_random_range(draw_case(input_type, weight_type, {m, 1024, columns}));
+  }
+}
+
 void long_sums(quoin_type input_type, quoin_type weight_type) {
   for (int i = 0; i < draws(weight_type == kF32 ? 8 : 1) && !failed(); ++i) {
     const Dims mkn = {rng().log_size(1, 20), often_whole(rng().size(900, 4500)),
@@ -150,6 +159,7 @@ void add_pairing(quoin_type input_type, quoin_type weight_type) {
   add("large", large);
   add("empty", empty);
   add("batch_invariance", batch_invariance);
+  if (input_type == kF32 && (weight_type == kF32 || weight_type == kS8)) add("streamed", streamed);
   if (!is_4_bit(weight_type)) add("weights_at_setup", weights_at_setup);
 }
 

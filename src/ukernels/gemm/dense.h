@@ -35,6 +35,18 @@ struct Dense : Dot {
   template <class Acc, size_t kRows, size_t kVectors>
   static QUOIN_INLINE void multiply(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
                                     const GemmArgs& args, size_t prefetch) {
+    const bool streams = args.row_share != 0;
+    // AVX2's main tile has no slot to spare for a test in its loop.
+    if (kRows == 6 && kVectors == 2 && !kIsSlow && __builtin_expect(!streams, 1)) {
+      return add_window(acc, a, args, false, prefetch);
+    }
+    add_window(acc, a, args, streams, prefetch);
+  }
+
+ private:
+  template <class Acc, size_t kRows, size_t kVectors>
+  static QUOIN_INLINE void add_window(Acc (&acc)[kRows][kVectors], const uint8_t* const (&a)[kRows],
+                                      const GemmArgs& args, bool streams, size_t prefetch) {
     constexpr size_t kInputStep = Dot::kGroup * input_size(Dot::kInput);
     constexpr size_t kVectorBytes = Dot::Simd::kLanes * Dot::kGroup * Dot::kWeightSize;
     const Window& window = args.window;
@@ -52,7 +64,7 @@ struct Dense : Dot {
       const size_t end = k + a_run;
       do {
         prefetch_step<kRows, kVectors, kVectors / Dot::kPanelVectors,
-                      Dot::kPanelVectors * kVectorBytes, kIsSlow>(args, w, prefetch);
+                      Dot::kPanelVectors * kVectorBytes, kIsSlow>(args, streams, w, prefetch);
         const auto input = [&](size_t i) QUOIN_BODY { return Dot::broadcast(a[i] + k); };
         const auto weights = [&](size_t v) QUOIN_BODY {
           return Dot::weights(weight_vector<Dot::kPanelVectors, kVectorBytes>(w, panel_stride, v));

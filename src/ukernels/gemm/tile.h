@@ -4,11 +4,14 @@
 // - kInput, kWeightSize, kGroup and kPanelVectors give the operands' formats; see TileSet.
 // - kIsDense is false for grouped products, which need fewer epilogues.
 // - multiply(acc, a, args, prefetch) adds the window's products to acc[row][vector]. `prefetch` is
-//   the distance to the weights that this tile should fetch ahead, or 0.
+//   the distance to the weights that this tile should fetch ahead, or 0; see prefetch.h.
 #pragma once
+
+#include <type_traits>
 
 #include "config/tuning.h"
 #include "ukernels/gemm/epilogue.h"
+#include "ukernels/gemm/prefetch.h"
 #if defined(__AVX2__) && !defined(QUOIN_LEVEL_SCALAR)
 #include "ukernels/x86/tile_codes.h"
 #endif
@@ -90,8 +93,9 @@ class TileKernel {
 
  public:
   static void run(const GemmArgs& given, size_t row, size_t end_row) {
-    // A copy, which stores to the output cannot alias.
-    const GemmArgs args = given;
+    // Busy tiles make a copy, which stores to the output cannot alias. The rest are smaller
+    // without.
+    const std::conditional_t<kInlinesEpilogue, GemmArgs, const GemmArgs&> args = given;
     // Without masks, a partial vector costs a call, for which every accumulator would be saved.
     constexpr bool kTakesPartial = Tuning::kHasMasks && Product::kPanelVectors == 1;
     const size_t columns = kTakesPartial ? args.columns : kColumns;
@@ -102,8 +106,8 @@ class TileKernel {
     Accumulators sums;
     uint8_t* out[kRows];
     SpilledTile spilled = {sums[0], kVectors, kRows, 0, out, 0};
-    // Each of the first tiles prefetches one panel of the weights that come next.
-    size_t panels_to_prefetch = args.next_w != 0 ? kVectors / Product::kPanelVectors : 0;
+    constexpr size_t kPanels = kVectors / Product::kPanelVectors;
+    size_t panels_to_prefetch = args.next_w != 0 ? kPanels : 0;
     while (row < end_row) {
       const uint8_t* first[kRows];
       size_t tiles = walker.next(kRows, end_row - row, first, out);
@@ -111,7 +115,9 @@ class TileKernel {
       QUOIN_UNROLL for (size_t i = 0; i < kRows; ++i) a[i] = first[i];
       for (size_t offset = 0;; offset += kRows * args.out_strides.x) {
         size_t prefetch = args.next_w;
-        if constexpr (kRows > kStreamingRows) {
+        if (kMayStream<kPanels> && kRows > 1 && args.row_share != 0) {
+          prefetch += row * args.row_share_bytes;
+        } else if constexpr (kRows > kStreamingRows) {
           prefetch =
               panels_to_prefetch != 0 ? prefetch + --panels_to_prefetch * args.panel_stride : 0;
         }
@@ -245,41 +251,6 @@ TileSet tile_set(Tiles<kMainVectors, Shapes...> /*list*/ = {}) {
 template <size_t kPanelVectors, size_t kBytes>
 QUOIN_INLINE const uint8_t* weight_vector(const uint8_t* w, size_t panel_stride, size_t v) {
   return w + v / kPanelVectors * panel_stride + v % kPanelVectors * kBytes;
-}
-
-// Into L2, or with a kLocality of 3 into L1. The address may lie past the weights, so it is formed
-// as an integer.
-template <int kLocality = 2>
-QUOIN_INLINE void prefetch_weights(const uint8_t* w, size_t distance) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(w) + distance), 0,
-                     kLocality);
-}
-
-// Fetches ahead for a step of a dense tile, which reads kStepBytes of each panel from `w` on. Tall
-// tiles take turns with the next block, and `turn` is the distance to this one's panel. But where
-// `args.streams`, no other tile will come, so each panel is fetched just ahead of its use.
-template <size_t kRows, size_t kVectors, size_t kPanels, size_t kStepBytes, bool kIsSlow>
-QUOIN_INLINE void prefetch_step(const GemmArgs& args, const uint8_t* w, size_t turn) {
-  // The other tall tiles do the bulk of all layers, so they spare their loop the test.
-  constexpr bool kMayStream = kRows <= 5 || (kRows >= 7 && kVectors == 2);
-  if (!kMayStream || kPanels == 1 || !args.streams) {
-    // Thinner tiles have no load slots to spare, and their layers have few weights.
-    if (kRows >= 4 && kRows < 8 && kRows * kVectors >= 12) prefetch_weights(w, turn);
-    return;
-  }
-  const auto done = static_cast<size_t>(w - args.w);
-  if constexpr (kRows == 1 && kStepBytes == 64 && !kIsSlow) {
-    // So quick a tile keeps the hardware's own prefetch going, with one line a step of the next
-    // block.
-    prefetch_weights(args.w, args.next_w + done * kPanels);
-  } else if (done % 64 < kStepBytes) {
-    size_t lead = tuning::kDenseLeadBytes / kPanels;
-    if (done + lead >= args.panel_stride) lead += (kPanels - 1) * args.panel_stride;
-    QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
-      prefetch_weights<3>(w + p * args.panel_stride, lead);
-    }
-  }
 }
 
 }  // namespace

@@ -85,6 +85,8 @@ struct Excess {
   uint16_t k;    // Where that step begins in a row of `a`.
 };
 
+constexpr size_t kWholeShare = 256;
+
 struct GemmArgs {
   const uint8_t* a;
   GridStrides a_strides;
@@ -96,7 +98,10 @@ struct GemmArgs {
   const uint8_t* w;
   size_t panel_stride;
   size_t next_w;  // From `w` to the weights that follow these, to prefetch. 0 if unknown.
-  bool streams;   // So few rows read each weight about once, and it is not in L2.
+  // For a job that streams its weights, what each row fetches of those: out of kWholeShare, and in
+  // bytes of a panel. Otherwise 0.
+  size_t row_share;
+  size_t row_share_bytes;
   // From `out` to where post-operations will put its values, which tiles then prefetch instead.
   size_t final_out;
   Epilogue epilogue;

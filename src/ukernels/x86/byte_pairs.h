@@ -86,7 +86,8 @@ struct ByteQuads : BytePairs {
     const size_t end = args.window.steps * kGroup;
     size_t k = 0;
     do {
-      prefetch_weights(w, prefetch);
+      prefetch_step<kRows, kVectors, kVectors, 2 * sizeof(Register), true>(
+          args, args.row_share != 0, w, prefetch);
       Register weights[2][kVectors];
       QUOIN_UNROLL for (size_t n = 0; n < 2 * kVectors; ++n) {
         weights[n % 2][n / 2] =

@@ -24,11 +24,8 @@ struct MatchedPairs : BytePairs {
     QUOIN_UNROLL for (size_t n = 0; n < kOrders; ++n) lists[n] = args.excess[2 * n];
     size_t k = 0;
     do {
-      if (kRows > kStreamingRows) {
-        prefetch_weights(w, prefetch);
-      } else {
-        prefetch_step<kRows, kVectors, kVectors, kOctetBytes, true>(args, w, prefetch);
-      }
+      prefetch_step<kRows, kVectors, kVectors, kOctetBytes, true>(args, args.row_share != 0, w,
+                                                                  prefetch);
       QUOIN_UNROLL for (size_t n = 0; n < kOrders; ++n) {
         const auto order = load<U16>(lists[n] + order_entries(k));
         QUOIN_UNROLL for (size_t step = 0; step < 2; ++step) {
