@@ -159,6 +159,39 @@ LEVEL_TEST(graph, pool_reduce_and_resize) {
   EXPECT_TRUE(net.gives(wider, {{1, 1, 2, 3}, {1, 1.5, 2, 3, 3.5, 4}}));
 }
 
+// Its input lies with another axis innermost than its output does.
+LEVEL_TEST(graph, reduce_a_transposed_view) {
+  const Array x = quarters({2, 3, 5});
+  Array means = {{5, 3, 1}, {}};
+  for (size_t i = 0; i < 15; ++i) {
+    const size_t from = i % 3 * 5 + i / 3;
+    means.elements.push_back((x.elements[from] + x.elements[15 + from]) / 2);
+  }
+  OneRun net;
+  EXPECT_TRUE(net.gives(net.mean(net.op(QUOIN_OP_TRANSPOSE, {net.given(x)}), {2}), means));
+}
+
+// Few planes are pooled where they lie, and many with their channels last.
+LEVEL_TEST(graph, pool_planes_of_codes) {
+  for (const int64_t planes : {3, 19}) {
+    Array x = {{2, planes, 2, 3}, {}};
+    Array maxima = {{2, planes, 1, 2}, {}};
+    for (int64_t i = 0; i < 2 * planes; ++i) {
+      const size_t first = x.elements.size();
+      for (int j = 0; j < 6; ++j) x.elements.push_back(static_cast<double>(rng().size(0, 255)));
+      for (const double* at : {&x.elements[first], &x.elements[first + 1]}) {
+        maxima.elements.push_back(std::max({at[0], at[1], at[3], at[4]}));
+      }
+    }
+    Attributes as = {};
+    as.pool.window = {QUOIN_LAYOUT_NCHW, QUOIN_PADS_GIVEN, {1, 1, 0}, {}, {}, {}};
+    as.pool.pooling = QUOIN_POOL_MAX;
+    as.pool.kernel[0] = as.pool.kernel[1] = 2;
+    OneRun net;
+    EXPECT_TRUE(net.gives(net.op(QUOIN_OP_POOL, {net.given(x, {kU8})}, as, {kU8}), maxima));
+  }
+}
+
 LEVEL_TEST(graph, moves) {
   OneRun net;
   const Id x = net.two_by_three();

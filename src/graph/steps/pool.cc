@@ -1,6 +1,7 @@
 #include "graph/ir/window.h"
 #include "graph/steps/pictures.h"
 #include "graph/steps/steps.h"
+#include "graph/steps/tuning.h"
 
 namespace quoin::graph {
 namespace {
@@ -33,8 +34,11 @@ class PoolStep final : public Step {
   void plan(Planner& planner) const override {
     if (planner.output().count() == 0) return;
     const quoin_layout layout = operation.as.pool.window.layout;
-    const bool is_last = reads == Strides::kRows;
-    const Tensor from = planner.fitted(as_picture(planner.input(0), layout), reads, is_last);
+    const Tensor input = as_picture(planner.input(0), layout);
+    // A plane of codes fills few vectors, so it pays to turn many planes there and back.
+    const bool is_last = reads == Strides::kRows || (axes_ < 3 && input.type != QUOIN_TYPE_F32 &&
+                                                     input.dims[1] >= kFewestPlanesToTurn);
+    const Tensor from = planner.fitted(input, reads, is_last);
     const Tensor to = planner.staged(as_picture(planner.output(), layout), writes, is_last);
     quoin_pool_sizes sizes = QUOIN_POOL_SIZES_INIT;
     if (is_last) {

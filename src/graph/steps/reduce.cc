@@ -52,7 +52,11 @@ class ReduceStep final : public Step {
       to = *reshaped(planner.staged(to, Strides::kDense), {to.count(), 1});
       axes = 0b10;
     }
-    if (f32_op_ == nullptr || terms <= kMostCodes) return launch(planner, op_, from, to, axes);
+    if (f32_op_ == nullptr || terms <= kMostCodes) {
+      const Tensor results = lying_like(planner, from, to);
+      launch(planner, op_, from, results, axes);
+      return planner.copy(results, to);
+    }
 
     const Tensor reals = planner.scratch(QUOIN_TYPE_F32, from.dims, from.channels_last);
     const Tensor sums = planner.scratch(QUOIN_TYPE_F32, to.dims);
@@ -64,6 +68,23 @@ class ReduceStep final : public Step {
  private:
   // The operator's limit for a sum of codes. Longer ones go through floats.
   static constexpr int64_t kMostCodes = 1 << 23;
+
+  // The operator's vectors run along an axis that is contiguous on both sides. So if `to` keeps the
+  // input's contiguous axis but has another one of its own, this gives a tensor to copy it from.
+  static Tensor lying_like(Planner& planner, const Tensor& from, const Tensor& to) {
+    for (size_t axis = 0; axis < from.rank(); ++axis) {
+      if (from.strides[axis] != 1 || to.dims[axis] == 1 || to.strides[axis] == 1) continue;
+      Dims dims = to.dims;
+      dims.erase(axis);
+      dims.push_back(to.dims[axis]);
+      Tensor results = planner.scratch(to.type, dims);
+      results.dims = to.dims;
+      results.strides.erase(dims.size() - 1);
+      results.strides.insert(axis, 1);
+      return results;
+    }
+    return to;
+  }
 
   static void launch(Planner& planner, const Operator& op, const Tensor& from, const Tensor& to,
                      size_t axes) {

@@ -22,6 +22,9 @@ inline constexpr double kMostLaneWaste = 1.2;    // The lanes' work over that of
 // Of the planes between the two transposes of depth to space.
 inline constexpr size_t kPlaneBytes = size_t{256} << 10;
 
+// From so many planes of codes on, pooling is faster with the channels last (AMD Zen 5).
+inline constexpr int64_t kFewestPlanesToTurn = 16;
+
 // Below this many floats, a copy into a cache is over before other threads wake.
 inline constexpr int64_t kFloatsWorthSharing = 64 << 10;
 
