@@ -61,7 +61,7 @@ void norm_rows(const Norm& given, const NormRow* rows, size_t count) {
       F32 v = (d - row.offset) * inverse;
       if (norm.scale != nullptr) v *= read(norm.scale, i, lanes);
       if (norm.bias != nullptr) v += read(norm.bias, i, lanes);
-      write(output, i, lanes, v);
+      write_before_next_row(output, i, lanes, v);
     });
   }
   clear_upper_halves();

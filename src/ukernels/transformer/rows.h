@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "config/tuning.h"
 #include "ukernels/elementwise/loops.h"
 #include "ukernels/transformer/types.h"
 
@@ -23,6 +24,13 @@ QUOIN_INLINE F32 read(const float* row, size_t index, size_t lanes) {
 QUOIN_INLINE void write(float* row, size_t index, size_t lanes, F32 v) {
   if (lanes == kLanes) return store(row + index, v);
   Simd::store_first(row + index, v, lanes);
+}
+
+// The same where the next row may be read at once. A masked store would hold up any load in its
+// span.
+QUOIN_INLINE void write_before_next_row(float* row, size_t index, size_t lanes, F32 v) {
+  if (!Tuning::kHasMasks) return write(row, index, lanes, v);
+  store_bytes(row + index, v, lanes * sizeof(float));
 }
 
 // Calls body(index, lanes) for each vector of a row.

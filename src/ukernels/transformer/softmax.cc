@@ -31,7 +31,7 @@ void softmax_row(const SoftmaxArgs& args) {
   write_words<Simd>(output, whole, [&](size_t i, size_t /*lanes*/) QUOIN_BODY {
     return load<F32>(output + i) * factor;
   });
-  if (rest != 0) write(output, whole, rest, last * factor);
+  if (rest != 0) write_before_next_row(output, whole, rest, last * factor);
   clear_upper_halves();
 }
 
