@@ -101,8 +101,8 @@ class Plan {
   std::vector<State> states_;
   std::vector<std::pair<Tensor, Tensor>> stagings_;  // Of the step being planned.
   std::vector<Running> running_;
-  std::vector<std::pair<size_t, size_t>> offsets_;   // A storage, and its start in the arena.
-  size_t workspace_size_ = 0;                        // The workspace starts the arena.
+  std::vector<std::pair<size_t, size_t>> offsets_;  // A storage, and its start in the arena.
+  size_t workspace_size_ = 0;                       // The workspace starts the arena.
   size_t arena_size_ = 0;
 
   // As in Frame.
