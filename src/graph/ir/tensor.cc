@@ -205,7 +205,7 @@ void merge_axes(Tensor* views, size_t count) {
   for (Tensor* view = views; view != views + count; ++view) {
     Dims strides = innermost;
     for (int64_t& stride : strides) stride = view->strides[stride];
-    *view = {view->storage, view->offset, view->type, false, sizes, strides};
+    *view = {view->origin(), false, sizes, strides};
   }
 }
 

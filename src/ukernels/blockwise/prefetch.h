@@ -36,10 +36,10 @@ struct StepLines {
     constexpr size_t kLines = kPanels / kRounds * kEach;
     QUOIN_UNROLL for (size_t i = kLines * slot / slots; i < kLines * (slot + 1) / slots; ++i) {
       const uintptr_t line = i % kEach + 1 < kEach ? weights + i % kEach * 64 : extras;
+      const uintptr_t address = line + (round * kPanels / kRounds + i / kEach) * pitch;
       // The compiler would gather its own prefetches at the start.
-      asm volatile("prefetcht0 %a0"
-                   :
-                   : "p"(line + (round * kPanels / kRounds + i / kEach) * pitch));
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      asm volatile("prefetcht0 %0" : : "m"(*reinterpret_cast<const char*>(address)));
     }
   }
 };
