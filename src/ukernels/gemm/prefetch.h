@@ -50,11 +50,11 @@ QUOIN_INLINE void prefetch_step(const GemmArgs& args, bool streams, const uint8_
     prefetch_weights(args.w, args.next_w + done * kPanels);
   } else if (done % 64 < kStepBytes) {
     const size_t share = kRows * args.row_share;
-    size_t ahead = done + tuning::kDenseLeadBytes / kPanels;
-    if (ahead >= args.panel_stride) ahead += (kPanels - 1) * args.panel_stride;
-    if (kRows > 1 && share < kWholeShare) ahead = prefetch + done * share / kWholeShare;
+    size_t lead = tuning::kDenseLeadBytes / kPanels;
+    if (done + lead >= args.panel_stride) lead += (kPanels - 1) * args.panel_stride;
+    if (kRows > 1 && share < kWholeShare) lead = prefetch + done * share / kWholeShare - done;
     QUOIN_UNROLL for (size_t p = 0; p < kPanels; ++p) {
-      prefetch_weights<3>(args.w + p * args.panel_stride, ahead);
+      prefetch_weights<3>(w + p * args.panel_stride, lead);
     }
   }
 }
