@@ -171,8 +171,7 @@ struct Unpacked {
       step.scales[v] = shortened(scales[v]) * kMagicUnits;
       step.offsets[v] = step.scales[v] * -kMagic;
       const auto quad = [&](size_t j) QUOIN_BODY {
-        return kBits == 4 ? Dot::unsigned_quads<4>(w, panels.stride, v, j % 4, j >= 4)
-                          : bits<U8>(Dot::load_quads(w, panels.stride, v, j)) ^ 0x80;
+        return Dot::unsigned_quads<kBits>(w, panels.stride, v, j % 4, j >= 4);
       };
       Form::unpack(step.vectors[v], quad,
                    panels.zero_points_offset != 0 ? x86::load_repeated_bytes(vector_at<1>(
