@@ -112,11 +112,13 @@ LEVEL_TEST(blockwise, extreme_codes) {
           uniform(kByBlock, type, {corner < 6 ? 5U : 7U, 64, 17}, end(corner % 2 == 0));
       if (corner % 6 >= 2)
         matmul.layer.zero_points.assign(matmul.layer.scales.size(), end(corner % 6 >= 4));
-      // 120 is 16 * 8 - 8, the most that a kernel which splits codes into digits sees.
-      constexpr double kCodes[] = {127, -127, 120, -120};
-      for (size_t i = 0; i < matmul.input.size(); ++i)
-        matmul.input[i] = kCodes[i / 64 % (i % 32 == 0 ? 2 : 4)];
-      expect_output(matmul, {blockwise_reference(matmul).values, {}});
+      // 120 is 16 * 8 - 8, the most that a kernel which splits codes into digits sees. The first
+      // code of each step sets its scale.
+      for (const double code : {127, 120}) {
+        for (size_t i = 0; i < matmul.input.size(); ++i)
+          matmul.input[i] = (i / 64 % 2 == 0 ? 1 : -1) * (i % 32 == 0 ? 127 : code);
+        expect_output(matmul, {blockwise_reference(matmul).values, {}});
+      }
     }
   }
 }
